@@ -1,0 +1,80 @@
+/* Small macros and scope guards that every folder uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define PMS_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define PMS_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PMS_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PMS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PMS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PMS_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
+#define PMS_MUST_USE __attribute__((warn_unused_result))
+
+/* An index that refers to nothing. */
+#define PMS_NONE SIZE_MAX
+
+/* PMS_SCOPED(pms_text_release) struct pms_text text = {0}; */
+#define PMS_SCOPED(release) __attribute__((cleanup(release)))
+
+/* PMS_OWNED(pms_plan_free) struct pms_plan *plan = NULL; needs PMS_DEFINE_OWNED beside the type. */
+#define PMS_OWNED(destroy) PMS_SCOPED(destroy##_on_return)
+#define PMS_DEFINE_OWNED(type, destroy)                                                            \
+    static inline void destroy##_on_return(__typeof__(type) **pointer)                             \
+    {                                                                                              \
+        if (*pointer)                                                                              \
+            destroy(*pointer);                                                                     \
+    }
+
+/* For memory from malloc, and for descriptors, which start as -1. */
+#define PMS_FREED PMS_SCOPED(pms_free_on_return)
+#define PMS_CLOSED PMS_SCOPED(pms_close)
+
+/* Moves a guarded pointer out of its guard. */
+#define PMS_TAKE(pointer)                                                                          \
+    ({                                                                                             \
+        __auto_type taken_ = (pointer);                                                            \
+        (pointer) = NULL;                                                                          \
+        taken_;                                                                                    \
+    })
+
+static inline void pms_free_on_return(void *address)
+{
+    void *pointer;
+    memcpy(&pointer, address, sizeof(pointer));
+    free(pointer);
+}
+
+static inline void pms_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static inline bool pms_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static inline bool pms_equal_any_case(const char *a, const char *b)
+{
+    return strcasecmp(a, b) == 0;
+}
+
+static inline bool pms_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool pms_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && pms_equal(text + length - suffix_length, suffix);
+}

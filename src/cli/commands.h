@@ -1,0 +1,25 @@
+/*
+ * The commands. Loading the libraries for ELF, zstd and HTTP would double the start-up of `stat`,
+ * so the commands that need them live in helper executables. The entry points are weak: one that
+ * is not linked into this executable is NULL, and runs in its helper.
+ */
+#pragma once
+
+#include "base/common.h"
+
+/* argv[0] is the command's name. Returns the exit status. */
+typedef int command_main(int argc, char **argv);
+
+__attribute__((weak)) command_main stat_main, topdown_main, compare_main, list_main, encode_main,
+    plan_main, eval_main, tables_main, record_main, report_main, script_main, flamegraph_main,
+    mem_main, c2c_main, serve_main, doctor_main, snapshot_main;
+
+struct command {
+    const char *name;
+    command_main *main;
+    const char *helper;
+    const char *summary;
+};
+
+/* Ends with an entry without a name. */
+extern const struct command commands[];

@@ -1,0 +1,64 @@
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+static int print_usage(FILE *stream, int status)
+{
+    fputs("usage: pmuscope COMMAND [OPTIONS]\n\nHardware performance counters on Linux.\n\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %-12s%s\n", command->name, command->summary);
+    fputs("\n'pmuscope COMMAND --help' lists a command's options.\n", stream);
+    return status;
+}
+
+/* Helpers lie beside this executable in a build, and in libexec once installed. */
+static int run_helper(const struct command *command, char **argv)
+{
+    char self[PATH_MAX] = "", path[PATH_MAX + 64];
+    char *slash =
+        readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? strrchr(self, '/') : NULL;
+    if (!command->helper || (slash && pms_ends_with(slash, command->helper)))
+        return cli_fail(pms_error_new(PMS_ERROR_UNSUPPORTED, "'%s' is not part of this executable",
+                                      command->name));
+    if (slash)
+        *slash = '\0';
+    const char *const folders[] = {"", "/../libexec/pmuscope"};
+    for (size_t i = 0; slash && i < PMS_LENGTH(folders); i++) {
+        snprintf(path, sizeof(path), "%s%s/pmuscope-%s", self, folders[i], command->helper);
+        execv(path, argv);
+    }
+    snprintf(path, sizeof(path), PMS_LIBEXEC "/pmuscope-%s", command->helper);
+    execv(path, argv);
+    return cli_fail(pms_error_system(errno, "cannot run %s", path));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        return print_usage(stderr, CLI_EXIT_USAGE);
+    if (pms_equal(argv[1], "--version") || pms_equal(argv[1], "version"))
+        return puts("pmuscope " PMS_VERSION) < 0;
+    if (pms_equal(argv[1], "--help") || pms_equal(argv[1], "-h") || pms_equal(argv[1], "help")) {
+        if (argc == 2)
+            return print_usage(stdout, 0);
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+
+    struct pms_suggestion nearest = {.typed = argv[1]};
+    for (const struct command *command = commands; command->name; command++) {
+        if (pms_equal(command->name, argv[1]))
+            return command->main ? command->main(argc - 1, argv + 1) : run_helper(command, argv);
+        pms_suggestion_offer(&nearest, command->name);
+    }
+    if (nearest.best[0])
+        cli_note("'%s' is not a command; did you mean '%s'?", argv[1], nearest.best);
+    else
+        cli_note("'%s' is not a command; see 'pmuscope --help'", argv[1]);
+    return CLI_EXIT_USAGE;
+}

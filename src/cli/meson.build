@@ -1,0 +1,29 @@
+# Every executable shares main.c, and differs in the commands linked into it (see commands.h).
+shared_cli_sources = files('commands.c', 'messages.c', 'options.c', 'setters.c')
+front_sources = []
+analyse_sources = []
+compare_sources = []
+record_sources = []
+serve_sources = []
+foreach folder : [
+  'stat', 'events', 'tables', 'plan', 'metrics', 'compare', 'serve', 'record', 'report', 'script',
+  'memory',
+]
+  subdir(folder)
+endforeach
+
+cli_lib = static_library('cli', shared_cli_sources, dependencies: counting)
+libexec = get_option('libexecdir') / 'pmuscope'
+main_lib = static_library(
+  'main',
+  'main.c',
+  dependencies: counting,
+  c_args: '-DPMS_LIBEXEC="@0@"'.format(get_option('prefix') / libexec),
+)
+cli = declare_dependency(link_whole: main_lib, link_with: cli_lib, dependencies: counting)
+helper_sources = {
+  'analyse': analyse_sources,
+  'compare': compare_sources,
+  'record': record_sources,
+  'serve': serve_sources,
+}

@@ -1,0 +1,80 @@
+/* The stock ways to store an option's value. */
+#include "base/parse.h"
+#include "cli/options.h"
+#include "format/sink.h"
+
+CLI_SETTER(cli_set_true)
+{
+    *(bool *)field = true;
+    return NULL;
+}
+
+CLI_SETTER(cli_set_false)
+{
+    *(bool *)field = false;
+    return NULL;
+}
+
+CLI_SETTER(cli_set_constant)
+{
+    *(int *)field = option->constant;
+    return NULL;
+}
+
+CLI_SETTER(cli_set_string)
+{
+    *(const char **)field = value;
+    return NULL;
+}
+
+CLI_SETTER(cli_add_string)
+{
+    return pms_vector_push((struct pms_strings *)field, value);
+}
+
+CLI_SETTER(cli_set_unsigned)
+{
+    if (!pms_parse_unsigned(value, field))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a whole number", value);
+    return NULL;
+}
+
+CLI_SETTER(cli_set_positive)
+{
+    if (!pms_parse_unsigned(value, field) || *(uint64_t *)field == 0)
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a whole number above 0", value);
+    return NULL;
+}
+
+CLI_SETTER(cli_set_real)
+{
+    if (!pms_parse_real(value, field))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a number", value);
+    return NULL;
+}
+
+CLI_SETTER(cli_set_format)
+{
+    static const char *const names[] = {
+        [PMS_FORMAT_TEXT] = "text", [PMS_FORMAT_CSV] = "csv", [PMS_FORMAT_JSON] = "json"};
+    for (enum pms_format format = 0; format < PMS_LENGTH(names); format++) {
+        if (pms_equal_any_case(value, names[format])) {
+            *(enum pms_format *)field = format;
+            return NULL;
+        }
+    }
+    return pms_error_new(PMS_ERROR_INVALID, "'%s' is not text, csv or json", value);
+}
+
+CLI_SETTER(cli_accept)
+{
+    return NULL;
+}
+
+const struct cli_option cli_output_options[] = {
+    {'o', "output", "FILE", cli_set_string, offsetof(struct cli_output, path), "write to FILE"},
+    {0, "format", "FORMAT", cli_set_format, offsetof(struct cli_output, format),
+     "text (the default), csv or json"},
+    {0, "stdio", NULL, cli_accept, 0, "print plain text, as always"},
+    {0},
+};

@@ -1,0 +1,1 @@
+foundation_sources += files('escape.c', 'json.c', 'page.c', 'sink.c')

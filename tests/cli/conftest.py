@@ -1,0 +1,106 @@
+"""Fixtures for tests that run the built command, found in $PMUSCOPE_BUILD or build/."""
+import functools
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PMUSCOPE_BUILD", ROOT / "build")).resolve()
+SANITIZER_STATUS = 99
+
+
+class Pmuscope:
+    path = BUILD / "pmuscope"
+
+    def __call__(self, *args, status=0, **options):
+        """Runs the command and checks its exit status; None accepts any but a sanitizer's."""
+        options = {"capture_output": True, "text": True, "timeout": 120, **options}
+        done = subprocess.run([self.path, *map(str, args)], **options)
+        assert done.returncode != SANITIZER_STATUS, done.stderr
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def json(self, *args, **options):
+        """The document that the command prints on standard output with --format json."""
+        return json.loads(self(*args, "--format", "json", **options).stdout)
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, and sees none of the user's tables or caches."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home/data"))
+    monkeypatch.setenv("XDG_DATA_DIRS", str(tmp_path / "home/packaged"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/cache"))
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+    monkeypatch.setenv("ASAN_OPTIONS", f"exitcode={SANITIZER_STATUS}")
+    monkeypatch.setenv("UBSAN_OPTIONS", f"halt_on_error=1:exitcode={SANITIZER_STATUS}")
+
+
+@pytest.fixture(scope="session")
+def pmuscope():
+    return Pmuscope()
+
+
+@pytest.fixture(scope="session")
+def machines():
+    """The folder of machine models: spr, adl, zen4, m1 and yitian."""
+    return BUILD / "tests/machines"
+
+
+def folder_from_environment(name):
+    if not os.environ.get(name):
+        pytest.skip(f"{name} is not set")
+    return ROOT / os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Reference material that is not part of the project."""
+    return folder_from_environment("PMUSCOPE_CORPUS")
+
+
+@pytest.fixture(scope="session")
+def kernel_tables():
+    """Linux 6.12's tools/perf/pmu-events/arch, which scripts/test unpacks."""
+    return folder_from_environment("PMUSCOPE_KERNEL_TABLES")
+
+
+@pytest.fixture(scope="session")
+def perf():
+    path = shutil.which("perf")
+    if not path or subprocess.run([path, "--version"], capture_output=True).returncode:
+        pytest.skip("perf is not installed")
+    return path
+
+
+@pytest.fixture(scope="session")
+def privileged():
+    """For tests that count the kernel, whole CPUs or other users' tasks."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+@pytest.fixture(scope="session")
+def tracepoints(privileged):
+    if not Path("/sys/kernel/tracing/events/syscalls").is_dir():
+        pytest.skip("needs tracefs with system call tracepoints")
+
+
+@pytest.fixture(scope="session")
+def workload(tmp_path_factory):
+    """Compiles a file of tests/workloads, without sanitizers, and gives the program's path."""
+    @functools.lru_cache(maxsize=None)
+    def build(name, *flags):
+        source = ROOT / "tests/workloads" / name
+        program = tmp_path_factory.mktemp("workload") / source.stem
+        compiler = "cc" if source.suffix == ".c" else "c++"
+        subprocess.run([compiler, "-D_GNU_SOURCE", "-O1", "-g", "-pthread", source, "-o", program,
+                        *flags], check=True)
+        return program
+    return build

@@ -1,0 +1,28 @@
+cmocka = dependency('cmocka')
+
+# unit/FOLDER/meson.build adds its test programs to unit_tests, by name: 'FOLDER/test_thing'.
+unit_tests = []
+foreach folder : [
+  'base', 'machine', 'expr', 'tables', 'event', 'metric', 'plan', 'count', 'compare', 'region',
+  'perfdata', 'symbols', 'memory',
+]
+  subdir('unit' / folder)
+endforeach
+
+machines = custom_target(
+  'machines',
+  input: 'fixtures/make_machines.py',
+  output: 'machines',
+  command: [find_program('python3'), '@INPUT@', '@OUTPUT@'],
+  build_by_default: true,
+)
+
+foreach name : unit_tests
+  program = executable(
+    name.underscorify(),
+    'unit' / name + '.c',
+    include_directories: 'unit',
+    dependencies: [analysis, cmocka],
+  )
+  test(name, program, env: {'PMUSCOPE_MACHINES': machines.full_path()}, timeout: 120)
+endforeach
