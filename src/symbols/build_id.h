@@ -1,0 +1,27 @@
+/* GNU build ids, which tell one build of a file from another. */
+#pragma once
+
+#include "base/text.h"
+
+/* The most that the kernel and recordings keep. */
+#define PMS_BUILD_ID_SIZE 20
+
+struct pms_build_id {
+    uint8_t bytes[PMS_BUILD_ID_SIZE]; /* zeros after `size` */
+    uint8_t size;                     /* 0 when there is none */
+};
+
+/* Old recordings pad short ids with zeros, so sizes are not compared. */
+static inline bool pms_build_id_equal(const struct pms_build_id *a, const struct pms_build_id *b)
+{
+    return memcmp(a->bytes, b->bytes, PMS_BUILD_ID_SIZE) == 0;
+}
+
+/* Finds the id among ELF notes. */
+struct pms_build_id pms_build_id_in_notes(const void *notes, size_t size);
+
+/* From a file of bare notes, such as /sys/kernel/notes. */
+PMS_MUST_USE struct pms_error *pms_build_id_of_notes_file(const char *path,
+                                                          struct pms_build_id *id);
+
+void pms_build_id_format(const struct pms_build_id *id, struct pms_text *text);
