@@ -5,32 +5,30 @@
 #pragma once
 
 #include "perfdata/header.h"
+#include "symbols/symbols.h"
 
-/* The object of addresses that nothing maps, "[unknown]"; the function of those without a symbol.
- */
+/* The dso of addresses that nothing maps, "[unknown]"; the function of those without a symbol. */
 #define PMS_UNKNOWN 0
 
-struct pms_binary;
-
 /* A file with code or data in it, the kernel, a module, or a process's generated code. */
-struct pms_object {
+struct pms_dso {
     const char *path; /* as `perf script` shows it: /usr/lib/libc.so.6, [kernel.kallsyms] */
     const char *name; /* as `perf report` shows it: libc.so.6, [kernel.kallsyms], [ext4] */
     bool kernel;
-    struct pms_binary *binary; /* for source lines and inlined frames; NULL without symbols */
+    struct pms_object *object; /* for source lines and inlined frames; NULL for PMS_UNKNOWN */
 };
 
 struct pms_function {
     const char *name; /* demangled; NULL for PMS_UNKNOWN */
-    uint32_t object;
-    uint64_t start; /* on the scale of pms_location.address */
+    uint32_t dso;
+    uint64_t start; /* an offset in the object */
+    const struct pms_symbol *symbol;
 };
 
-/* One address of one object, the same in every process that maps the object. */
+/* One address of one dso, the same in every process that maps it. */
 struct pms_location {
-    uint64_t address; /* as the object's binary numbers it; without one, the offset in the file */
-    uint64_t offset;  /* in the file, as perf shows an address without a symbol */
-    uint32_t object, function;
+    uint64_t offset; /* in the object; where nothing is mapped, the address itself */
+    uint32_t dso, function;
 };
 
 struct pms_branch {
@@ -73,9 +71,9 @@ struct pms_sample {
 
 /* What holds a data address. */
 struct pms_datum {
-    uint32_t object;   /* PMS_UNKNOWN when nothing is mapped there */
+    uint32_t dso;      /* PMS_UNKNOWN when nothing is mapped there */
     uint32_t variable; /* numbered with the functions; or PMS_UNKNOWN */
-    uint64_t address;  /* on the scale of pms_location.address */
+    uint64_t into;     /* how far into the variable */
     uint64_t map_start, map_end;
     /*
      * Two accesses touch the same memory when both of these are equal. A private mapping's domain

@@ -1,5 +1,5 @@
 /*
- * The samples of a recording, in one pass, with their threads, objects and symbols resolved.
+ * The samples of a recording, in one pass, with their threads, dsos and symbols resolved.
  * Every view reads this stream. Memory follows the distinct addresses, not the file.
  *
  *     for (const struct pms_sample *sample;;) {
@@ -17,7 +17,7 @@
 
 /* NULL lets everything through. Lists are separated by commas, as perf's are. */
 struct pms_sample_filter {
-    const char *comms, *objects, *symbols, *pids, *tids;
+    const char *comms, *dsos, *symbols, *pids, *tids;
     const char *cpus;  /* 0-3,8 */
     const char *times; /* START,END in seconds, either optional; or 10%-20%, 10%/2; several */
 };
@@ -46,7 +46,7 @@ struct pms_event_totals {
 struct pms_stream_tables {
     PMS_VECTOR(struct pms_location) locations;
     PMS_VECTOR(struct pms_function) functions;
-    PMS_VECTOR(struct pms_object) objects;
+    PMS_VECTOR(struct pms_dso) dsos;
     struct pms_strings comms;
     PMS_VECTOR(struct pms_event_totals) totals; /* by event */
     uint64_t lost_samples, lost_records, throttles;
