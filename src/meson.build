@@ -21,7 +21,7 @@ foundation_lib = static_library(
 
 counting_sources = []
 foreach folder : [
-  'builtin', 'event', 'scope', 'result', 'metric', 'plan', 'kernel', 'request', 'count', 'output',
+  'context', 'event', 'scope', 'result', 'metric', 'plan', 'kernel', 'request', 'count', 'output',
   'saved', 'topdown', 'region',
 ]
   subdir(folder)

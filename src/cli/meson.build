@@ -1,5 +1,13 @@
 # Every executable shares main.c, and differs in the commands linked into it (see commands.h).
-shared_cli_sources = files('commands.c', 'messages.c', 'options.c', 'setters.c')
+shared_cli_sources = files(
+  'commands.c',
+  'context.c',
+  'messages.c',
+  'options.c',
+  'setters.c',
+  'target.c',
+  'wanted.c',
+)
 front_sources = []
 analyse_sources = []
 compare_sources = []

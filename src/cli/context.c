@@ -1,0 +1,36 @@
+#include "cli/context.h"
+
+#include "cli/messages.h"
+
+const struct cli_option cli_machine_options[] = {
+    {0, "machine", "DIR", cli_set_string, offsetof(struct cli_context, machine),
+     "answer for the snapshot in DIR, not for this machine"},
+    {0},
+};
+
+const struct cli_option cli_tables_options[] = {
+    {0, "tables", "PATH", cli_add_string, offsetof(struct cli_context, tables),
+     "use the tables in this file or folder too; may be repeated"},
+    {0},
+};
+
+const struct cli_option cli_die_map_options[] = {
+    {0, "die-map", "MAP", cli_set_string, offsetof(struct cli_context, die_map),
+     "say on which die CPUs and uncore PMUs sit"},
+    {0},
+};
+
+struct pms_error *cli_context_open(const struct cli_context *options, struct pms_context **context)
+{
+    struct pms_context_options chosen = {sizeof(chosen), options->machine, options->tables.items,
+                                         options->tables.count, options->die_map};
+    PMS_TRY(pms_context_open(&chosen, context));
+    PMS_FOR_EACH (warning, &(*context)->warnings)
+        cli_note("%s", *warning);
+    return NULL;
+}
+
+void cli_context_release(struct cli_context *options)
+{
+    pms_vector_release(&options->tables);
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <pmuscope/context.h>
+
+#include "catalog/catalog.h"
+
+struct pms_context {
+    struct pms_machine *machine;
+    struct pms_catalog *catalog; /* maps its indexes at the first lookup */
+    const char *die_map;         /* or NULL */
+    struct pms_strings warnings; /* about entries of the given tables that were left out */
+    struct pms_arena arena;
+};
+
+PMS_DEFINE_OWNED(struct pms_context, pms_context_free)

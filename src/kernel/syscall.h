@@ -1,0 +1,34 @@
+/* The perf system calls. Each returns a negative errno on failure. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "event/event.h"
+
+/* perf_event_attr up to config3, whatever the age of the system's headers. */
+union pms_attr {
+    struct perf_event_attr fields;
+    struct {
+        char before[128];
+        uint64_t config3;
+    } newer;
+};
+
+/* Where an event opens: a task, a CPU, both, or a cgroup on a CPU. */
+struct pms_site {
+    pid_t task;    /* -1 for every task, 0 for the calling thread */
+    int cpu;       /* -1 for every CPU */
+    int cgroup_fd; /* or -1 */
+};
+
+/* Zeroes the attributes, then sets the size, the event and its modifiers. */
+void pms_attr_init(union pms_attr *attr, const struct pms_encoding *encoding);
+
+/* A descriptor that closes on exec. `leader` is -1 for a group's first member. */
+int pms_perf_open(const union pms_attr *attr, struct pms_site site, int leader);
+
+/* Starts or stops the group that `leader` leads. */
+int pms_perf_enable(int leader, bool on);
+
+int pms_perf_control(int fd, unsigned long request, unsigned long argument);

@@ -1,0 +1,38 @@
+/* A target's threads, CPUs and cgroups, looked up on the host. */
+#pragma once
+
+#include <pmuscope/session.h>
+
+#include "context/context.h"
+
+struct pms_thread {
+    pid_t process, id;
+    const char *name;
+};
+
+struct pms_cgroup {
+    const char *name; /* below the cgroup root */
+    int fd;
+};
+
+/* A zeroed one can be released. */
+struct pms_watched {
+    PMS_VECTOR(struct pms_thread) threads; /* empty when whole CPUs are watched */
+    struct pms_cpuset cpus;                /* the chosen ones, or all that are online */
+    bool cpus_chosen;
+    PMS_VECTOR(struct pms_cgroup) cgroups;
+    struct pms_arena arena;
+};
+
+PMS_MUST_USE struct pms_error *pms_watched_find(struct pms_context *context,
+                                                const struct pms_target *target,
+                                                struct pms_watched *watched);
+
+/* Whether any of the threads still runs. */
+bool pms_watched_alive(const struct pms_watched *watched);
+
+void pms_watched_release(struct pms_watched *watched);
+
+/* Appends the cgroups that the names or regular expressions match now, which may be none. */
+PMS_MUST_USE struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *patterns,
+                                                 struct pms_strings *names);

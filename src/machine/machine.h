@@ -1,0 +1,35 @@
+/*
+ * A machine as sys/ and proc/ describe it, on the host or in a snapshot. Files are read when first
+ * needed. What these functions return lives as long as the machine.
+ */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/vector.h"
+
+struct pms_machine;
+
+/* A NULL root is the host. */
+PMS_MUST_USE struct pms_error *pms_machine_open(const char *root, struct pms_machine **machine);
+void pms_machine_free(struct pms_machine *machine);
+PMS_DEFINE_OWNED(struct pms_machine, pms_machine_free)
+
+bool pms_machine_is_host(const struct pms_machine *machine);
+
+/* The trimmed text of a file such as "proc/sys/kernel/nmi_watchdog"; NULL when it is absent. */
+PMS_MUST_USE struct pms_error *pms_machine_value(struct pms_machine *machine, const char *path,
+                                                 const char **value);
+
+PMS_MUST_USE struct pms_error *pms_machine_online_cpus(struct pms_machine *machine,
+                                                       struct pms_cpuset *cpus);
+
+/*
+ * A CPU's identity as mapfile.csv spells it: "GenuineIntel-6-8F-8", or a MIDR such as
+ * "0x00000000410fd490". A negative CPU means the first online one. "" when unknown.
+ */
+PMS_MUST_USE struct pms_error *pms_machine_cpu_id(struct pms_machine *machine, int cpu,
+                                                  const char **id);
+
+/* "x86" or "arm64", as perf's folders are named; "" when unknown. */
+PMS_MUST_USE struct pms_error *pms_machine_architecture(struct pms_machine *machine,
+                                                        const char **name);

@@ -1,0 +1,60 @@
+/* The PMUs under sys/bus/event_source/devices. A run reads only those that it uses. */
+#pragma once
+
+#include "machine/machine.h"
+
+enum pms_pmu_kind {
+    PMS_PMU_CORE,
+    PMS_PMU_UNCORE,   /* has a cpumask: opens on those CPUs only, and never for a task */
+    PMS_PMU_SOFTWARE, /* software, tracepoint, breakpoint and probes: any number fit at once */
+    PMS_PMU_OTHER,    /* on every CPU, like msr and ibs_op */
+};
+
+struct pms_pmu {
+    const char *name;   /* "uncore_imc_3" */
+    const char *family; /* the name without its instance suffix: "uncore_imc" */
+    uint32_t type;
+    enum pms_pmu_kind kind;
+    struct pms_cpuset cpus; /* from `cpumask` or `cpus`; empty means every CPU */
+    bool absent;            /* stands in for the core PMU on a machine that has none */
+};
+
+struct pms_pmus PMS_VECTOR_OF(const struct pms_pmu *);
+
+/* All names, in version order, without reading the PMUs. */
+PMS_MUST_USE struct pms_error *pms_machine_pmu_names(struct pms_machine *machine,
+                                                     const struct pms_strings **names);
+
+/* The same pointer on each call; NULL when there is no such PMU. */
+PMS_MUST_USE struct pms_error *pms_machine_pmu(struct pms_machine *machine, const char *name,
+                                               const struct pms_pmu **pmu);
+
+/* One for each core type. Never empty: a machine without any has one that is `absent`. */
+PMS_MUST_USE struct pms_error *pms_machine_core_pmus(struct pms_machine *machine,
+                                                     const struct pms_pmus **pmus);
+
+/* The trimmed text of a file such as "caps/slots" or "device/numa_node"; NULL when absent. */
+PMS_MUST_USE struct pms_error *pms_pmu_value(const struct pms_pmu *pmu, const char *path,
+                                             const char **value);
+
+/* NULL when it has none. */
+PMS_MUST_USE struct pms_error *pms_pmu_identifier(const struct pms_pmu *pmu,
+                                                  const char **identifier);
+
+/* The identity of a core PMU's CPUs; for any other PMU, that of the first online CPU. */
+PMS_MUST_USE struct pms_error *pms_pmu_cpu_id(const struct pms_pmu *pmu, const char **id);
+
+/* config to config3. */
+#define PMS_CONFIG_WORDS 4
+
+/* A file under format/. A value fills the set bits of `mask` from the lowest up. */
+struct pms_field {
+    const char *name;
+    unsigned word;
+    uint64_t mask;
+};
+
+/* NULL when the PMU has no such field. */
+PMS_MUST_USE struct pms_error *pms_pmu_field(const struct pms_pmu *pmu, const char *name,
+                                             const struct pms_field **field);
+uint64_t pms_field_get(const struct pms_field *field, const uint64_t *config);

@@ -1,0 +1,27 @@
+/* Prints results as text, CSV or JSON, or in the two machine-readable forms of perf stat. */
+#pragma once
+
+#include "format/json.h"
+#include "format/sink.h"
+#include "result/result.h"
+
+/* Set the options, leave the rest zero, and print one result or each interval in turn. */
+struct pms_output {
+    enum pms_format format;
+    const char *perf_separator; /* -x */
+    bool perf_json;             /* -j */
+    bool metrics_only;
+    bool verbose;
+    bool plain_numbers; /* no commas between thousands */
+    bool fold_missing;  /* text: events that are missing for one reason share a line */
+    const char *title;  /* what was counted, or NULL */
+    /* Adds keys to each JSON document. */
+    struct pms_error *(*extend_json)(void *owner, const struct pms_result *result,
+                                     struct pms_json *json);
+    void *owner;
+
+    size_t printed;
+};
+
+PMS_MUST_USE struct pms_error *
+pms_output_print(struct pms_output *output, const struct pms_result *result, struct pms_sink *sink);

@@ -1,0 +1,23 @@
+/* The events and metrics that are wanted, and once settled their plan. */
+#pragma once
+
+#include <pmuscope/session.h>
+
+#include "metric/metric.h"
+#include "plan/plan.h"
+
+struct pms_request {
+    struct pms_event_list events;
+    struct pms_metrics *metrics;
+    struct pms_plan plan;
+    bool settled;
+};
+
+PMS_DEFINE_OWNED(struct pms_request, pms_request_free)
+
+/* The usual events. `detail` is the number of -d flags; without `basics` only those are added. */
+PMS_MUST_USE struct pms_error *pms_request_add_defaults(struct pms_request *request, bool basics,
+                                                        unsigned detail);
+
+/* Binds the metrics and plans, once. `whole_cores` is the value of #core_wide. */
+PMS_MUST_USE struct pms_error *pms_request_settle(struct pms_request *request, bool whole_cores);

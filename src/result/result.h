@@ -1,0 +1,52 @@
+/* The one model that text, CSV, JSON, HTML and Prometheus output all render. */
+#pragma once
+
+#include <pmuscope/result.h>
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+#define PMS_UNKNOWN __builtin_nan("")
+
+/* A ratio of two usual events, such as instructions per cycle, shown beside the first. */
+struct pms_ratio {
+    size_t count;          /* the index of its row */
+    const char *metric;    /* "insn_per_cycle" */
+    const char *unit;      /* "%" or "" */
+    const char *perf_unit; /* the words that perf puts after it */
+    double value;
+    bool out_of_range;
+};
+
+/* What one run of a command took. PMS_UNKNOWN where there was no command. */
+struct pms_usage {
+    double elapsed, user, system; /* seconds */
+    double peak_memory;           /* bytes */
+};
+
+/* A zeroed result is empty. Its strings lie in `arena`, or outlive it. */
+struct pms_result {
+    enum pms_scope_kind scope_kind;
+    bool is_interval;
+    double time; /* seconds from the start to the end of the interval */
+    struct pms_usage usage;
+    PMS_VECTOR(struct pms_usage) runs; /* of a repeated measurement, whose `usage` is the mean */
+    PMS_VECTOR(struct pms_count) counts;
+    PMS_VECTOR(struct pms_ratio) ratios; /* in the order of their rows */
+    PMS_VECTOR(struct pms_metric_value) metrics;
+    struct pms_strings notes; /* what the reader should know, one sentence each */
+    struct pms_arena arena;
+};
+
+void pms_result_release(struct pms_result *result);
+
+/* "counted", "not-counted", "unsupported"; "ok", "missing-input", "out-of-range". */
+const char *pms_count_status_name(enum pms_count_status status);
+const char *pms_metric_status_name(enum pms_metric_status status);
+
+/* Over the runs that have a value. `stddev` is the sample's, and PMS_UNKNOWN below two runs. */
+struct pms_summary {
+    size_t count;
+    double mean, stddev;
+};
+struct pms_summary pms_runs_summarise(struct pms_runs runs);

@@ -1,0 +1,9 @@
+/* What saved counts carry of their machine, so that metrics can be computed from them anywhere. */
+#pragma once
+
+#include "event/event.h"
+#include "format/json.h"
+
+/* Writes the key "machine" of an open document. */
+PMS_MUST_USE struct pms_error *pms_saved_describe_machine(const struct pms_event_list *events,
+                                                          bool whole_cores, struct pms_json *json);
