@@ -17,11 +17,18 @@ static inline bool pms_build_id_equal(const struct pms_build_id *a, const struct
     return memcmp(a->bytes, b->bytes, PMS_BUILD_ID_SIZE) == 0;
 }
 
+/* Keeps the first PMS_BUILD_ID_SIZE bytes. */
+struct pms_build_id pms_build_id_from(const void *bytes, size_t size);
+
 /* Finds the id among ELF notes. */
 struct pms_build_id pms_build_id_in_notes(const void *notes, size_t size);
 
-/* From a file of bare notes, such as /sys/kernel/notes. */
-PMS_MUST_USE struct pms_error *pms_build_id_of_notes_file(const char *path,
-                                                          struct pms_build_id *id);
+/* Of a loaded module, or with NULL of the running kernel. */
+PMS_MUST_USE struct pms_error *pms_build_id_of_running(const char *module, struct pms_build_id *id);
+
+struct pms_build_id_text {
+    char hex[2 * PMS_BUILD_ID_SIZE + 1];
+};
+struct pms_build_id_text pms_build_id_text(const struct pms_build_id *id);
 
 void pms_build_id_format(const struct pms_build_id *id, struct pms_text *text);

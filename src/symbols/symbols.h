@@ -82,13 +82,12 @@ PMS_MUST_USE struct pms_error *pms_object_source(struct pms_object *object, uint
                                                  struct pms_source *source);
 
 /*
- * Data is located from the object's code, because .bss is mapped without a name and the data
- * mappings may not be recorded. Given any mapping of the object (its shift, and an offset inside
- * it), finds the variable at a run-time address of that process, or NULL. `*into` is how far into
- * the variable the address lies. For an anonymous address, try the nearest file mapping below it.
+ * The variable at a run-time address, or NULL, and how far into it the address lies. Data is
+ * located from the object's code, because .bss is mapped without a name and data mappings may not
+ * be recorded: `shift` is that of the object's executable mapping in the same process.
  */
 PMS_MUST_USE struct pms_error *pms_object_variable(struct pms_object *object, uint64_t shift,
-                                                   uint64_t mapped_offset, uint64_t address,
+                                                   uint64_t address,
                                                    const struct pms_symbol **variable,
                                                    uint64_t *into);
 

@@ -1,0 +1,161 @@
+#include "symbols/debug_info.h"
+
+#include <elfutils/libdwelf.h>
+
+struct pms_error *pms_spans_add(struct pms_spans *spans, Dwarf_Die *entry, size_t owner)
+{
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &low, &high)) > 0;)
+        if (low && low < high) /* the linker moves discarded code to 0 */
+            PMS_TRY(pms_vector_push(spans, (struct pms_span){low, high, owner}));
+    return NULL;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct pms_span *a = left, *b = right;
+    if (a->low != b->low)
+        return PMS_COMPARE(a->low, b->low);
+    return a->high != b->high ? PMS_COMPARE(b->high, a->high) : PMS_COMPARE(a->owner, b->owner);
+}
+
+static size_t climb_to(const struct pms_spans *spans, size_t span, uint64_t address)
+{
+    while (span != PMS_NONE && spans->items[span].high <= address)
+        span = spans->items[span].enclosing;
+    return span;
+}
+
+void pms_spans_sort(struct pms_spans *spans)
+{
+    pms_vector_sort(spans, compare_spans);
+    for (size_t i = 0; i < spans->count; i++)
+        spans->items[i].enclosing = climb_to(spans, i ? i - 1 : PMS_NONE, spans->items[i].low);
+}
+
+size_t pms_spans_owner(const struct pms_spans *spans, uint64_t address)
+{
+    size_t before = 0;
+    for (size_t after = spans->count; before < after;) {
+        size_t middle = before + (after - before) / 2;
+        if (spans->items[middle].low <= address)
+            before = middle + 1;
+        else
+            after = middle;
+    }
+    size_t span = climb_to(spans, before ? before - 1 : PMS_NONE, address);
+    return span == PMS_NONE ? PMS_NONE : spans->items[span].owner;
+}
+
+Dwarf_Die pms_unit_contents(struct pms_unit *unit)
+{
+    Dwarf_Die split = {0};
+    dwarf_cu_info(unit->entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    return split.addr ? split : unit->entry;
+}
+
+/* libdw decompresses every section that it knows as it opens a file. These are large and unused. */
+static void hide_unused_sections(Elf *elf)
+{
+    static const char *const unused[] = {".debug_loclists", ".debug_loc",      ".debug_macro",
+                                         ".debug_macinfo",  ".debug_pubnames", ".debug_aranges"};
+    for (size_t i = 0; i < PMS_LENGTH(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = pms_elf_section(elf, unused[i], &header);
+        if (section) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+static struct pms_error *attach_shared(struct pms_object *object, struct pms_debug_info *info)
+{
+    const char *path;
+    const void *bytes;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &bytes);
+    if (size <= 0)
+        return NULL;
+    struct pms_build_id id = pms_build_id_from(bytes, (size_t)size);
+    PMS_TRY(pms_locate_shared_debug(object, path, &id, &info->shared_file));
+    if (info->shared_file &&
+        (info->shared = dwarf_begin_elf(info->shared_file, DWARF_C_READ, NULL)))
+        dwarf_setalt(info->dwarf, info->shared);
+    return NULL;
+}
+
+/* The units' own ranges are used because clang writes no .debug_aranges. */
+static struct pms_error *index_units(struct pms_debug_info *info)
+{
+    Dwarf_Die entry;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
+        if (!entry.addr)
+            continue;
+        PMS_TRY(pms_vector_push(&info->units, (struct pms_unit){entry}));
+        PMS_TRY(pms_spans_add(&info->unit_spans, &entry, info->units.count - 1));
+    }
+    pms_spans_sort(&info->unit_spans);
+    return NULL;
+}
+
+/* The kernel's names may have come from kallsyms, whose addresses are not those of vmlinux. */
+static bool find_kernel_slide(const struct pms_object *object, Elf *elf, uint64_t *slide)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Data *symbols = elf_getdata(pms_elf_section(elf, ".symtab", &header), NULL);
+    for (int i = 1; object->anchor_address && gelf_getsym(symbols, i, &symbol); i++) {
+        if (pms_equal(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", object->anchor)) {
+            *slide = object->anchor_address - symbol.st_value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct pms_error *open_dwarf(struct pms_object *object, struct pms_debug_info *info)
+{
+    Elf *elf = NULL;
+    if (object->kind != PMS_OBJECT_MODULE)
+        PMS_TRY(pms_locate_section(object, ".debug_info", &elf));
+    if (!elf ||
+        (object->kind == PMS_OBJECT_KERNEL && !find_kernel_slide(object, elf, &info->slide)))
+        return NULL;
+    hide_unused_sections(elf);
+    info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (!info->dwarf)
+        return NULL;
+    PMS_TRY(attach_shared(object, info));
+    return index_units(info);
+}
+
+struct pms_error *pms_object_debug_info(struct pms_object *object, struct pms_debug_info **info)
+{
+    if (!object->debug_info) {
+        object->debug_info = PMS_NEED(calloc(1, sizeof(*object->debug_info)));
+        PMS_TRY(open_dwarf(object, object->debug_info));
+    }
+    *info = object->debug_info;
+    return NULL;
+}
+
+void pms_debug_info_free(struct pms_debug_info *info)
+{
+    if (!info)
+        return;
+    PMS_FOR_EACH (unit, &info->units) {
+        pms_vector_release(&unit->spans);
+        pms_vector_release(&unit->scopes);
+    }
+    pms_vector_release(&info->units);
+    pms_vector_release(&info->unit_spans);
+    pms_map_release(&info->source_by_offset);
+    pms_vector_release(&info->sources);
+    pms_map_release(&info->variable_by_address);
+    pms_vector_release(&info->variables);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    elf_end(info->shared_file);
+    free(info);
+}
