@@ -16,9 +16,16 @@ PMS_DEFINE_OWNED(struct pms_machine, pms_machine_free)
 
 bool pms_machine_is_host(const struct pms_machine *machine);
 
-/* The trimmed text of a file such as "proc/sys/kernel/nmi_watchdog"; NULL when it is absent. */
+/*
+ * The trimmed text of a file such as "proc/sys/kernel/nmi_watchdog", as it was when first asked
+ * for; NULL when it is absent. What a command reads here must be listed in snapshot.c.
+ */
 PMS_MUST_USE struct pms_error *pms_machine_value(struct pms_machine *machine, const char *path,
                                                  const char **value);
+
+/* Appends the names in a folder, in version order; none when it is absent. */
+PMS_MUST_USE struct pms_error *pms_machine_folder(struct pms_machine *machine, const char *path,
+                                                  struct pms_strings *names);
 
 PMS_MUST_USE struct pms_error *pms_machine_online_cpus(struct pms_machine *machine,
                                                        struct pms_cpuset *cpus);

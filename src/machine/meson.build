@@ -1,0 +1,9 @@
+foundation_sources += files(
+  'identity.c',
+  'machine.c',
+  'pmu.c',
+  'pmu_events.c',
+  'pmu_fields.c',
+  'pmu_name.c',
+  'topology.c',
+)

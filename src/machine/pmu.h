@@ -29,6 +29,20 @@ PMS_MUST_USE struct pms_error *pms_machine_pmu_names(struct pms_machine *machine
 PMS_MUST_USE struct pms_error *pms_machine_pmu(struct pms_machine *machine, const char *name,
                                                const struct pms_pmu **pmu);
 
+/*
+ * Whether a PMU is meant by a table's Unit or by what the user wrote, in any letter case and with
+ * or without "uncore_": its name, its family, a glob, or tokens that each may have a number
+ * ("hisi_sccl,ddrc").
+ */
+bool pms_pmu_name_matches(const char *pattern, const char *name);
+
+/* The length of a PMU's name without an instance suffix such as "_3" or "_21000". */
+size_t pms_pmu_family_length(const char *name);
+
+/* Appends the PMU of exactly this name, or else all that match, and reads no others. */
+PMS_MUST_USE struct pms_error *pms_machine_match_pmus(struct pms_machine *machine,
+                                                      const char *pattern, struct pms_pmus *pmus);
+
 /* One for each core type. Never empty: a machine without any has one that is `absent`. */
 PMS_MUST_USE struct pms_error *pms_machine_core_pmus(struct pms_machine *machine,
                                                      const struct pms_pmus **pmus);
@@ -58,3 +72,25 @@ struct pms_field {
 PMS_MUST_USE struct pms_error *pms_pmu_field(const struct pms_pmu *pmu, const char *name,
                                              const struct pms_field **field);
 uint64_t pms_field_get(const struct pms_field *field, const uint64_t *config);
+/* False, with `config` unchanged, when the value is too wide for the field. */
+bool pms_field_set(const struct pms_field *field, uint64_t *config, uint64_t value);
+
+/* Appends the names under format/. */
+PMS_MUST_USE struct pms_error *pms_pmu_field_names(const struct pms_pmu *pmu,
+                                                   struct pms_strings *names);
+
+/* A file under events/, with the files that qualify it. */
+struct pms_driver_event {
+    const char *name, *terms;
+    const char *unit; /* "" for none */
+    double scale;
+    bool per_package, snapshot;
+};
+
+/* The names under events/, in version order. */
+PMS_MUST_USE struct pms_error *pms_pmu_event_names(const struct pms_pmu *pmu,
+                                                   const struct pms_strings **names);
+
+/* In any letter case; NULL when the driver does not list it. */
+PMS_MUST_USE struct pms_error *pms_pmu_event(const struct pms_pmu *pmu, const char *name,
+                                             const struct pms_driver_event **event);
