@@ -1,0 +1,1 @@
+unit_tests += ['expr/test_expr']
