@@ -16,9 +16,11 @@ struct pms_recorded_build_id {
     const char *path;
     unsigned char id[20];
     size_t size;
-    bool padded; /* an old recorder, which filled a shorter id up with zeros */
     bool kernel;
 };
+
+/* The most that Linux can be configured for. */
+#define PMS_MAX_NODES 1024
 
 struct pms_recorded_node {
     unsigned number;

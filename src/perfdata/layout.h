@@ -88,3 +88,7 @@ enum { PMS_UPDATE_UNIT, PMS_UPDATE_SCALE, PMS_UPDATE_NAME, PMS_UPDATE_CPUS };
 
 /* The kernel's text is mapped under this name, with its reference symbol (such as _text) after. */
 #define PMS_KERNEL_NAME "[kernel.kallsyms]"
+
+/* Bits of read_format and branch_sample_type that are newer than some distributions' headers. */
+#define PMS_FORMAT_LOST (UINT64_C(1) << 4)
+#define PMS_BRANCH_COUNTERS (UINT64_C(1) << 19)

@@ -1,0 +1,8 @@
+analysis_sources += files(
+  'blocks.c',
+  'events.c',
+  'features.c',
+  'open.c',
+  'order.c',
+  'reader.c',
+)

@@ -1,0 +1,11 @@
+analysis_sources += files(
+  'chain.c',
+  'changes.c',
+  'decode.c',
+  'filter.c',
+  'locate.c',
+  'maps.c',
+  'notes.c',
+  'stream.c',
+  'tasks.c',
+)

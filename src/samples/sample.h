@@ -15,7 +15,7 @@ struct pms_dso {
     const char *path; /* as `perf script` shows it: /usr/lib/libc.so.6, [kernel.kallsyms] */
     const char *name; /* as `perf report` shows it: libc.so.6, [kernel.kallsyms], [ext4] */
     bool kernel;
-    struct pms_object *object; /* for source lines and inlined frames; NULL for PMS_UNKNOWN */
+    struct pms_object *object; /* for source lines; NULL for PMS_UNKNOWN and BPF programs */
 };
 
 struct pms_function {

@@ -32,7 +32,7 @@ struct pms_stream_options {
     uint32_t max_depth; /* of call chains; 0 for PMS_MAX_FRAMES */
     /* Faster: samples keep their order to changes of threads and maps, but not to each other. */
     bool any_order;
-    /* Called a few times a second, once reading has taken a while. May be NULL. */
+    /* Called a few times a second, once reading has taken a while, and then with 1. Or NULL. */
     void (*progress)(void *context, double fraction);
     void *context;
 };
