@@ -3,8 +3,10 @@
 /* Shared files take domains from the top, and processes from 1. The kernel's is 0. */
 #define FIRST_SHARED_DOMAIN (UINT64_C(1) << 63)
 
-/* Between a variable in .bss and its file's last mapping there can be this many others. */
-enum { MAPPINGS_TO_FILE = 3 };
+static bool is_anonymous(const char *path)
+{
+    return path[0] != '/' || path[1] == '/';
+}
 
 static struct pms_error *add_dso(struct pms_locator *locator, struct pms_dso dso)
 {
@@ -61,13 +63,28 @@ static struct pms_error *find_shared_domain(struct pms_locator *locator,
     const char *path = record->mapping.path;
     uint64_t key[] = {record->device, record->inode, 0};
     if (!record->inode)
-        key[2] = mapped->anonymous ? locator->shared_files.entries.count
+        key[2] = is_anonymous(path) ? locator->shared_files.entries.count
                                    : pms_hash_bytes(path, strlen(path));
     size_t id;
     PMS_TRY(pms_intern_add(&locator->shared_files, key, sizeof(key), &id));
     mapped->shared_domain = FIRST_SHARED_DOMAIN + id;
     mapped->shared_shift = record->mapping.start - record->mapping.page_offset;
     return NULL;
+}
+
+/* Loaders map a file's code, then its data, then its .bss without a name, in rising order. */
+static void find_code(const struct pms_maps *maps, const struct pms_mapping *mapping,
+                      struct pms_mapped *mapped)
+{
+    bool anonymous = is_anonymous(mapping->path);
+    const struct pms_mapped *below = pms_maps_at_or_below(maps, mapped->start - 1);
+    if (mapping->kernel || (mapping->executable && !anonymous)) {
+        mapped->code_dso = mapped->dso;
+        mapped->code_shift = mapped->shift;
+    } else if (below && (anonymous || below->dso == mapped->dso)) {
+        mapped->code_dso = below->code_dso;
+        mapped->code_shift = below->code_shift;
+    }
 }
 
 struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps **maps,
@@ -78,7 +95,6 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     struct pms_mapped mapped = {
         .start = mapping->start,
         .end = mapping->start + PMS_MIN(record.size, UINT64_MAX - mapping->start),
-        .anonymous = mapping->path[0] != '/' || mapping->path[1] == '/',
     };
     if (!mapping->build_id.size)
         PMS_TRY(
@@ -88,6 +104,7 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     struct pms_object *object;
     PMS_TRY(pms_symbols_object(locator->symbols, mapping, &object, &mapped.shift));
     PMS_TRY(dso_of_object(locator, object, mapping->kernel, &mapped.dso));
+    find_code(*maps, mapping, &mapped);
     if (!image)
         return pms_maps_add(maps, mapped, &locator->versions);
     /* A recorder that may not see the kernel's addresses writes zeros. */
@@ -183,18 +200,17 @@ bool pms_locator_in_kernel(const struct pms_locator *locator, uint64_t address)
     return address >> 63 || (start && start <= UINT32_MAX && address >= start);
 }
 
-static struct pms_error *find_variable(struct pms_locator *locator, const struct pms_mapped *file,
+static struct pms_error *find_variable(struct pms_locator *locator, const struct pms_mapped *near,
                                        uint64_t address, struct pms_datum *datum)
 {
-    struct pms_object *object = locator->tables->dsos.items[file->dso].object;
+    struct pms_object *object = locator->tables->dsos.items[near->code_dso].object;
     if (!object || locator->no_symbols)
         return NULL;
     const struct pms_symbol *variable;
-    PMS_TRY(pms_object_variable(object, file->shift, file->start - file->shift, address, &variable,
-                                &datum->into));
+    PMS_TRY(pms_object_variable(object, near->code_shift, address, &variable, &datum->into));
     if (variable)
-        datum->dso = file->dso;
-    return number_symbol(locator, variable, file->dso, &datum->variable);
+        datum->dso = near->code_dso;
+    return number_symbol(locator, variable, near->code_dso, &datum->variable);
 }
 
 struct pms_error *pms_locate_data(struct pms_locator *locator, const struct pms_process *process,
@@ -217,10 +233,6 @@ struct pms_error *pms_locate_data(struct pms_locator *locator, const struct pms_
         datum->dso = locator->kernel_image.dso;
         mapped = &locator->kernel_image;
     }
-    for (int i = 0; !kernel && mapped && mapped->anonymous; i++)
-        mapped = i < MAPPINGS_TO_FILE && mapped->start
-                     ? pms_maps_at_or_below(maps, mapped->start - 1)
-                     : NULL;
     return mapped ? find_variable(locator, mapped, address, datum) : NULL;
 }
 

@@ -7,7 +7,9 @@ struct pms_mapped {
     uint64_t start, end;
     uint64_t shift; /* an address less this is an offset in the dso's object */
     uint32_t dso;
-    bool anonymous;
+    /* The code whose variables may lie here or just above, and its shift; or PMS_UNKNOWN. */
+    uint32_t code_dso;
+    uint64_t code_shift;
     uint64_t shared_domain; /* 0 for private memory */
     uint64_t shared_shift;  /* an address less this is a position in what is shared */
 };
