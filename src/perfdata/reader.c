@@ -206,6 +206,18 @@ static bool is_ordered(uint32_t type)
     return type < 32 && types >> type & 1;
 }
 
+/* `perf record -o - >FILE 2>&1` leaves the recorder's messages among the records. */
+static bool skip_message(struct pms_lane *lane)
+{
+    static const char start[] = "[ perf record: ";
+    const unsigned char *at = lane->block->bytes + lane->at;
+    const unsigned char *end = memchr(at, '\n', pms_lane_left(lane));
+    if (!end || (size_t)(end - at) < strlen(start) || memcmp(at, start, strlen(start)) != 0)
+        return false;
+    lane->at += (size_t)(end + 1 - at);
+    return true;
+}
+
 enum scan_end { SCAN_NEEDS_BYTES, SCAN_USED_RECORD, SCAN_LOST_FRAMING };
 
 /* Puts the lane's records in order, up to and including the first of another kind. */
@@ -217,6 +229,8 @@ static struct pms_error *scan(struct pms_perfdata *reader, struct pms_lane *lane
         const unsigned char *record = lane->block->bytes + lane->at;
         struct perf_event_header header = pms_record_header(record);
         if (PMS_UNLIKELY(header.size < HEADER_SIZE || !header.type || header.type > UINT16_MAX)) {
+            if (skip_message(lane))
+                continue;
             pms_perfdata_note_damage(reader, pms_block_offset(lane->block, record),
                                      "a record has an impossible type or size");
             *end = SCAN_LOST_FRAMING;

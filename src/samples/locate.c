@@ -64,7 +64,7 @@ static struct pms_error *find_shared_domain(struct pms_locator *locator,
     uint64_t key[] = {record->device, record->inode, 0};
     if (!record->inode)
         key[2] = is_anonymous(path) ? locator->shared_files.entries.count
-                                   : pms_hash_bytes(path, strlen(path));
+                                    : pms_hash_bytes(path, strlen(path));
     size_t id;
     PMS_TRY(pms_intern_add(&locator->shared_files, key, sizeof(key), &id));
     mapped->shared_domain = FIRST_SHARED_DOMAIN + id;

@@ -18,19 +18,23 @@ static struct pms_error *add_process(struct pms_tasks *tasks, int32_t pid)
     return pms_map_put(&tasks->process_by_pid, (uint32_t)pid, tasks->processes.count - 1);
 }
 
-/* A thread with no parent to take its name from is called ":TID", as in perf. */
+/* As in perf, a thread is called ":TID" before its name is known, and after its exit. */
+static struct pms_error *name_by_id(struct pms_tasks *tasks, struct pms_thread *thread)
+{
+    char name[sizeof(":-2147483648")];
+    snprintf(name, sizeof(name), ":%d", thread->tid);
+    thread->named = !thread->tid;
+    return number_name(tasks, thread->named ? "swapper" : name, &thread->comm);
+}
+
 static struct pms_error *add_thread(struct pms_tasks *tasks, int32_t pid, int32_t tid,
                                     const struct pms_thread *parent)
 {
     struct pms_thread thread = {.pid = pid, .tid = tid, .named = true};
-    if (parent && parent->named) {
+    if (parent && parent->named)
         thread.comm = parent->comm;
-    } else {
-        char name[sizeof(":-2147483648")];
-        snprintf(name, sizeof(name), ":%d", tid);
-        PMS_TRY(number_name(tasks, tid ? name : "swapper", &thread.comm));
-        thread.named = !tid;
-    }
+    else
+        PMS_TRY(name_by_id(tasks, &thread));
     if (pms_map_get(&tasks->process_by_pid, (uint32_t)pid) == PMS_NONE)
         PMS_TRY(add_process(tasks, pid));
     thread.process = (uint32_t)pms_map_get(&tasks->process_by_pid, (uint32_t)pid);
@@ -43,13 +47,14 @@ struct pms_error *pms_tasks_adopt(struct pms_tasks *tasks, int32_t pid, int32_t 
                                   uint32_t *thread)
 {
     size_t found = pms_map_get(&tasks->thread_by_tid, (uint32_t)tid);
+    struct pms_thread *known = found == PMS_NONE ? NULL : &tasks->threads.items[found];
     /* The kernel gives -1 for the ids of a task that is nearly gone. */
-    if (found == PMS_NONE || (pid != -1 && tid != -1)) {
-        PMS_TRY(add_thread(tasks, pid, tid, NULL));
-        found = tasks->threads.count - 1;
+    if (known && (known->pid == pid || pid == -1 || tid == -1)) {
+        *thread = (uint32_t)found;
+        return known->exited && known->named ? name_by_id(tasks, known) : NULL;
     }
-    *thread = (uint32_t)found;
-    return NULL;
+    *thread = (uint32_t)tasks->threads.count;
+    return add_thread(tasks, pid, tid, NULL);
 }
 
 struct pms_error *pms_tasks_rename(struct pms_tasks *tasks, int32_t pid, int32_t tid,
