@@ -1,0 +1,1 @@
+executable('measure', 'measure.c', dependencies: counting)

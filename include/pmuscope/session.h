@@ -37,7 +37,7 @@ struct pms_target {
     size_t size;
     const char *processes; /* ids; every thread of each */
     const char *threads;   /* ids */
-    const char *cpus;      /* "0-3,8": everything on these CPUs, or the tasks while on them */
+    const char *cpus;      /* "0-3,8": everything on these CPUs */
     const char *cgroups;   /* names or regular expressions below the cgroup root, each apart */
     pid_t child;           /* a process that waits to exec; counting starts when it does */
     bool all_cpus;

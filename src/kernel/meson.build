@@ -1,0 +1,10 @@
+counting_sources += files(
+  'access.c',
+  'cgroup.c',
+  'explain.c',
+  'opener.c',
+  'procfs.c',
+  'syscall.c',
+  'target.c',
+  'workload.c',
+)

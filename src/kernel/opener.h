@@ -6,7 +6,7 @@
 /* Start with {.context = context}. */
 struct pms_opener {
     struct pms_context *context;
-    bool user_only; /* the kernel refused to be counted, so events now leave it out */
+    bool user_only; /* some event was opened without the kernel, for lack of privilege */
 };
 
 /*
@@ -25,6 +25,9 @@ PMS_NEW_ERROR struct pms_error *pms_opener_explain(struct pms_opener *opener,
                                                    const struct pms_encoding *encoding,
                                                    const union pms_attr *attr, struct pms_site site,
                                                    int number);
+
+/* Whether the event happens in the kernel alone, as a context switch does. */
+bool pms_is_kernel_event(const struct pms_encoding *encoding);
 
 /* The sentence for a user who got `user_only`, with the command that lifts it. */
 extern const char pms_user_only_note[];

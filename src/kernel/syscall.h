@@ -28,6 +28,9 @@ void pms_attr_init(union pms_attr *attr, const struct pms_encoding *encoding);
 /* A descriptor that closes on exec. `leader` is -1 for a group's first member. */
 int pms_perf_open(const union pms_attr *attr, struct pms_site site, int leader);
 
+/* 0 if calls reach the kernel's perf code; otherwise what a filter or a stub answers. */
+int pms_perf_reach(void);
+
 /* Starts or stops the group that `leader` leads. */
 int pms_perf_enable(int leader, bool on);
 

@@ -20,6 +20,8 @@ struct pms_watched {
     PMS_VECTOR(struct pms_thread) threads; /* empty when whole CPUs are watched */
     struct pms_cpuset cpus;                /* the chosen ones, or all that are online */
     bool cpus_chosen;
+    bool whole_processes;
+    const char *cgroup_root;
     PMS_VECTOR(struct pms_cgroup) cgroups;
     struct pms_arena arena;
 };
@@ -28,11 +30,11 @@ PMS_MUST_USE struct pms_error *pms_watched_find(struct pms_context *context,
                                                 const struct pms_target *target,
                                                 struct pms_watched *watched);
 
+/* Finds or adds the cgroup of this exact name. "" stands for no cgroup, and has no name or fd. */
+PMS_MUST_USE struct pms_error *pms_watched_add_cgroup(struct pms_watched *watched, const char *name,
+                                                      size_t *index);
+
 /* Whether any of the threads still runs. */
 bool pms_watched_alive(const struct pms_watched *watched);
 
 void pms_watched_release(struct pms_watched *watched);
-
-/* Appends the cgroups that the names or regular expressions match now, which may be none. */
-PMS_MUST_USE struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *patterns,
-                                                 struct pms_strings *names);

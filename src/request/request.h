@@ -10,7 +10,7 @@ struct pms_request {
     struct pms_event_list events;
     struct pms_metrics *metrics;
     struct pms_plan plan;
-    bool settled;
+    bool settled, whole_cores;
 };
 
 PMS_DEFINE_OWNED(struct pms_request, pms_request_free)

@@ -1,0 +1,125 @@
+#include "kernel/cgroup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <mntent.h>
+#include <regex.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "base/parse.h"
+
+PMS_DEFINE_OWNED(FILE, endmntent)
+PMS_DEFINE_OWNED(DIR, closedir)
+
+struct search {
+    struct pms_arena *arena;
+    int root;
+    struct pms_intern seen;
+    struct pms_strings *names;
+    bool matched;
+};
+
+struct pms_error *pms_cgroup_root(struct pms_arena *arena, const char **root)
+{
+    PMS_OWNED(endmntent) FILE *mounts = setmntent("/proc/mounts", "re");
+    if (!mounts)
+        return pms_error_system(errno, "cannot read /proc/mounts");
+    *root = NULL;
+    struct mntent mount;
+    for (char line[4096]; getmntent_r(mounts, &mount, line, sizeof(line));) {
+        /* A version 1 hierarchy takes the controller away from the unified one. */
+        bool claims = pms_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, "perf_event");
+        if (claims || (!*root && pms_equal(mount.mnt_type, "cgroup2")))
+            *root = PMS_NEED(pms_arena_strdup(arena, mount.mnt_dir));
+        if (claims)
+            break;
+    }
+    if (!*root)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "no cgroup hierarchy with perf_event is mounted");
+    return NULL;
+}
+
+static struct pms_error *keep(struct search *search, const char *name)
+{
+    size_t known = search->seen.entries.count, id;
+    search->matched = true;
+    PMS_TRY(pms_intern_add(&search->seen, name, strlen(name), &id));
+    if (id < known)
+        return NULL;
+    return pms_vector_push(search->names, PMS_NEED(pms_arena_strdup(search->arena, name)));
+}
+
+static struct pms_error *walk(struct search *search, const regex_t *pattern, const char *path,
+                              unsigned depth)
+{
+    if (depth > PMS_DEEPEST_CGROUP)
+        return pms_error_new(PMS_ERROR_LIMIT, "cgroups nest deeper than %d", PMS_DEEPEST_CGROUP);
+    PMS_CLOSED int fd = openat(search->root, depth ? path : ".", O_DIRECTORY | O_CLOEXEC);
+    PMS_OWNED(closedir) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return errno == ENOENT || errno == EACCES
+                   ? NULL
+                   : pms_error_system(errno, "cannot read cgroup %s", path);
+    fd = -1;
+    regmatch_t match;
+    if (regexec(pattern, path, 1, &match, 0) == 0 && match.rm_so == 0 && !path[match.rm_eo])
+        PMS_TRY(keep(search, path));
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (entry->d_type != DT_DIR || pms_equal(entry->d_name, ".") ||
+            pms_equal(entry->d_name, ".."))
+            continue;
+        PMS_SCOPED(pms_text_release) struct pms_text below = {0};
+        pms_text_printf(&below, "%s%s%s", depth ? path : "", depth ? "/" : "", entry->d_name);
+        PMS_TRY(pms_text_check(&below));
+        PMS_TRY(walk(search, pattern, pms_text_string(&below), depth + 1));
+    }
+    return NULL;
+}
+
+static struct pms_error *match_one(struct search *search, const char *pattern)
+{
+    const char *relative = pattern + strspn(pattern, "/");
+    struct stat status;
+    if (!*relative || (fstatat(search->root, relative, &status, 0) == 0 && S_ISDIR(status.st_mode)))
+        return keep(search, *relative ? relative : "/");
+    regex_t compiled;
+    if (regcomp(&compiled, relative, REG_EXTENDED) != 0)
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is neither a cgroup nor a regular expression",
+                             pattern);
+    struct pms_error *error = walk(search, &compiled, "/", 0);
+    regfree(&compiled);
+    return error;
+}
+
+static void release_search(struct search *search)
+{
+    pms_close(&search->root);
+    pms_intern_release(&search->seen);
+}
+
+struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *patterns, bool required,
+                                    struct pms_strings *names)
+{
+    const char *root;
+    PMS_TRY(pms_cgroup_root(arena, &root));
+    PMS_SCOPED(release_search)
+    struct search search = {arena, open(root, O_DIRECTORY | O_CLOEXEC), .names = names};
+    if (search.root < 0)
+        return pms_error_system(errno, "cannot open %s", root);
+    PMS_SCOPED(pms_vector_release) struct pms_strings list = {0};
+    PMS_TRY(pms_split(arena, patterns, ",", &list));
+    if (!list.count)
+        return pms_error_new(PMS_ERROR_INVALID, "the list of cgroups is empty");
+    PMS_FOR_EACH (pattern, &list) {
+        search.matched = false;
+        PMS_TRY(match_one(&search, *pattern));
+        if (required && !search.matched)
+            return pms_error_new(PMS_ERROR_NOT_FOUND, "no cgroup below %s matches '%s'", root,
+                                 *pattern);
+    }
+    return NULL;
+}

@@ -1,0 +1,16 @@
+/* The cgroup hierarchy that perf events follow. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+#define PMS_DEEPEST_CGROUP 64
+
+PMS_MUST_USE struct pms_error *pms_cgroup_root(struct pms_arena *arena, const char **root);
+
+/*
+ * Appends, once each, the cgroups that a list of names or regular expressions matches now. If
+ * `required`, a pattern that matches none is an error.
+ */
+PMS_MUST_USE struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *patterns,
+                                                 bool required, struct pms_strings *names);

@@ -1,0 +1,153 @@
+/* Turns a refused open into its cause and remedy. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "kernel/access.h"
+#include "kernel/opener.h"
+
+#define LIFT "run 'sudo sysctl kernel.perf_event_paranoid=%d'"
+
+static struct pms_error *explain_privilege(const struct pms_access *access,
+                                           const struct pms_encoding *encoding,
+                                           const union pms_attr *attr, struct pms_site site)
+{
+    int needed = site.task < 0 ? 0 : attr->fields.exclude_kernel ? 2 : 1;
+    if (access->refuses_all && access->paranoid > 2 && !access->has_admin)
+        return pms_error_new(PMS_ERROR_PERMISSION,
+                             "kernel.perf_event_paranoid is %d, which refuses everyone without "
+                             "CAP_SYS_ADMIN%s; " LIFT ", or use sudo",
+                             access->paranoid, access->has_perfmon ? ", even with CAP_PERFMON" : "",
+                             access->has_perfmon ? 2 : needed);
+    if (access->has_perfmon || access->refuses_all)
+        return pms_error_new(PMS_ERROR_PERMISSION,
+                             "%s refuses it, although kernel.perf_event_paranoid does not; see the "
+                             "audit log and dmesg",
+                             access->has_admin || access->refuses_all
+                                 ? "the driver, lockdown or a security module such as SELinux"
+                                 : "a security module, or a driver that wants CAP_SYS_ADMIN,");
+    const char *grant = access->user_namespace
+                            ? "run outside this user namespace, whose capabilities do not count"
+                            : "use sudo or CAP_PERFMON";
+    if (access->paranoid > needed)
+        return pms_error_new(PMS_ERROR_PERMISSION,
+                             "kernel.perf_event_paranoid is %d, which keeps %s from ordinary "
+                             "users; " LIFT ", or %s",
+                             access->paranoid,
+                             encoding->pmu->kind == PMS_PMU_UNCORE ? "uncore PMUs"
+                             : site.task < 0                       ? "whole CPUs"
+                                                                   : "events in the kernel",
+                             needed, grant);
+    if (site.task > 0 && kill(site.task, 0) != 0)
+        return pms_error_new(PMS_ERROR_PERMISSION,
+                             "watching another user's task needs the capability CAP_PERFMON; %s",
+                             grant);
+    return pms_error_new(PMS_ERROR_PERMISSION,
+                         "this needs the capability CAP_PERFMON, whatever "
+                         "kernel.perf_event_paranoid is; %s",
+                         grant);
+}
+
+static struct pms_error *explain_denial(struct pms_opener *opener,
+                                        const struct pms_encoding *encoding,
+                                        const union pms_attr *attr, struct pms_site site)
+{
+    struct pms_access access;
+    PMS_TRY(pms_access_probe(opener->context->machine, &access));
+    if (access.filtered)
+        return pms_error_new(PMS_ERROR_PERMISSION,
+                             "a seccomp filter blocks perf_event_open; start the container with "
+                             "'--cap-add PERFMON', or allow the call in its seccomp profile");
+    if (access.missing)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "this kernel, sandbox or emulator has no perf_event_open; use a "
+                             "kernel built with CONFIG_PERF_EVENTS");
+    return explain_privilege(&access, encoding, attr, site);
+}
+
+static struct pms_error *explain_no_pmu(void)
+{
+    return pms_error_new(
+        PMS_ERROR_UNSUPPORTED,
+        pms_in_virtual_machine()
+            ? "no PMU in this virtual machine; turn on its virtual PMU or use bare metal"
+            : "no PMU: a hypervisor hides it, or this kernel has no driver for the CPU");
+}
+
+static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
+                                           const union pms_attr *attr, int number)
+{
+    const struct perf_event_attr *fields = &attr->fields;
+    const char *pmu = encoding->pmu->name;
+    if (encoding->type == PERF_TYPE_BREAKPOINT)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "the CPU has no such breakpoint; check the access kind, and that the "
+                             "address is aligned to the length");
+    if (fields->precise_ip)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s cannot make this event precise to level %u; use fewer p, or :P",
+                             pmu, (unsigned)fields->precise_ip);
+    if (encoding->pmu->kind == PMS_PMU_OTHER && encoding->modifiers.levels_given)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s cannot tell user space from the kernel; drop the modifier", pmu);
+    if (fields->sample_period && (number == EOPNOTSUPP || encoding->pmu->kind != PMS_PMU_CORE))
+        return pms_error_new(
+            PMS_ERROR_UNSUPPORTED,
+            "%s cannot sample this event in this way; count it with 'pmuscope stat'", pmu);
+    if (number == ENOENT || encoding->type == PERF_TYPE_HARDWARE ||
+        encoding->type == PERF_TYPE_HW_CACHE)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "this %s lacks the event (PMU %s); 'pmuscope list' shows those it has",
+                             encoding->pmu->kind == PMS_PMU_SOFTWARE ? "kernel" : "CPU", pmu);
+    return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                         "the driver of %s refuses this encoding (%s); check its terms with "
+                         "'pmuscope encode'",
+                         pmu, strerror(number));
+}
+
+struct pms_error *pms_opener_explain(struct pms_opener *opener, const struct pms_encoding *encoding,
+                                     const union pms_attr *attr, struct pms_site site, int number)
+{
+    struct rlimit limit = {0};
+    if (encoding->pmu->absent && number != EMFILE && pms_perf_reach() == 0)
+        return explain_no_pmu();
+    switch (number) {
+    case EACCES:
+    case EPERM:
+    case ENOSYS:
+        return explain_denial(opener, encoding, attr, site);
+    case ESRCH:
+        return pms_error_new(PMS_ERROR_NOT_FOUND, "the task ended before it could be watched");
+    case EMFILE:
+        getrlimit(RLIMIT_NOFILE, &limit);
+        return pms_error_new(PMS_ERROR_LIMIT,
+                             "the hard descriptor limit of %llu open files is used up, as each "
+                             "event takes one for each CPU or thread; raise 'ulimit -Hn', or watch "
+                             "fewer",
+                             (unsigned long long)limit.rlim_max);
+    case ENOSPC:
+        return pms_error_new(PMS_ERROR_LIMIT, "too few %s; ask for fewer at a time",
+                             encoding->type == PERF_TYPE_BREAKPOINT ? "breakpoint registers"
+                                                                    : "counters");
+    case EBUSY:
+        return pms_error_new(PMS_ERROR_SYSTEM,
+                             "another program has %s to itself; stop that one first",
+                             encoding->pmu->name);
+    case ENODEV:
+        if (site.cpu >= 0)
+            return pms_error_new(PMS_ERROR_SYSTEM, "CPU %d is offline, or lacks the event",
+                                 site.cpu);
+        return explain_rejection(encoding, attr, number);
+    case E2BIG:
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "this kernel is too old for the event's attributes, or its group is "
+                             "too large");
+    case ENOENT:
+    case ENXIO:
+    case EINVAL:
+    case EOPNOTSUPP:
+        return explain_rejection(encoding, attr, number);
+    default:
+        return pms_error_system(number, "perf_event_open failed on %s", encoding->pmu->name);
+    }
+}

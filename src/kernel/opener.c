@@ -1,0 +1,52 @@
+#include "kernel/opener.h"
+
+#include <errno.h>
+
+#include "kernel/access.h"
+
+const char pms_user_only_note[] =
+    "only user space was counted; 'sudo sysctl kernel.perf_event_paranoid=1' adds the kernel";
+
+bool pms_is_kernel_event(const struct pms_encoding *encoding)
+{
+    uint64_t config = encoding->config[0];
+    enum { CGROUP_SWITCHES = 11 };
+    return encoding->type == PERF_TYPE_TRACEPOINT ||
+           (encoding->type == PERF_TYPE_SOFTWARE &&
+            (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+             config == CGROUP_SWITCHES));
+}
+
+static int open_persistently(const struct pms_encoding *encoding, union pms_attr *attr,
+                             struct pms_site site, int leader)
+{
+    int fd = pms_perf_open(attr, site, leader);
+    if (fd == -EMFILE && pms_raise_file_limit())
+        fd = pms_perf_open(attr, site, leader);
+    if ((fd != -EINVAL && fd != -EOPNOTSUPP) || !attr->fields.exclude_guest ||
+        encoding->modifiers.guest_given)
+        return fd;
+    attr->fields.exclude_guest = false;
+    int second = pms_perf_open(attr, site, leader);
+    attr->fields.exclude_guest = second < 0;
+    return second < 0 ? fd : second;
+}
+
+int pms_opener_open(struct pms_opener *opener, const struct pms_encoding *encoding,
+                    union pms_attr *attr, struct pms_site site, int leader)
+{
+    int fd = open_persistently(encoding, attr, site, leader);
+    /* Without the kernel, an event that happens only there would read 0. */
+    if ((fd != -EACCES && fd != -EPERM) || attr->fields.exclude_kernel || site.task < 0 ||
+        encoding->modifiers.levels_given || pms_is_kernel_event(encoding))
+        return fd;
+    union pms_attr narrow = *attr;
+    narrow.fields.exclude_kernel = narrow.fields.exclude_hv = true;
+    int second = open_persistently(encoding, &narrow, site, leader);
+    /* PMUs such as msr cannot tell the levels apart, so privilege is what they lack. */
+    if (second == -EINVAL && encoding->pmu->kind == PMS_PMU_OTHER)
+        return fd;
+    *attr = narrow;
+    opener->user_only |= second >= 0;
+    return second;
+}
