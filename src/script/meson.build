@@ -1,0 +1,1 @@
+analysis_sources += files('branches.c', 'code.c', 'fields.c', 'registers.c', 'script.c', 'tracepoints.c')

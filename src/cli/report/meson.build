@@ -1,0 +1,1 @@
+analyse_sources += files('flamegraph.c', 'frame_options.c', 'report.c')

@@ -1,0 +1,1 @@
+analyse_sources += files('script.c')

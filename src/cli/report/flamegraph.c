@@ -1,0 +1,156 @@
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/report/frame_options.h"
+#include "profile/flame.h"
+
+#define DEFAULT_PAGE "flamegraph.html"
+
+struct settings {
+    struct cli_input input;
+    const char *output, *baseline, *event, *title;
+    bool folded, periods, inlines;
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct cli_option options[] = {
+    {'o', "output", "FILE", cli_set_string, AT(output),
+     "write to FILE (default: standard output, or " DEFAULT_PAGE " for a page on a terminal)"},
+    {0, "folded", NULL, cli_set_true, AT(folded),
+     "write a line for each stack, with its samples, instead of a page"},
+    {0, "period", NULL, cli_set_true, AT(periods), "give folded stacks event counts, not samples"},
+    {0, "diff", "OLD", cli_set_string, AT(baseline), "compare with an older recording"},
+    {'e', "event", "NAME", cli_set_string, AT(event),
+     "only this event (default: all on a page, the first when folded)"},
+    {0, "title", "TEXT", cli_set_string, AT(title), "the page's heading"},
+    {0, "stdio", NULL, cli_accept},
+    {0},
+};
+
+static const struct cli_syntax syntax = {
+    .name = "flamegraph",
+    .usage = "[--diff OLD] [OPTIONS] [FILE]",
+    .description = "Draws a recording's call stacks as one HTML page with zoom and search, or "
+                   "writes them as folded text. FILE is the same as -i FILE.",
+    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+                                                {options, 0},
+                                                {cli_inline_options, AT(inlines)},
+                                                {cli_depth_options, AT(input)},
+                                                {cli_filter_options, AT(input)},
+                                                {0}},
+    .takes_operands = true,
+};
+
+/* "cycles" also names "cycles:P" and "cpu_core/cycles/". */
+static bool is_named(const char *event, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    for (const char *at = event; length && (at = strcasestr(at, wanted)); at++)
+        if ((at == event || strchr("/:", at[-1])) && strchr("/:,", at[length]))
+            return true;
+    return false;
+}
+
+static struct pms_error *no_event(const struct settings *settings, const struct pms_flame *flame)
+{
+    if (!flame->events.count)
+        return pms_error_new(PMS_ERROR_NOT_FOUND, "no samples to draw");
+    PMS_SCOPED(pms_text_release) struct pms_text names = {0};
+    PMS_FOR_EACH (event, &flame->events) {
+        const char *side = !flame->compared || (event->baseline.samples && event->current.samples)
+                               ? ""
+                           : event->current.samples ? " (only in the new recording)"
+                                                    : " (only in the old recording)";
+        pms_text_printf(&names, "\n  %s%s", event->name, side);
+    }
+    return pms_error_new(PMS_ERROR_NOT_FOUND, "no samples of %s%s; there are samples of:%s",
+                         settings->event ?: "one event", flame->compared ? " in both" : "",
+                         pms_text_string(&names));
+}
+
+static struct pms_error *choose_events(const struct settings *settings,
+                                       const struct pms_flame *flame, struct pms_indexes *chosen)
+{
+    const char *wanted = settings->event;
+    size_t exact = wanted ? pms_intern_find(&flame->event_names, wanted, strlen(wanted)) : PMS_NONE;
+    for (size_t i = 0; i < flame->events.count; i++) {
+        const struct pms_flame_event *event = &flame->events.items[i];
+        bool named = exact != PMS_NONE ? i == exact : !wanted || is_named(event->name, wanted);
+        if (named && event->current.samples && (!flame->compared || event->baseline.samples))
+            PMS_TRY(pms_vector_push(chosen, i));
+    }
+    return chosen->count ? NULL : no_event(settings, flame);
+}
+
+static struct pms_error *write_page(const struct settings *settings, const struct pms_flame *flame,
+                                    const struct pms_indexes *events, struct pms_sink *sink)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text title = {0};
+    const char *input = settings->input.path ?: "perf.data";
+    if (settings->baseline)
+        pms_text_printf(&title, "From %s to %s", settings->baseline, input);
+    else
+        pms_text_printf(&title, "Flame graph of %s", input);
+    PMS_TRY(pms_text_check(&title));
+    return pms_flame_page(flame, events, settings->title ?: pms_text_string(&title), sink);
+}
+
+static struct pms_error *write_flame(const struct settings *settings, const struct pms_flame *flame)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_indexes events = {0};
+    PMS_TRY(choose_events(settings, flame, &events));
+    bool to_default = !settings->output && !settings->folded && isatty(STDOUT_FILENO);
+    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    PMS_TRY(pms_sink_open(&sink, to_default ? DEFAULT_PAGE : settings->output, PMS_SINK_REPLACE,
+                          STDOUT_FILENO));
+    PMS_TRY(settings->folded ? pms_flame_folded(flame, events.items[0], settings->periods, &sink)
+                             : write_page(settings, flame, &events, &sink));
+    PMS_TRY(pms_sink_close(&sink));
+    if (to_default)
+        cli_note("wrote " DEFAULT_PAGE);
+    if (settings->folded && events.count > 1)
+        cli_note("these are the stacks of %s, one of %zu events; -e chooses another",
+                 flame->events.items[events.items[0]].name, events.count);
+    return NULL;
+}
+
+/* Returns the exit status. A damaged recording still gives a graph of what could be read. */
+static int read_recording(struct cli_input input, bool baseline, struct pms_flame *flame,
+                          bool *readable)
+{
+    struct pms_stream *stream = NULL;
+    struct pms_error *error = cli_input_open(&input, true, &stream);
+    error = error ?: pms_flame_read(flame, stream, baseline);
+    *readable = !error;
+    bool chains = false;
+    if (!error) {
+        PMS_FOR_EACH (event, &pms_stream_header(stream)->events)
+            chains |= pms_event_has_chains(&event->attr);
+        if (!chains)
+            cli_note("the samples have no call chains; record them with -g");
+    }
+    return cli_input_finish(&input, stream, error);
+}
+
+int flamegraph_main(int argc, char **argv)
+{
+    struct settings settings = {.input.options.any_order = true, .inlines = true};
+    char **files;
+    int status = cli_parse(&syntax, argc, argv, &settings, &files);
+    if (status != CLI_PROCEED)
+        return status;
+    if (files[0] && (files[1] || settings.input.path))
+        return cli_misuse(&syntax, "give one recording, and the older of two after --diff");
+    settings.input.path = files[0] ?: settings.input.path;
+
+    PMS_SCOPED(pms_flame_release) struct pms_flame flame = {settings.inlines, !settings.folded};
+    bool readable;
+    status = read_recording(settings.input, false, &flame, &readable);
+    if (readable && settings.baseline) {
+        struct cli_input older = settings.input;
+        older.path = settings.baseline;
+        status = read_recording(older, true, &flame, &readable) ?: status;
+    }
+    return readable ? cli_fail(write_flame(&settings, &flame)) ?: status : status;
+}

@@ -1,0 +1,37 @@
+#include "cli/report/frame_options.h"
+
+#include "cli/input.h"
+#include "profile/frames.h"
+
+static CLI_SETTER(set_depth)
+{
+    uint64_t depth;
+    PMS_TRY(cli_set_positive(option, &depth, value));
+    *(uint32_t *)field = (uint32_t)PMS_MIN(depth, (uint64_t)PMS_MAX_FRAMES);
+    return NULL;
+}
+
+const struct cli_option cli_depth_options[] = {
+    {0, "max-stack", "N", set_depth, offsetof(struct cli_input, options.max_depth),
+     "keep only the innermost N addresses of each call chain"},
+    {0},
+};
+
+const struct cli_option cli_inline_options[] = {
+    {0, "inline", NULL, cli_set_true},
+    {0, "no-inline", NULL, cli_set_false, 0, "leave inlined functions out of call chains"},
+    {0},
+};
+
+const struct cli_option cli_source_options[] = {
+    {0, "full-source-path", NULL, cli_set_true, offsetof(struct pms_frame_options, full_paths),
+     "show source files with their folders"},
+    {0},
+};
+
+const struct cli_option cli_header_options[] = {
+    {0, "header", NULL, cli_set_constant, 0, "first show where and how the recording was made",
+     CLI_WITH_HEADER},
+    {0, "header-only", NULL, cli_set_constant, 0, "show only that", CLI_HEADER_ONLY},
+    {0},
+};

@@ -1,0 +1,15 @@
+/* The options that `report`, `script` and `flamegraph` share, about call chains and source. */
+#pragma once
+
+#include "cli/options.h"
+
+/* --max-stack, for a struct cli_input. */
+extern const struct cli_option cli_depth_options[];
+/* --inline and --no-inline, for a bool. */
+extern const struct cli_option cli_inline_options[];
+/* --full-source-path, for a struct pms_frame_options. */
+extern const struct cli_option cli_source_options[];
+
+enum cli_header { CLI_NO_HEADER, CLI_WITH_HEADER, CLI_HEADER_ONLY };
+/* --header and --header-only, for an enum cli_header. */
+extern const struct cli_option cli_header_options[];

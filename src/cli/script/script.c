@@ -1,0 +1,88 @@
+#include "script/script.h"
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/report/frame_options.h"
+#include "profile/provenance.h"
+
+struct settings {
+    struct cli_input input;
+    struct pms_script_options script;
+    enum cli_header header;
+    const char *output;
+};
+
+static CLI_SETTER(set_fields)
+{
+    return pms_fields_parse(value, field);
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct cli_option options[] = {
+    {'F', "fields", "[TYPE:]FIELD,...", set_fields, AT(script.fields),
+     "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, time, "
+     "period, event, trace, addr, data_src, weight, ins_lat, retire_lat, ip, sym, symoff, dso, "
+     "dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, phys_addr, data_page_size, "
+     "code_page_size. TYPE is hw, sw, trace, cache, raw or break"},
+    {'G', "hide-call-graph", NULL, cli_set_true, AT(script.hide_chains),
+     "print the sampled address without its callers"},
+    {0, "ns", NULL, cli_set_true, AT(script.nanoseconds), "print times to the nanosecond"},
+    {0, "reltime", NULL, cli_set_constant, AT(script.clock), "count times from the first sample",
+     PMS_TIME_SINCE_FIRST},
+    {0, "deltatime", NULL, cli_set_constant, AT(script.clock), "count times from the sample before",
+     PMS_TIME_SINCE_PREVIOUS},
+    {'o', "output", "FILE", cli_set_string, AT(output), "write to FILE"},
+    {'c', NULL, "LIST", cli_set_string, AT(input.options.filter.comms)},
+    {'S', NULL, "LIST", cli_set_string, AT(input.options.filter.symbols)},
+    {0, "stdio", NULL, cli_accept},
+    {0},
+};
+
+static const struct cli_syntax syntax = {
+    .name = "script",
+    .usage = "[-i FILE] [-F FIELDS] [OPTIONS]",
+    .description = "Prints every sample of a recording in time order, as 'perf script' does.",
+    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+                                                {options, 0},
+                                                {cli_inline_options, AT(script.frames.inlines)},
+                                                {cli_depth_options, AT(input)},
+                                                {cli_source_options, AT(script.frames)},
+                                                {cli_long_filter_options, AT(input)},
+                                                {cli_header_options, AT(header)},
+                                                {0}},
+    .perf_only =
+        "-a --all-cpus -d --debug-mode -D --dump-raw-trace -g --gen-script -I --show-info -l "
+        "--list "
+        "-L --Latency -s --script -v --verbose --addr-range --addr2line --call-ret-trace "
+        "--call-trace --demangle-kernel --dlarg --dlfilter --dump-unsorted-raw-trace "
+        "--graph-function --guest-code --guestkallsyms --guestmodules --guestmount --guestvmlinux "
+        "--insn-trace --itrace --list-dlfilters --max-blocks --per-event-dump --show-bpf-events "
+        "--show-cgroup-events --show-kernel-path --show-lost-events --show-mmap-events "
+        "--show-namespace-events --show-on-off-events --show-round-events --show-switch-events "
+        "--show-task-events --show-text-poke-events --stitch-lbr --stop-bt --switch-off "
+        "--switch-on --xed",
+};
+
+static struct pms_error *print(const struct settings *settings, struct pms_stream *stream)
+{
+    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    PMS_TRY(pms_sink_open(&sink, settings->output, PMS_SINK_REPLACE, STDOUT_FILENO));
+    if (settings->header)
+        pms_provenance_text(pms_stream_header(stream), &sink.text);
+    if (settings->header != CLI_HEADER_ONLY)
+        PMS_TRY(pms_script_print(stream, &settings->script, &sink));
+    return pms_sink_close(&sink);
+}
+
+int script_main(int argc, char **argv)
+{
+    struct settings settings = {.script.frames.inlines = true};
+    int status = cli_parse(&syntax, argc, argv, &settings, NULL);
+    if (status != CLI_PROCEED)
+        return status;
+    /* A bar would get in the way of lines on the same terminal, or of a pager. */
+    struct pms_stream *stream = NULL;
+    struct pms_error *error = cli_input_open(&settings.input, settings.output, &stream);
+    return cli_input_finish(&settings.input, stream, error ?: print(&settings, stream));
+}

@@ -1,0 +1,192 @@
+#include "profile/flame.h"
+
+#include "format/escape.h"
+
+static uint32_t owner_of(size_t event, bool baseline)
+{
+    return (uint32_t)event * 2 + baseline;
+}
+
+/* The name is in the scratch text. */
+static struct pms_error *add_label(struct pms_flame *flame, enum pms_frame_kind kind, uint32_t *id)
+{
+    pms_text_char(&flame->scratch, '\0');
+    pms_text_char(&flame->scratch, (char)(flame->kinds ? kind : PMS_KIND_USER));
+    PMS_TRY(pms_text_check(&flame->scratch));
+    size_t index;
+    PMS_TRY(pms_intern_add(&flame->labels, flame->scratch.bytes, flame->scratch.length, &index));
+    flame->scratch.length = 0;
+    *id = (uint32_t)index;
+    return NULL;
+}
+
+/* Addresses without a symbol merge under their object's name, as a graph of them shows nothing. */
+static struct pms_error *label_frame(void *context, const struct pms_frame *frame, uint32_t *id)
+{
+    struct pms_flame *flame = context;
+    if (frame->function || frame->dso.name[0] == '[')
+        pms_text_add(&flame->scratch, frame->function ?: frame->dso.name);
+    else
+        pms_text_printf(&flame->scratch, "[%s]", frame->dso.name);
+    enum pms_frame_kind kind = frame->inlined ? PMS_KIND_INLINED : PMS_KIND_USER;
+    return add_label(flame, frame->kernel ? PMS_KIND_KERNEL : kind, id);
+}
+
+/* The flame's numbers for a stream's events or command names, plus one. */
+struct numbers PMS_VECTOR_OF(uint32_t);
+
+static struct pms_error *number_event(struct pms_flame *flame, const char *name, uint32_t *number)
+{
+    size_t index;
+    PMS_TRY(pms_intern_add(&flame->event_names, name, strlen(name), &index));
+    *number = (uint32_t)index + 1;
+    struct pms_flame_event event = {pms_intern_text(&flame->event_names, index)};
+    return index < flame->events.count ? NULL : pms_vector_push(&flame->events, event);
+}
+
+static struct pms_error *number_comm(struct pms_flame *flame, const char *name, uint32_t *number)
+{
+    pms_text_add(&flame->scratch, name);
+    PMS_TRY(add_label(flame, PMS_KIND_THREAD, number));
+    ++*number;
+    return NULL;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const struct pms_interned *a = left, *b = right;
+    return strcmp(a->bytes, b->bytes) ?: a->bytes[a->size - 1] - b->bytes[b->size - 1];
+}
+
+static struct pms_error *rank_labels(struct pms_flame *flame)
+{
+    size_t count = flame->labels.entries.count;
+    PMS_TRY(pms_vector_resize(&flame->ranked, count));
+    PMS_TRY(pms_vector_resize(&flame->ranks, count));
+    for (size_t i = 0; i < count; i++)
+        flame->ranked.items[i] = flame->labels.entries.items[i];
+    pms_vector_sort(&flame->ranked, by_name);
+    for (uint32_t rank = 0; rank < count; rank++) {
+        struct pms_interned label = flame->ranked.items[rank];
+        flame->ranks.items[pms_intern_find(&flame->labels, label.bytes, label.size)] = rank;
+    }
+    return NULL;
+}
+
+static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames *frames,
+                                     bool baseline, struct numbers *events)
+{
+    PMS_SCOPED(pms_vector_release) struct numbers comms = {0};
+    const struct pms_stream_tables *tables = pms_stream_tables(frames->stream);
+    for (const struct pms_sample *sample;;) {
+        PMS_TRY(pms_stream_next(frames->stream, &sample));
+        if (!sample)
+            return NULL;
+        if (sample->comm >= comms.count)
+            PMS_TRY(pms_vector_resize(&comms, tables->comms.count));
+        uint32_t *comm = &comms.items[sample->comm], *event = &events->items[sample->event];
+        if (!*comm)
+            PMS_TRY(number_comm(flame, tables->comms.items[sample->comm], comm));
+        if (!*event)
+            PMS_TRY(number_event(
+                flame, pms_stream_header(frames->stream)->events.items[sample->event].name, event));
+        struct pms_flame_event *sums = &flame->events.items[*event - 1];
+        pms_tally_add(baseline ? &sums->baseline : &sums->current,
+                      (struct pms_tally){1, sample->period});
+        PMS_TRY(pms_frames_chain(frames, sample));
+        PMS_TRY(pms_vector_push(&frames->chain_ids, *comm - 1));
+        PMS_TRY(pms_stacks_add(&flame->stacks, owner_of(*event - 1, baseline),
+                               frames->chain_ids.items, frames->chain_ids.count, true,
+                               sample->period));
+    }
+}
+
+struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *stream, bool baseline)
+{
+    PMS_SCOPED(pms_frames_release)
+    struct pms_frames frames = {stream, {.inlines = flame->inlines}, label_frame, flame};
+    PMS_SCOPED(pms_vector_release) struct numbers events = {0};
+    PMS_TRY(pms_vector_resize(&events, pms_stream_header(stream)->events.count));
+    pms_stream_set_call_chains(stream, true);
+    flame->compared |= baseline;
+    PMS_TRY(add_samples(flame, &frames, baseline, &events));
+    return rank_labels(flame);
+}
+
+struct pms_error *pms_flame_tree(const struct pms_flame *flame, size_t event, struct pms_tree *tree)
+{
+    for (size_t i = 0; i < flame->stacks.tallies.count; i++) {
+        struct pms_stack stack = pms_stacks_get(&flame->stacks, i);
+        bool baseline = stack.owner == owner_of(event, true);
+        struct pms_tail tail = {stack.frames, stack.depth, baseline, stack.tally};
+        if (baseline || stack.owner == owner_of(event, false))
+            PMS_TRY(pms_vector_push(&tree->tails, tail));
+    }
+    struct pms_tree_options options = {flame->ranks.items, flame->ranks.count, .by_label = true};
+    return pms_tree_build(tree, &options);
+}
+
+/* Each label and a semicolon, one after another. Semicolons within a name become colons. */
+static struct pms_error *fold_labels(const struct pms_flame *flame, struct pms_text *names,
+                                     struct pms_indexes *starts)
+{
+    PMS_FOR_EACH (label, &flame->ranked) {
+        size_t start = names->length;
+        PMS_TRY(pms_vector_push(starts, start));
+        pms_escape_terminal(names, label->bytes);
+        for (size_t i = start; i < names->length; i++)
+            if (names->bytes[i] == ';')
+                names->bytes[i] = ':';
+        pms_text_char(names, ';');
+    }
+    PMS_TRY(pms_text_check(names));
+    return pms_vector_push(starts, names->length);
+}
+
+static void add_count(struct pms_text *out, struct pms_tally tally, bool periods)
+{
+    pms_text_char(out, ' ');
+    pms_text_unsigned(out, periods ? tally.period : tally.samples);
+}
+
+struct pms_error *pms_flame_folded(const struct pms_flame *flame, size_t event, bool periods,
+                                   struct pms_sink *sink)
+{
+    PMS_SCOPED(pms_tree_release) struct pms_tree tree = {0};
+    PMS_SCOPED(pms_text_release) struct pms_text names = {0};
+    PMS_SCOPED(pms_text_release) struct pms_text path = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_indexes starts = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_indexes path_ends = {0}; /* by depth */
+    PMS_TRY(pms_flame_tree(flame, event, &tree));
+    PMS_TRY(fold_labels(flame, &names, &starts));
+    PMS_TRY(pms_vector_push(&path_ends, 0));
+    for (size_t i = 1; i < tree.nodes.count; i++) {
+        const struct pms_node *node = &tree.nodes.items[i];
+        const size_t *start = &starts.items[node->label];
+        path_ends.count = node->depth;
+        path.length = *pms_vector_last(&path_ends);
+        pms_text_append(&path, names.bytes + start[0], start[1] - start[0]);
+        PMS_TRY(pms_vector_push(&path_ends, path.length));
+        if (!node->own.samples && !node->baseline.samples)
+            continue;
+        PMS_TRY(pms_text_check(&path));
+        pms_text_append(&sink->text, path.bytes, path.length - 1);
+        if (flame->compared)
+            add_count(&sink->text, node->baseline, periods);
+        add_count(&sink->text, node->own, periods);
+        pms_text_char(&sink->text, '\n');
+        PMS_TRY(pms_sink_drain(sink));
+    }
+    return NULL;
+}
+
+void pms_flame_release(struct pms_flame *flame)
+{
+    pms_vector_release(&flame->events);
+    pms_intern_release(&flame->event_names);
+    pms_intern_release(&flame->labels);
+    pms_vector_release(&flame->ranks);
+    pms_vector_release(&flame->ranked);
+    pms_stacks_release(&flame->stacks);
+    pms_text_release(&flame->scratch);
+}

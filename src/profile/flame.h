@@ -1,0 +1,48 @@
+/* Whole stacks under their command's name, as a flame graph or as folded text. */
+#pragma once
+
+#include "format/sink.h"
+#include "profile/frames.h"
+#include "profile/tree.h"
+
+/* What colours a frame. */
+enum pms_frame_kind { PMS_KIND_THREAD, PMS_KIND_USER, PMS_KIND_KERNEL, PMS_KIND_INLINED };
+
+struct pms_flame_event {
+    const char *name;
+    struct pms_tally current, baseline;
+};
+
+/* Start with the first two members. It outlives the streams that it reads. */
+struct pms_flame {
+    bool inlines;
+    bool kinds; /* frames of one name stay apart when their kinds differ */
+
+    bool compared;
+    PMS_VECTOR(struct pms_flame_event) events; /* those with samples */
+    struct pms_intern event_names;
+    struct pms_intern labels;   /* a name, a NUL and a kind */
+    PMS_VECTOR(uint32_t) ranks; /* of each label, in alphabetical order */
+    PMS_VECTOR(struct pms_interned) ranked;
+    struct pms_stacks stacks;
+    struct pms_text scratch;
+};
+
+/* Reads the stream to its end. A baseline is the older recording of two; events pair by name. */
+PMS_MUST_USE struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *stream,
+                                              bool baseline);
+
+/* The nodes' labels index `ranked`. */
+PMS_MUST_USE struct pms_error *pms_flame_tree(const struct pms_flame *flame, size_t event,
+                                              struct pms_tree *tree);
+
+/* "command;outer;inner COUNT" in alphabetical order, with the baseline's count first if any. */
+PMS_MUST_USE struct pms_error *pms_flame_folded(const struct pms_flame *flame, size_t event,
+                                                bool periods, struct pms_sink *sink);
+
+/* An HTML page with a graph for each of the events. */
+PMS_MUST_USE struct pms_error *pms_flame_page(const struct pms_flame *flame,
+                                              const struct pms_indexes *events, const char *title,
+                                              struct pms_sink *sink);
+
+void pms_flame_release(struct pms_flame *flame);

@@ -1,0 +1,14 @@
+/* A row's call graph as text. */
+#pragma once
+
+#include "format/sink.h"
+#include "profile/profile.h"
+
+/* Escapes a name for a terminal, and takes out its middle if it is longer than `width`. */
+void pms_name_text(struct pms_text *out, const char *name, size_t width);
+
+/* `width` is the most for a line. Prints nothing for a tree that is only a root. */
+PMS_MUST_USE struct pms_error *pms_graph_text(const struct pms_profile *profile,
+                                              const struct pms_event_profile *event,
+                                              const struct pms_tree *tree, size_t width,
+                                              struct pms_sink *sink);

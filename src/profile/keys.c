@@ -1,0 +1,391 @@
+#include "profile/keys.h"
+
+#include "base/parse.h"
+#include "base/suggest.h"
+#include "memory/data_source.h"
+
+/* The value of a key that the event did not record. */
+#define ABSENT UINT64_MAX
+
+enum { CACHE_LINE = 64, MARK_LENGTH = sizeof("[k] ") - 1 };
+
+/* Where a key's value comes from. */
+enum origin {
+    COMM,
+    PID,
+    TID,
+    CPU,
+    WEIGHT,
+    INSTRUCTION_LATENCY,
+    RETIRE_LATENCY,
+    DATA_SOURCE,
+    DATA_SYMBOL,
+    DATA_OBJECT,
+    DATA_LINE,
+    PHYSICAL_ADDRESS,
+    DATA_PAGE_SIZE,
+    CODE_PAGE_SIZE,
+    /* These are of frames. */
+    DSO,
+    SYMBOL,
+    SYMBOL_OFFSET,
+    SOURCE_LINE,
+    SOURCE_FILE,
+};
+
+/* What a value is. */
+enum meaning {
+    NUMBER,
+    SUMMED,       /* a number, shown times the row's samples */
+    TASK,         /* a number, shown with the task's name */
+    COMM_NAME,    /* in the stream's table */
+    TEXT,         /* interned */
+    MARKED_TEXT,  /* the same, after [k] or [.] */
+    SOURCE_FIELD, /* bits of data_src */
+    ADDRESS,
+    PAGE_BYTES,
+};
+
+struct pms_key_kind {
+    const char *name, *title;
+    enum origin origin;
+    enum meaning meaning;
+    uint64_t needs; /* any of these bits of sample_type */
+    const char *recorded_by;
+    enum pms_source_field field;
+    const char *alias;
+};
+
+#define WEIGHED PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "-W"
+#define TIMED PERF_SAMPLE_WEIGHT_STRUCT, "-W"
+#define ADDRESSED PERF_SAMPLE_ADDR, "-d"
+#define SOURCED DATA_SOURCE, SOURCE_FIELD, PERF_SAMPLE_DATA_SRC, "-d"
+
+static const struct pms_key_kind kinds[] = {
+    {"pid", "Pid:Command", PID, TASK},
+    {"tid", "Tid:Command", TID, TASK},
+    {"comm", "Command", COMM, COMM_NAME},
+    {"dso", "Shared Object", DSO, TEXT},
+    {"sym", "Symbol", SYMBOL, MARKED_TEXT, .alias = "symbol"},
+    {"symoff", "Symbol Offset", SYMBOL_OFFSET, MARKED_TEXT},
+    {"cpu", "CPU", CPU, NUMBER, PERF_SAMPLE_CPU, "--sample-cpu"},
+    {"srcline", "Source:Line", SOURCE_LINE, TEXT},
+    {"srcfile", "Source File", SOURCE_FILE, TEXT},
+    {"local_weight", "Local Weight", WEIGHT, NUMBER, WEIGHED},
+    {"weight", "Weight", WEIGHT, SUMMED, WEIGHED},
+    {"local_ins_lat", "Local INSTR Latency", INSTRUCTION_LATENCY, NUMBER, TIMED},
+    {"ins_lat", "INSTR Latency", INSTRUCTION_LATENCY, SUMMED, TIMED},
+    {"local_retire_lat", "Local Retire Latency", RETIRE_LATENCY, NUMBER, TIMED,
+     .alias = "local_p_stage_cyc"},
+    {"retire_lat", "Retire Latency", RETIRE_LATENCY, SUMMED, TIMED, .alias = "p_stage_cyc"},
+    {"mem", "Memory access", SOURCED, PMS_SOURCE_MEM},
+    {"op", "Mem Op", SOURCED, PMS_SOURCE_OP},
+    {"snoop", "Snoop", SOURCED, PMS_SOURCE_SNOOP},
+    {"tlb", "TLB access", SOURCED, PMS_SOURCE_TLB},
+    {"locked", "Locked", SOURCED, PMS_SOURCE_LOCKED},
+    {"blocked", "Blocked", SOURCED, PMS_SOURCE_BLOCKED},
+    {"symbol_daddr", "Data Symbol", DATA_SYMBOL, MARKED_TEXT, ADDRESSED},
+    {"dso_daddr", "Data Object", DATA_OBJECT, TEXT, ADDRESSED},
+    {"dcacheline", "Data Cacheline", DATA_LINE, MARKED_TEXT, ADDRESSED},
+    {"phys_daddr", "Data Physical Address", PHYSICAL_ADDRESS, ADDRESS, PERF_SAMPLE_PHYS_ADDR,
+     "--phys-data"},
+    {"data_page_size", "Data Page Size", DATA_PAGE_SIZE, PAGE_BYTES, PERF_SAMPLE_DATA_PAGE_SIZE,
+     "--data-page-size"},
+    {"code_page_size", "Code Page Size", CODE_PAGE_SIZE, PAGE_BYTES, PERF_SAMPLE_CODE_PAGE_SIZE,
+     "--code-page-size"},
+};
+_Static_assert(PMS_LENGTH(kinds) <= PMS_MAX_KEYS, "every key fits a sort");
+
+static struct pms_error *unknown_key(const char *word)
+{
+    struct pms_suggestion nearest = {.typed = word};
+    PMS_SCOPED(pms_text_release) struct pms_text known = {0};
+    for (size_t i = 0; i < PMS_LENGTH(kinds); i++) {
+        pms_suggestion_offer(&nearest, kinds[i].name);
+        pms_text_printf(&known, "%s%s", i ? ", " : "", kinds[i].name);
+    }
+    if (nearest.best[0])
+        return pms_error_new(PMS_ERROR_INVALID, "unknown sort key '%s'; did you mean %s?", word,
+                             nearest.best);
+    return pms_error_new(PMS_ERROR_INVALID, "unknown sort key '%s'; the keys are %s", word,
+                         pms_text_string(&known));
+}
+
+static struct pms_error *add_key(struct pms_sort *sort, const char *word)
+{
+    if (pms_equal_any_case(word, "overhead")) /* rows are always in that order */
+        return NULL;
+    for (const struct pms_key_kind *kind = kinds; kind < kinds + PMS_LENGTH(kinds); kind++) {
+        bool by_alias = kind->alias && pms_equal_any_case(word, kind->alias);
+        if (!by_alias && strncasecmp(word, kind->name, strlen(word)) != 0)
+            continue;
+        for (size_t i = 0; i < sort->count; i++)
+            if (sort->items[i].kind == kind)
+                return NULL;
+        sort->items[sort->count++] = (struct pms_sort_key){
+            .kind = kind,
+            .name = by_alias ? kind->alias : kind->name,
+            .title = kind->title,
+            .of_frames = kind->origin >= DSO,
+            .numeric = kind->meaning <= SUMMED,
+            .needs_lines = kind->origin == SOURCE_LINE || kind->origin == SOURCE_FILE,
+        };
+        return NULL;
+    }
+    return unknown_key(word);
+}
+
+struct pms_error *pms_sort_parse(const char *list, const char *defaults, struct pms_sort *sort)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings words = {0};
+    if (!list || *list == '+')
+        PMS_TRY(pms_split(&arena, defaults, ",", &words));
+    if (list)
+        PMS_TRY(pms_split(&arena, list + (*list == '+'), ", ", &words));
+    sort->count = 0;
+    PMS_FOR_EACH (word, &words)
+        PMS_TRY(add_key(sort, *word));
+    return sort->count ? NULL : pms_error_new(PMS_ERROR_INVALID, "no sort key in '%s'", list);
+}
+
+const char *pms_key_missing(const struct pms_sort_key *key,
+                            const struct pms_perfdata_header *header)
+{
+    PMS_FOR_EACH (event, &header->events) {
+        if (event->attr.sample_type & key->kind->needs)
+            return NULL;
+    }
+    return key->kind->recorded_by;
+}
+
+void pms_key_values_release(struct pms_key_values *values)
+{
+    pms_intern_release(&values->texts);
+    pms_map_release(&values->process_names);
+    pms_map_release(&values->thread_names);
+    pms_text_release(&values->scratch);
+}
+
+/* Interns the scratch text. Equal texts stay apart where what they name differs. */
+static struct pms_error *keep_text(struct pms_key_values *values, uint64_t identity,
+                                   uint64_t *value)
+{
+    pms_text_char(&values->scratch, '\0');
+    pms_text_append(&values->scratch, &identity, sizeof(identity));
+    PMS_TRY(pms_text_check(&values->scratch));
+    size_t id;
+    PMS_TRY(pms_intern_add(&values->texts, values->scratch.bytes, values->scratch.length, &id));
+    *value = id;
+    return NULL;
+}
+
+static void add_address(struct pms_text *out, uint64_t address)
+{
+    pms_text_add(out, "0x");
+    pms_text_repeat(out, '0', (size_t)__builtin_clzll(address | 1) / 4);
+    pms_text_hex(out, address);
+}
+
+static void add_symbol(struct pms_text *out, bool kernel, const char *name, uint64_t address)
+{
+    pms_text_add(out, kernel ? "[k] " : "[.] ");
+    if (name)
+        pms_text_add(out, name);
+    else
+        add_address(out, address);
+}
+
+static void add_offset(struct pms_text *out, uint64_t offset)
+{
+    pms_text_add(out, "+0x");
+    pms_text_hex(out, offset);
+}
+
+static struct pms_error *of_data(struct pms_key_values *values, enum origin origin,
+                                 const struct pms_sample *sample, uint64_t *value)
+{
+    struct pms_datum datum;
+    PMS_TRY(pms_stream_locate_data(values->stream, &datum));
+    const struct pms_stream_tables *tables = pms_stream_tables(values->stream);
+    struct pms_text *text = &values->scratch;
+    text->length = 0;
+    if (origin == DATA_OBJECT) {
+        pms_text_add(text, tables->dsos.items[datum.dso].name);
+        return keep_text(values, 0, value);
+    }
+    bool kernel = (int64_t)sample->address < 0;
+    if (origin == DATA_LINE) {
+        add_symbol(text, kernel, NULL, sample->address & -(uint64_t)CACHE_LINE);
+        return keep_text(values, datum.domain, value);
+    }
+    add_symbol(text, kernel, tables->functions.items[datum.variable].name, sample->address);
+    if (datum.variable != PMS_UNKNOWN)
+        add_offset(text, datum.into);
+    return keep_text(values, datum.variable, value);
+}
+
+/* A task goes by the last name that its own thread had, or else by the first that is met. */
+static struct pms_error *of_task(struct pms_map *names, int32_t task,
+                                 const struct pms_sample *sample, uint64_t *value)
+{
+    *value = task < 0 ? ABSENT : (uint64_t)task;
+    size_t known = pms_map_get(names, *value);
+    if (known == PMS_NONE || (known != sample->comm && task == sample->tid))
+        return pms_map_put(names, *value, sample->comm);
+    return NULL;
+}
+
+static uint64_t plain_value(const struct pms_key_kind *kind, const struct pms_sample *sample)
+{
+    switch (kind->origin) {
+    case CPU:
+        return (uint64_t)(int64_t)sample->cpu;
+    case WEIGHT:
+        return sample->weight;
+    case INSTRUCTION_LATENCY:
+        return sample->instruction_latency;
+    case RETIRE_LATENCY:
+        return sample->retire_latency;
+    case DATA_SOURCE:
+        return pms_source_field_bits(kind->field, sample->data_source);
+    case PHYSICAL_ADDRESS:
+        return sample->physical_address;
+    case DATA_PAGE_SIZE:
+        return sample->data_page_size;
+    case CODE_PAGE_SIZE:
+        return sample->code_page_size;
+    default:
+        return sample->comm;
+    }
+}
+
+static bool is_recorded(const struct pms_key_kind *kind, const struct pms_stream *stream,
+                        uint32_t event)
+{
+    return !kind->needs ||
+           pms_stream_header(stream)->events.items[event].attr.sample_type & kind->needs;
+}
+
+struct pms_error *pms_keys_of_sample(const struct pms_sort *sort, struct pms_key_values *values,
+                                     const struct pms_sample *sample, uint64_t *out)
+{
+    for (size_t i = 0; i < sort->count; i++) {
+        const struct pms_key_kind *kind = sort->items[i].kind;
+        if (sort->items[i].of_frames)
+            continue;
+        if (!is_recorded(kind, values->stream, sample->event))
+            *out = ABSENT;
+        else if (kind->origin == PID)
+            PMS_TRY(of_task(&values->process_names, sample->pid, sample, out));
+        else if (kind->origin == TID)
+            PMS_TRY(of_task(&values->thread_names, sample->tid, sample, out));
+        else if (kind->needs == PERF_SAMPLE_ADDR)
+            PMS_TRY(of_data(values, kind->origin, sample, out));
+        else
+            *out = plain_value(kind, sample);
+        out++;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_keys_of_frame(const struct pms_sort *sort, struct pms_key_values *values,
+                                    const struct pms_frame *frame, uint64_t *out)
+{
+    struct pms_text *text = &values->scratch;
+    for (size_t i = 0; i < sort->count; i++) {
+        enum origin origin = sort->items[i].kind->origin;
+        if (!sort->items[i].of_frames)
+            continue;
+        uint64_t identity = 0;
+        text->length = 0;
+        if (origin == DSO) {
+            pms_text_add(text, frame->dso.name);
+        } else if (origin == SOURCE_LINE) {
+            pms_frame_source(frame, text);
+        } else if (origin == SOURCE_FILE) {
+            pms_text_add(text, frame->file ?: "[unknown]");
+        } else {
+            add_symbol(text, frame->kernel, frame->function, frame->at.offset);
+            if (frame->inlined)
+                pms_text_add(text, " (inlined)");
+            else if (origin == SYMBOL_OFFSET && frame->function)
+                add_offset(text, frame->into);
+            identity = (uint64_t)frame->at.dso << 32 | (frame->inlined ? 0 : frame->at.function);
+        }
+        PMS_TRY(keep_text(values, identity, out++));
+    }
+    return NULL;
+}
+
+void pms_page_size_text(uint64_t size, struct pms_text *out)
+{
+    if (!size) {
+        pms_text_add(out, "N/A");
+        return;
+    }
+    const char *unit = "BKMG";
+    for (; size >= 1024 && unit[1]; unit++)
+        size /= 1024;
+    pms_text_unsigned(out, size);
+    pms_text_char(out, *unit);
+}
+
+void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *values,
+                  uint64_t value, uint64_t samples, enum pms_key_form form, struct pms_text *out)
+{
+    const struct pms_key_kind *kind = key->kind;
+    const struct pms_strings *comms = &pms_stream_tables(values->stream)->comms;
+    bool decorated = form == PMS_KEY_DECORATED;
+    if (value == ABSENT) {
+        pms_text_add(out, decorated ? "N/A" : "");
+        return;
+    }
+    switch (kind->meaning) {
+    case NUMBER:
+    case SUMMED:
+    case TASK:
+        pms_text_unsigned(out, kind->meaning == SUMMED ? value * samples : value);
+        if (kind->meaning == TASK && decorated) {
+            const struct pms_map *names =
+                kind->origin == PID ? &values->process_names : &values->thread_names;
+            pms_text_char(out, ':');
+            pms_text_add(out, comms->items[pms_map_get(names, value)]);
+        }
+        break;
+    case COMM_NAME:
+        pms_text_add(out, comms->items[value]);
+        break;
+    case TEXT:
+    case MARKED_TEXT:
+        pms_text_add(out, pms_intern_text(&values->texts, value) +
+                              (kind->meaning == MARKED_TEXT && !decorated ? MARK_LENGTH : 0));
+        break;
+    case SOURCE_FIELD:
+        pms_source_field_text(out, kind->field, value);
+        break;
+    case ADDRESS:
+        add_address(out, value);
+        break;
+    case PAGE_BYTES:
+        pms_page_size_text(value, out);
+        break;
+    }
+}
+
+void pms_key_json(const struct pms_sort_key *key, struct pms_key_values *values, uint64_t value,
+                  uint64_t samples, struct pms_json *json)
+{
+    enum meaning meaning = key->kind->meaning;
+    if (value == ABSENT) {
+        pms_json_null(json, key->name);
+    } else if (meaning <= TASK) {
+        pms_json_unsigned(json, key->name, meaning == SUMMED ? value * samples : value);
+    } else {
+        values->scratch.length = 0;
+        pms_key_text(key, values, value, samples, PMS_KEY_BARE, &values->scratch);
+        const char *text = pms_text_string(&values->scratch);
+        pms_json_string(json, key->name, meaning == SOURCE_FIELD ? text + strspn(text, " ") : text);
+        json->out->failed |= values->scratch.failed;
+    }
+}

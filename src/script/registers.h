@@ -1,0 +1,8 @@
+/* A sample's registers, as `perf script -F iregs,uregs` prints them. */
+#pragma once
+
+#include "base/text.h"
+
+/* `values` has one for each bit of the mask, or is NULL. `arch` is as uname gives it, or NULL. */
+void pms_registers_text(struct pms_text *out, const char *arch, unsigned abi, uint64_t mask,
+                        const uint64_t *values);
