@@ -4,7 +4,8 @@
 #include "format/sink.h"
 #include "profile/profile.h"
 
-/* Escapes a name for a terminal, and takes out its middle if it is longer than `width`. */
+/* Escapes a name for a terminal. To fit `width` it loses its template arguments, then its middle.
+ */
 void pms_name_text(struct pms_text *out, const char *name, size_t width);
 
 /* `width` is the most for a line. Prints nothing for a tree that is only a root. */
