@@ -93,11 +93,7 @@ static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames 
         struct pms_flame_event *sums = &flame->events.items[*event - 1];
         pms_tally_add(baseline ? &sums->baseline : &sums->current,
                       (struct pms_tally){1, sample->period});
-        PMS_TRY(pms_frames_chain(frames, sample));
-        PMS_TRY(pms_vector_push(&frames->chain_ids, *comm - 1));
-        PMS_TRY(pms_stacks_add(&flame->stacks, owner_of(*event - 1, baseline),
-                               frames->chain_ids.items, frames->chain_ids.count, true,
-                               sample->period));
+        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(*event - 1, baseline), *comm - 1, sample->period));
     }
 }
 
@@ -110,16 +106,17 @@ struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *str
     pms_stream_set_call_chains(stream, true);
     flame->compared |= baseline;
     PMS_TRY(add_samples(flame, &frames, baseline, &events));
+    PMS_TRY(pms_stacks_expand(&flame->stacks, &frames, true));
     return rank_labels(flame);
 }
 
 struct pms_error *pms_flame_tree(const struct pms_flame *flame, size_t event, struct pms_tree *tree)
 {
-    for (size_t i = 0; i < flame->stacks.tallies.count; i++) {
-        struct pms_stack stack = pms_stacks_get(&flame->stacks, i);
-        bool baseline = stack.owner == owner_of(event, true);
-        struct pms_tail tail = {stack.frames, stack.depth, baseline, stack.tally};
-        if (baseline || stack.owner == owner_of(event, false))
+    PMS_FOR_EACH (each, &flame->stacks.all) {
+        const struct pms_stack *stack = *each;
+        bool baseline = stack->owner == owner_of(event, true);
+        struct pms_tail tail = {stack->frames, stack->depth, baseline, stack->tally};
+        if (baseline || stack->owner == owner_of(event, false))
             PMS_TRY(pms_vector_push(&tree->tails, tail));
     }
     struct pms_tree_options options = {flame->ranks.items, flame->ranks.count, .by_label = true};

@@ -5,7 +5,7 @@
 #include "symbols/symbols.h"
 
 /* Deeper inlining at one address loses its innermost functions. */
-enum { MAX_FRAMES_AT_ADDRESS = UINT8_MAX };
+enum { MAX_FRAMES_AT_ADDRESS = 256 };
 
 static bool has_branch_chains(const struct perf_event_attr *attr)
 {
@@ -29,7 +29,7 @@ struct pms_frame pms_frame_at(const struct pms_stream *stream, uint32_t location
     const struct pms_stream_tables *tables = pms_stream_tables(stream);
     struct pms_location at = tables->locations.items[location];
     const struct pms_function *function = &tables->functions.items[at.function];
-    struct pms_frame frame = {at, tables->dsos.items[at.dso], function->name,
+    struct pms_frame frame = {location, at, tables->dsos.items[at.dso], function->name,
                               at.offset - function->start};
     frame.kernel = at.dso == PMS_UNKNOWN ? (int64_t)at.offset < 0 : frame.dso.kernel;
     return frame;
@@ -46,23 +46,29 @@ void pms_frame_source(const struct pms_frame *frame, struct pms_text *out)
 }
 
 static struct pms_error *add_frame(struct pms_frames *frames, struct pms_frame frame,
-                                   const struct pms_source_frame *source)
+                                   const struct pms_source_frame *source, uint32_t *id)
 {
     if (source && source->file && frames->options.lines) {
         const char *slash = frames->options.full_paths ? NULL : strrchr(source->file, '/');
         frame.file = slash ? slash + 1 : source->file;
         frame.line = source->line;
     }
-    uint32_t id;
-    PMS_TRY(frames->number(frames->context, &frame, &id));
-    return pms_vector_push(&frames->ids, id);
+    return frames->number(frames->context, &frame, id);
+}
+
+static struct pms_error *classify(struct pms_frames *frames, uint32_t location)
+{
+    if (location >= frames->locations.count)
+        PMS_TRY(pms_vector_resize(&frames->locations, (size_t)location + 1));
+    frames->locations.items[location].kernel = pms_frame_at(frames->stream, location).kernel;
+    frames->locations.items[location].classified = true;
+    return NULL;
 }
 
 struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location,
                                     enum pms_address_role role)
 {
-    if (location >= frames->locations.count)
-        PMS_TRY(pms_vector_resize(&frames->locations, (size_t)location + 1));
+    PMS_TRY(classify(frames, location));
     struct pms_frame frame = pms_frame_at(frames->stream, location);
     frame.in_chain = role != PMS_SAMPLED;
     bool inlines = frames->options.inlines && frame.in_chain && frame.function;
@@ -72,7 +78,8 @@ struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location
     if (frame.dso.object && (inlines || frames->options.lines))
         PMS_TRY(pms_object_source(frame.dso.object, offset, &source));
 
-    size_t first = frames->ids.count, level = 0;
+    uint32_t ids[MAX_FRAMES_AT_ADDRESS];
+    size_t count = 0, level = 0, site;
     if (inlines && source.count > MAX_FRAMES_AT_ADDRESS)
         level = source.count - MAX_FRAMES_AT_ADDRESS;
     for (; inlines && level + 1 < source.count; level++) {
@@ -80,65 +87,39 @@ struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location
         inlined.inlined = true;
         inlined.function = source.items[level].function;
         if (inlined.function)
-            PMS_TRY(add_frame(frames, inlined, &source.items[level]));
+            PMS_TRY(add_frame(frames, inlined, &source.items[level], &ids[count++]));
     }
-    PMS_TRY(add_frame(frames, frame, source.count ? &source.items[level] : NULL));
-
-    struct pms_numbered_location *numbered = &frames->locations.items[location];
-    numbered->first[role] = (uint32_t)first;
-    numbered->count[role] = (uint8_t)(frames->ids.count - first);
-    numbered->kernel = frame.kernel;
+    PMS_TRY(add_frame(frames, frame, source.count ? &source.items[level] : NULL, &ids[count++]));
+    PMS_TRY(pms_intern_add(&frames->sites, ids, count * sizeof(*ids), &site));
+    frames->locations.items[location].sites[role] = (uint32_t)site + 1;
     return NULL;
 }
 
-static bool is_numbered(const struct pms_numbered_location *numbered)
+struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event, const uint32_t *locations, size_t depth)
 {
-    return numbered->count[PMS_EXECUTING] | numbered->count[PMS_RETURNED_TO];
-}
-
-struct pms_error *pms_frames_chain(struct pms_frames *frames, const struct pms_sample *sample)
-{
-    const uint32_t *locations = sample->depth ? sample->frames : &sample->location;
-    const uint64_t *ips = sample->depth ? sample->frame_ips : &sample->ip;
-    size_t depth = PMS_MAX(sample->depth, 1), count = 0;
-    const struct perf_event_attr *attr =
-        &pms_stream_header(frames->stream)->events.items[sample->event].attr;
+    const struct perf_event_attr *attr = &pms_stream_header(frames->stream)->events.items[event].attr;
     /* The unwinder and the branch records give addresses inside the calls. */
     bool user_returns = !has_stack_copies(attr) && !has_branch_chains(attr);
-
-    frames->chain_ids.count = frames->chain_ips.count = 0;
-    PMS_TRY(pms_vector_reserve(&frames->chain_ids, depth * MAX_FRAMES_AT_ADDRESS));
-    PMS_TRY(pms_vector_reserve(&frames->chain_ips, depth * MAX_FRAMES_AT_ADDRESS));
-    uint32_t *chain_ids = frames->chain_ids.items;
-    uint64_t *chain_ips = frames->chain_ips.items;
+    frames->chain.count = 0;
+    PMS_TRY(pms_vector_reserve(&frames->chain, depth));
     bool callee_in_kernel = false;
     for (size_t i = 0; i < depth; i++) {
         uint32_t location = locations[i];
-        bool known =
-            location < frames->locations.count && is_numbered(&frames->locations.items[location]);
-        bool kernel = known ? frames->locations.items[location].kernel
-                            : pms_frame_at(frames->stream, location).kernel;
+        if (PMS_UNLIKELY(location >= frames->locations.count || !frames->locations.items[location].classified))
+            PMS_TRY(classify(frames, location));
+        bool kernel = frames->locations.items[location].kernel;
         /* The kernel interrupts user code, rather than being called by it. */
         bool returned_to = i && (kernel || (user_returns && !callee_in_kernel));
-        enum pms_address_role role = returned_to ? PMS_RETURNED_TO : PMS_EXECUTING;
-        if (PMS_UNLIKELY(!known || !frames->locations.items[location].count[role]))
-            PMS_TRY(pms_frames_number(frames, location, role));
-        const struct pms_numbered_location *numbered = &frames->locations.items[location];
-        const uint32_t *id = &frames->ids.items[numbered->first[role]];
-        for (size_t end = count + numbered->count[role]; count < end; count++) {
-            chain_ids[count] = *id++;
-            chain_ips[count] = ips[i];
-        }
+        PMS_TRY(pms_frames_site(frames, location, returned_to ? PMS_RETURNED_TO : PMS_EXECUTING, &frames->chain.items[i]));
         callee_in_kernel = kernel;
     }
-    frames->chain_ids.count = frames->chain_ips.count = count;
+    frames->chain.count = depth;
     return NULL;
 }
 
 void pms_frames_release(struct pms_frames *frames)
 {
     pms_vector_release(&frames->locations);
-    pms_vector_release(&frames->ids);
-    pms_vector_release(&frames->chain_ids);
-    pms_vector_release(&frames->chain_ips);
+    pms_intern_release(&frames->sites);
+    pms_vector_release(&frames->chain);
 }

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "base/intern.h"
 #include "samples/stream.h"
 
 struct pms_frame {
+    uint32_t location;
     struct pms_location at;
     struct pms_dso dso;
     const char *function; /* NULL without a symbol */
@@ -31,18 +33,16 @@ struct pms_frames {
     void *context;
 
     PMS_VECTOR(struct pms_numbered_location) locations;
-    PMS_VECTOR(uint32_t) ids;
-    PMS_VECTOR(uint32_t) chain_ids;
-    PMS_VECTOR(uint64_t) chain_ips;
+    struct pms_intern sites; /* the numbers of an address's frames, innermost first */
+    PMS_VECTOR(uint32_t) chain;
 };
 
 /* The ways in which an address is met, which decide the frames that it stands for. */
 enum pms_address_role { PMS_SAMPLED, PMS_EXECUTING, PMS_RETURNED_TO, PMS_ADDRESS_ROLES };
 
 struct pms_numbered_location {
-    uint32_t first[PMS_ADDRESS_ROLES]; /* in `ids` */
-    uint8_t count[PMS_ADDRESS_ROLES];  /* 0 until numbered */
-    bool kernel;
+    uint32_t sites[PMS_ADDRESS_ROLES]; /* plus one; 0 until numbered */
+    bool classified, kernel;
 };
 
 /* The frame of a location's own symbol, without source. */
@@ -54,23 +54,39 @@ void pms_frame_source(const struct pms_frame *frame, struct pms_text *out);
 PMS_MUST_USE struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location,
                                                  enum pms_address_role role);
 
+PMS_MUST_USE static inline struct pms_error *pms_frames_site(struct pms_frames *frames, uint32_t location,
+                                                             enum pms_address_role role, uint32_t *site)
+{
+    if (PMS_UNLIKELY(location >= frames->locations.count || !frames->locations.items[location].sites[role]))
+        PMS_TRY(pms_frames_number(frames, location, role));
+    *site = frames->locations.items[location].sites[role] - 1;
+    return NULL;
+}
+
+struct pms_site {
+    const uint32_t *items;
+    size_t count;
+};
+
+static inline struct pms_site pms_site_frames(const struct pms_frames *frames, uint32_t site)
+{
+    struct pms_interned entry = frames->sites.entries.items[site];
+    return (struct pms_site){(const uint32_t *)entry.bytes, entry.size / sizeof(uint32_t)};
+}
+
 /* The frame that a sample counts for: the function with the symbol, and the innermost line. */
 PMS_MUST_USE static inline struct pms_error *pms_frames_sampled(struct pms_frames *frames,
                                                                 uint32_t location, uint32_t *id)
 {
-    if (location >= frames->locations.count ||
-        !frames->locations.items[location].count[PMS_SAMPLED])
-        PMS_TRY(pms_frames_number(frames, location, PMS_SAMPLED));
-    *id = frames->ids.items[frames->locations.items[location].first[PMS_SAMPLED]];
+    uint32_t site;
+    PMS_TRY(pms_frames_site(frames, location, PMS_SAMPLED, &site));
+    *id = pms_site_frames(frames, site).items[0];
     return NULL;
 }
 
-/*
- * Fills `chain_ids` and `chain_ips`, innermost first. A sample without a chain has its own address
- * for one.
- */
-PMS_MUST_USE struct pms_error *pms_frames_chain(struct pms_frames *frames,
-                                                const struct pms_sample *sample);
+/* Fills `chain` with a site for each location of a call chain, innermost first. */
+PMS_MUST_USE struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event,
+                                                const uint32_t *locations, size_t depth);
 
 /* Whether the event's samples carry call chains in any form. */
 bool pms_event_has_chains(const struct perf_event_attr *attr);

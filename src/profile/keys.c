@@ -7,6 +7,9 @@
 /* The value of a key that the event did not record. */
 #define ABSENT UINT64_MAX
 
+/* Marks a location that stands for a symbol. Stripped programs have too many to keep as text. */
+#define UNNAMED (UINT64_C(1) << 62)
+
 enum { CACHE_LINE = 64, MARK_LENGTH = sizeof("[k] ") - 1 };
 
 /* Where a key's value comes from. */
@@ -127,6 +130,7 @@ static struct pms_error *add_key(struct pms_sort *sort, const char *word)
             .name = by_alias ? kind->alias : kind->name,
             .title = kind->title,
             .of_frames = kind->origin >= DSO,
+            .of_access = kind->origin > CPU && kind->origin < DSO,
             .numeric = kind->meaning <= SUMMED,
             .needs_lines = kind->origin == SOURCE_LINE || kind->origin == SOURCE_FILE,
         };
@@ -297,6 +301,10 @@ struct pms_error *pms_keys_of_frame(const struct pms_sort *sort, struct pms_key_
         enum origin origin = sort->items[i].kind->origin;
         if (!sort->items[i].of_frames)
             continue;
+        if (sort->items[i].kind->meaning == MARKED_TEXT && !frame->function) {
+            *out++ = UNNAMED | frame->location;
+            continue;
+        }
         uint64_t identity = 0;
         text->length = 0;
         if (origin == DSO) {
@@ -309,7 +317,7 @@ struct pms_error *pms_keys_of_frame(const struct pms_sort *sort, struct pms_key_
             add_symbol(text, frame->kernel, frame->function, frame->at.offset);
             if (frame->inlined)
                 pms_text_add(text, " (inlined)");
-            else if (origin == SYMBOL_OFFSET && frame->function)
+            else if (origin == SYMBOL_OFFSET)
                 add_offset(text, frame->into);
             identity = (uint64_t)frame->at.dso << 32 | (frame->inlined ? 0 : frame->at.function);
         }
@@ -329,6 +337,19 @@ void pms_page_size_text(uint64_t size, struct pms_text *out)
         size /= 1024;
     pms_text_unsigned(out, size);
     pms_text_char(out, *unit);
+}
+
+static void add_marked_text(const struct pms_key_values *values, uint64_t value, bool decorated, struct pms_text *out)
+{
+    if (!(value & UNNAMED)) {
+        pms_text_add(out, pms_intern_text(&values->texts, value) + (decorated ? 0 : MARK_LENGTH));
+        return;
+    }
+    struct pms_frame frame = pms_frame_at(values->stream, (uint32_t)value);
+    if (decorated)
+        add_symbol(out, frame.kernel, NULL, frame.at.offset);
+    else
+        add_address(out, frame.at.offset);
 }
 
 void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *values,
@@ -357,9 +378,10 @@ void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *v
         pms_text_add(out, comms->items[value]);
         break;
     case TEXT:
+        pms_text_add(out, pms_intern_text(&values->texts, value));
+        break;
     case MARKED_TEXT:
-        pms_text_add(out, pms_intern_text(&values->texts, value) +
-                              (kind->meaning == MARKED_TEXT && !decorated ? MARK_LENGTH : 0));
+        add_marked_text(values, value, decorated, out);
         break;
     case SOURCE_FIELD:
         pms_source_field_text(out, kind->field, value);

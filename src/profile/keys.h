@@ -17,6 +17,7 @@ struct pms_sort_key {
     const char *name; /* as the user spelt it, where it has two names */
     const char *title;
     bool of_frames; /* rather than of samples: callers have values of their own */
+    bool of_access; /* differs between samples of one thread on one CPU */
     bool numeric;
     bool needs_lines;
 };

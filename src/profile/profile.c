@@ -5,6 +5,12 @@ struct pms_tail_start {
     uint32_t stack, frame;
 };
 
+/* Spares most samples the search for their row. */
+struct pms_last_row {
+    uint32_t context; /* plus one */
+    uint32_t row;
+};
+
 static struct pms_error *intern_id(struct pms_intern *table, const void *bytes, size_t size,
                                    uint32_t *id)
 {
@@ -39,6 +45,9 @@ static struct pms_error *label_frame(struct pms_profile *profile, const struct p
 static struct pms_error *number_frame(void *context, const struct pms_frame *frame, uint32_t *id)
 {
     struct pms_profile *profile = context;
+    const struct pms_frame unmapped = {.dso = frame->dso, .function = frame->dso.name, .in_chain = true};
+    if (frame->in_chain && frame->at.dso == PMS_UNKNOWN)
+        frame = &unmapped;
     struct {
         uint32_t place, label;
     } seen = {0};
@@ -72,7 +81,9 @@ static void fit_options(struct pms_profile *profile, const struct pms_perfdata_h
     if (options->graph.order == PMS_ORDER_DEFAULT)
         options->graph.order = options->children ? PMS_ORDER_CALLER : PMS_ORDER_CALLEE;
     options->frames.lines = options->graphs && options->graph.by_line;
+    profile->context_follows_task = true;
     for (size_t i = 0; i < options->sort.count; i++) {
+        profile->context_follows_task &= !options->sort.items[i].of_access;
         options->frames.lines |= options->sort.items[i].needs_lines;
         profile->frame_keys += options->sort.items[i].of_frames;
     }
@@ -106,6 +117,7 @@ void pms_profile_free(struct pms_profile *profile)
     pms_intern_release(&profile->places);
     pms_intern_release(&profile->distinct_frames);
     pms_map_release(&profile->row_of);
+    pms_vector_release(&profile->last_rows);
     pms_frames_release(&profile->frames);
     pms_vector_release(&profile->frame_places);
     pms_vector_release(&profile->frame_labels);
@@ -129,17 +141,16 @@ static struct pms_event_profile *event_of(const struct pms_profile *profile,
 
 static struct pms_error *find_context(struct pms_profile *profile, const struct pms_sample *sample)
 {
+    struct pms_task_state *last = &profile->last_task;
+    if (profile->context_follows_task && profile->last_context && last->event == sample->event &&
+        last->thread == sample->thread && last->comm == sample->comm && last->cpu == sample->cpu)
+        return NULL;
+    *last = (struct pms_task_state){sample->event, sample->thread, sample->comm, sample->cpu};
     uint64_t context[PMS_MAX_KEYS + 1];
-    size_t length = profile->sample_keys + 1, same = 0;
     context[0] = sample->event;
     PMS_TRY(pms_keys_of_sample(&profile->options.sort, &profile->values, sample, context + 1));
-    while (profile->last_context && same < length && context[same] == profile->last_context[same])
-        same++;
-    if (same == length)
-        return NULL;
-    PMS_TRY(intern_id(&profile->contexts, context, length * sizeof(*context),
-                      &profile->last_context_id));
-    profile->last_context = context_of(profile, profile->last_context_id);
+    PMS_TRY(intern_id(&profile->contexts, context, (profile->sample_keys + 1) * sizeof(*context), &profile->last_context));
+    profile->last_context++;
     return NULL;
 }
 
@@ -155,6 +166,21 @@ static inline struct pms_error *find_row(struct pms_profile *profile, uint32_t c
     return pms_map_put(&profile->row_of, key, *row);
 }
 
+static struct pms_error *find_sampled_row(struct pms_profile *profile, uint32_t location, size_t *row)
+{
+    if (location >= profile->last_rows.count)
+        PMS_TRY(pms_vector_resize(&profile->last_rows, (size_t)location + 1));
+    struct pms_last_row *last = &profile->last_rows.items[location];
+    if (last->context != profile->last_context) {
+        uint32_t place;
+        PMS_TRY(pms_frames_sampled(&profile->frames, location, &place));
+        PMS_TRY(find_row(profile, profile->last_context - 1, place, row));
+        *last = (struct pms_last_row){profile->last_context, (uint32_t)*row};
+    }
+    *row = last->row;
+    return NULL;
+}
+
 struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_sample *sample)
 {
     const struct pms_profile_options *options = &profile->options;
@@ -162,18 +188,13 @@ struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_
         !pms_frame_at(profile->frames.stream, sample->location).function)
         return NULL;
     uint64_t period = options->by_latency ? PMS_MAX(sample->weight, 1) : sample->period;
-    uint32_t place;
     size_t row;
     PMS_TRY(find_context(profile, sample));
-    PMS_TRY(pms_frames_sampled(&profile->frames, sample->location, &place));
-    PMS_TRY(find_row(profile, profile->last_context_id, place, &row));
+    PMS_TRY(find_sampled_row(profile, sample->location, &row));
     pms_tally_add(&profile->rows.items[row].self, (struct pms_tally){1, period});
     if (!sample->depth)
         return NULL;
-    PMS_TRY(pms_frames_chain(&profile->frames, sample));
-    return pms_stacks_add(&profile->stacks, (uint32_t)row, profile->frames.chain_ids.items,
-                          profile->frames.chain_ids.count, options->graph.order == PMS_ORDER_CALLER,
-                          period);
+    return pms_stacks_add(&profile->stacks, &profile->frames, sample, (uint32_t)row, PMS_NO_ROOT, period);
 }
 
 enum pass { COUNT_TAILS, PLACE_TAILS };
@@ -194,19 +215,19 @@ static void meet(struct pms_profile *profile, enum pass pass, struct pms_row *ro
  */
 static struct pms_error *visit_stacks(struct pms_profile *profile, enum pass pass)
 {
-    for (uint32_t index = 0; index < profile->stacks.tallies.count; index++) {
-        struct pms_stack stack = pms_stacks_get(&profile->stacks, index);
-        uint32_t context = profile->rows.items[stack.owner].context;
-        meet(profile, pass, &profile->rows.items[stack.owner], (struct pms_tail_start){index, 0});
-        for (uint32_t i = 0; profile->options.children && i < stack.depth; i++) {
+    for (uint32_t index = 0; index < profile->stacks.all.count; index++) {
+        const struct pms_stack *stack = profile->stacks.all.items[index];
+        uint32_t context = profile->rows.items[stack->owner].context;
+        meet(profile, pass, &profile->rows.items[stack->owner], (struct pms_tail_start){index, 0});
+        for (uint32_t i = 0; profile->options.children && i < stack->depth; i++) {
             size_t found;
             PMS_TRY(
-                find_row(profile, context, profile->frame_places.items[stack.frames[i]], &found));
+                find_row(profile, context, profile->frame_places.items[stack->frames[i]], &found));
             struct pms_row *row = &profile->rows.items[found];
             if (row->last_stack == index + 1)
                 continue;
             if (pass == COUNT_TAILS)
-                pms_tally_add(&row->total, stack.tally);
+                pms_tally_add(&row->total, stack->tally);
             meet(profile, pass, row, (struct pms_tail_start){index, i});
         }
     }
@@ -293,6 +314,7 @@ struct pms_error *pms_profile_finish(struct pms_profile *profile)
         event->whole =
             relative ? event->counted : (struct pms_tally){totals[i].samples, totals[i].period};
     }
+    PMS_TRY(pms_stacks_expand(&profile->stacks, &profile->frames, profile->options.graph.order == PMS_ORDER_CALLER));
     PMS_TRY(visit_stacks(profile, COUNT_TAILS));
     if (profile->options.graphs)
         PMS_TRY(index_tails(profile));
@@ -313,9 +335,9 @@ struct pms_error *pms_row_graph(const struct pms_profile *profile, const struct 
     PMS_TRY(pms_vector_reserve(&tree->tails, row->tail_count));
     for (size_t i = 0; i < row->tail_count; i++) {
         struct pms_tail_start start = profile->tails.items[row->first_tail + i];
-        struct pms_stack stack = pms_stacks_get(&profile->stacks, start.stack);
+        const struct pms_stack *stack = profile->stacks.all.items[start.stack];
         tree->tails.items[tree->tails.count++] = (struct pms_tail){
-            stack.frames + start.frame, stack.depth - start.frame, .tally = stack.tally};
+            stack->frames + start.frame, stack->depth - start.frame, .tally = stack->tally};
     }
     const struct pms_graph_style *style = &profile->options.graph;
     struct pms_tree_options options = {

@@ -46,8 +46,13 @@ struct pms_profile {
 
     size_t sample_keys, frame_keys;
     struct pms_intern contexts, places, distinct_frames;
-    const uint64_t *last_context;
-    uint32_t last_context_id;
+    bool context_follows_task; /* its keys depend on nothing else */
+    struct pms_task_state {
+        uint32_t event, thread, comm;
+        int32_t cpu;
+    } last_task;
+    uint32_t last_context; /* plus one */
+    PMS_VECTOR(struct pms_last_row) last_rows; /* by location */
     struct pms_map row_of;
     struct pms_frames frames;
     PMS_VECTOR(uint32_t) frame_places, frame_labels, order;

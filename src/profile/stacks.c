@@ -1,24 +1,97 @@
 #include "profile/stacks.h"
 
-struct pms_error *pms_stacks_add(struct pms_stacks *stacks, uint32_t owner, const uint32_t *frames,
-                                 size_t depth, bool reverse, uint64_t period)
+/* Two words at a time, and no step waits for the multiplication before it. */
+static uint64_t hash_callers(const uint32_t *locations, size_t depth, uint64_t seed)
 {
-    PMS_TRY(pms_vector_reserve(&stacks->key, depth + 1));
-    uint32_t *key = stacks->key.items;
-    key[0] = owner;
-    for (size_t i = 0; i < depth; i++)
-        key[reverse ? depth - i : i + 1] = frames[i];
-    size_t index;
-    PMS_TRY(pms_intern_add(&stacks->distinct, key, (depth + 1) * sizeof(*key), &index));
-    if (index == stacks->tallies.count)
-        PMS_TRY(pms_vector_resize(&stacks->tallies, index + 1));
-    pms_tally_add(&stacks->tallies.items[index], (struct pms_tally){1, period});
+    uint64_t sum = seed + (depth % 2 ? 0 : pms_hash_mix(locations[depth - 1])), salt = 0;
+    for (size_t i = 1; i + 1 < depth; i += 2) {
+        uint64_t pair;
+        memcpy(&pair, locations + i, sizeof(pair));
+        salt += 0xc2b2ae3d27d4eb4fU;
+        sum += pms_hash_mix(pair ^ salt);
+    }
+    return sum;
+}
+
+static struct pms_error *add_new(struct pms_stacks *stacks, const struct pms_stack *head,
+                                 const uint32_t *locations, uint64_t hash)
+{
+    /* With a word to spare, the frames usually fit where the locations were. */
+    size_t size = head->depth * sizeof(*locations);
+    struct pms_stack *stack = PMS_NEED(pms_arena_alloc(&stacks->arena, 1, sizeof(*head) + size + sizeof(*locations)));
+    *stack = *head;
+    memcpy(stack->locations, locations, size);
+    PMS_TRY(pms_vector_push(&stacks->all, stack));
+    return pms_map_put(&stacks->by_hash, hash, (uintptr_t)stack);
+}
+
+struct pms_error *pms_stacks_add(struct pms_stacks *stacks, struct pms_frames *frames,
+                                 const struct pms_sample *sample, uint32_t owner, uint32_t root,
+                                 uint64_t period)
+{
+    const uint32_t *locations = sample->depth ? sample->frames : &sample->location;
+    uint32_t depth = PMS_MAX(sample->depth, 1), site;
+    /* Callers have few addresses, but samples fall all over the innermost function. */
+    PMS_TRY(pms_frames_site(frames, locations[0], PMS_EXECUTING, &site));
+    uint64_t seed = pms_hash_mix(((uint64_t)owner << 32 | site) + pms_hash_mix(root));
+    for (uint64_t hash = hash_callers(locations, depth, seed);; hash++) {
+        size_t found = pms_map_get(&stacks->by_hash, hash);
+        if (found == PMS_NONE) {
+            struct pms_stack head = {{1, period}, NULL, depth, owner, root, sample->event, site};
+            return add_new(stacks, &head, locations, hash);
+        }
+        struct pms_stack *stack = (struct pms_stack *)found;
+        if (stack->depth == depth && stack->owner == owner && stack->root == root &&
+            stack->innermost_site == site &&
+            memcmp(stack->locations + 1, locations + 1, (depth - 1) * sizeof(*locations)) == 0) {
+            pms_tally_add(&stack->tally, (struct pms_tally){1, period});
+            return NULL;
+        }
+    }
+}
+
+struct frame_list PMS_VECTOR_OF(uint32_t);
+
+static struct pms_error *list_frames(struct pms_frames *frames, const struct pms_stack *stack,
+                                     struct frame_list *list)
+{
+    PMS_TRY(pms_frames_chain(frames, stack->event, stack->locations, stack->depth));
+    const struct pms_location *locations = pms_stream_tables(frames->stream)->locations.items;
+    const uint32_t *sites = frames->chain.items;
+    list->count = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (i && sites[i] == sites[i - 1] && locations[stack->locations[i]].dso == PMS_UNKNOWN)
+            continue;
+        struct pms_site site = pms_site_frames(frames, sites[i]);
+        PMS_TRY(pms_vector_reserve(list, site.count));
+        for (size_t level = 0; level < site.count; level++)
+            list->items[list->count++] = site.items[level];
+    }
+    return stack->root == PMS_NO_ROOT ? NULL : pms_vector_push(list, stack->root);
+}
+
+struct pms_error *pms_stacks_expand(struct pms_stacks *stacks, struct pms_frames *frames,
+                                    bool outermost_first)
+{
+    PMS_SCOPED(pms_vector_release) struct frame_list list = {0};
+    pms_map_release(&stacks->by_hash);
+    for (; stacks->expanded < stacks->all.count; stacks->expanded++) {
+        struct pms_stack *stack = stacks->all.items[stacks->expanded];
+        PMS_TRY(list_frames(frames, stack, &list));
+        uint32_t *kept = stack->locations;
+        if (list.count > stack->depth + 1)
+            kept = PMS_NEED(pms_arena_new(&stacks->arena, uint32_t, list.count));
+        for (size_t i = 0; i < list.count; i++)
+            kept[i] = list.items[outermost_first ? list.count - 1 - i : i];
+        stack->frames = kept;
+        stack->depth = (uint32_t)list.count;
+    }
     return NULL;
 }
 
 void pms_stacks_release(struct pms_stacks *stacks)
 {
-    pms_intern_release(&stacks->distinct);
-    pms_vector_release(&stacks->tallies);
-    pms_vector_release(&stacks->key);
+    pms_vector_release(&stacks->all);
+    pms_map_release(&stacks->by_hash);
+    pms_arena_release(&stacks->arena);
 }

@@ -1,7 +1,7 @@
 /* The distinct call stacks of a profile, each with the samples that had it. Zeroed, it is empty. */
 #pragma once
 
-#include "base/intern.h"
+#include "profile/frames.h"
 
 struct pms_tally {
     uint64_t samples, period;
@@ -13,30 +13,38 @@ static inline void pms_tally_add(struct pms_tally *sum, struct pms_tally more)
     sum->period += more.period;
 }
 
-struct pms_stacks {
-    struct pms_intern distinct; /* an owner, then the frames */
-    PMS_VECTOR(struct pms_tally) tallies;
-    PMS_VECTOR(uint32_t) key;
-};
+#define PMS_NO_ROOT UINT32_MAX
 
 struct pms_stack {
-    uint32_t owner; /* keeps otherwise equal stacks apart: a row, or an event */
-    uint32_t depth;
-    const uint32_t *frames;
     struct pms_tally tally;
+    const uint32_t *frames; /* once expanded */
+    uint32_t depth;
+    uint32_t owner; /* keeps otherwise equal stacks apart: a row, or an event */
+    uint32_t root;  /* a frame that stands outside all the others, or PMS_NO_ROOT */
+    uint32_t event, innermost_site;
+    uint32_t locations[]; /* until expanded */
 };
 
-/* With `reverse`, the frames are kept last to first. */
-PMS_MUST_USE struct pms_error *pms_stacks_add(struct pms_stacks *stacks, uint32_t owner,
-                                              const uint32_t *frames, size_t depth, bool reverse,
-                                              uint64_t period);
+struct pms_stacks {
+    PMS_VECTOR(struct pms_stack *) all;
+    size_t expanded;
+    struct pms_map by_hash; /* to the addresses of those not yet expanded */
+    struct pms_arena arena;
+};
 
-static inline struct pms_stack pms_stacks_get(const struct pms_stacks *stacks, size_t index)
-{
-    struct pms_interned entry = stacks->distinct.entries.items[index];
-    const uint32_t *words = (const uint32_t *)entry.bytes;
-    return (struct pms_stack){words[0], (uint32_t)(entry.size / sizeof(*words) - 1), words + 1,
-                              stacks->tallies.items[index]};
-}
+/*
+ * Counts the sample's stack by its locations, which costs no work for each frame. A sample without
+ * a chain has its own address for one.
+ */
+PMS_MUST_USE struct pms_error *pms_stacks_add(struct pms_stacks *stacks, struct pms_frames *frames,
+                                              const struct pms_sample *sample, uint32_t owner,
+                                              uint32_t root, uint64_t period);
+
+/*
+ * Gives the stacks added since the last call their frames. A run of addresses that nothing maps,
+ * which is what code without frame pointers leaves in a chain, becomes one frame.
+ */
+PMS_MUST_USE struct pms_error *pms_stacks_expand(struct pms_stacks *stacks, struct pms_frames *frames,
+                                                 bool outermost_first);
 
 void pms_stacks_release(struct pms_stacks *stacks);

@@ -91,10 +91,14 @@ struct pms_error *pms_print_address(struct pms_code_printer *printer,
 struct pms_error *pms_print_chain(struct pms_code_printer *printer, const struct pms_sample *sample,
                                   struct pms_text *out)
 {
-    const struct pms_frames *frames = &printer->frames;
-    PMS_TRY(pms_frames_chain(&printer->frames, sample));
+    struct pms_frames *frames = &printer->frames;
+    const uint64_t *ips = sample->depth ? sample->frame_ips : &sample->ip;
+    PMS_TRY(pms_frames_chain(frames, sample->event, sample->depth ? sample->frames : &sample->location, PMS_MAX(sample->depth, 1)));
     pms_text_char(out, '\n');
-    for (size_t i = 0; i < frames->chain_ids.count; i++)
-        add_line(printer, frames->chain_ids.items[i], frames->chain_ips.items[i], out);
+    for (size_t i = 0; i < frames->chain.count; i++) {
+        struct pms_site site = pms_site_frames(frames, frames->chain.items[i]);
+        for (size_t level = 0; level < site.count; level++)
+            add_line(printer, site.items[level], ips[i], out);
+    }
     return NULL;
 }
