@@ -53,9 +53,11 @@ def versus(bench: Bench, work: str, *args: Word) -> None:
     bench.compare(work, Command([bench.pmuscope, *args]), bench.each_perf(*args))
 
 
-def compare_views(bench: Bench, label: str, name: str, workload: Sequence[Word]) -> None:
+def compare_views(bench: Bench, label: str, name: str, workload: Sequence[Word],
+                  unwinding: str = "fp") -> None:
     flat = record(bench, name, ["-c", PERIOD_NS], workload)
-    chains = record(bench, f"{name}-chains", ["-c", PERIOD_NS, "-g"], workload)
+    chains = record(bench, f"{name}-chains", ["-c", PERIOD_NS, "--call-graph", unwinding],
+                    workload)
     versus(bench, f"flat report, {label}", "report", "--stdio", "-i", flat)
     versus(bench, f"script, {label}", "script", "-i", flat)
     versus(bench, f"call-graph report, {label}", "report", "--stdio", "-i", chains)
@@ -85,7 +87,8 @@ def run(bench: Bench) -> None:
     threads: list[Word] = ["./word_index", 1500 // part]
     compare_views(bench, "call tree", "tree", tree_for(TREE_SAMPLES // part))
     compare_views(bench, "threaded C++", "threads", threads)
-    compare_views(bench, "Python", "python", [sys.executable, "-c", PYTHON_WORK, part])
+    # Without frame pointers Python leaves long false chains, for which perf would need 16 GiB.
+    compare_views(bench, "Python", "python", [sys.executable, "-c", PYTHON_WORK, part], "fp,24")
     compare_views(bench, "compiler", "compiler",
                   ["c++", "-fsyntax-only" if bench.quick else "-O2", "-c", WORD_INDEX, "-o",
                    os.devnull])

@@ -93,7 +93,8 @@ static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames 
         struct pms_flame_event *sums = &flame->events.items[*event - 1];
         pms_tally_add(baseline ? &sums->baseline : &sums->current,
                       (struct pms_tally){1, sample->period});
-        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(*event - 1, baseline), *comm - 1, sample->period));
+        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(*event - 1, baseline),
+                               *comm - 1, sample->period));
     }
 }
 

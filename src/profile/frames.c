@@ -95,9 +95,11 @@ struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location
     return NULL;
 }
 
-struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event, const uint32_t *locations, size_t depth)
+struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event,
+                                   const uint32_t *locations, size_t depth)
 {
-    const struct perf_event_attr *attr = &pms_stream_header(frames->stream)->events.items[event].attr;
+    const struct perf_event_attr *attr =
+        &pms_stream_header(frames->stream)->events.items[event].attr;
     /* The unwinder and the branch records give addresses inside the calls. */
     bool user_returns = !has_stack_copies(attr) && !has_branch_chains(attr);
     frames->chain.count = 0;
@@ -105,12 +107,14 @@ struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event, co
     bool callee_in_kernel = false;
     for (size_t i = 0; i < depth; i++) {
         uint32_t location = locations[i];
-        if (PMS_UNLIKELY(location >= frames->locations.count || !frames->locations.items[location].classified))
+        if (PMS_UNLIKELY(location >= frames->locations.count ||
+                         !frames->locations.items[location].classified))
             PMS_TRY(classify(frames, location));
         bool kernel = frames->locations.items[location].kernel;
         /* The kernel interrupts user code, rather than being called by it. */
         bool returned_to = i && (kernel || (user_returns && !callee_in_kernel));
-        PMS_TRY(pms_frames_site(frames, location, returned_to ? PMS_RETURNED_TO : PMS_EXECUTING, &frames->chain.items[i]));
+        PMS_TRY(pms_frames_site(frames, location, returned_to ? PMS_RETURNED_TO : PMS_EXECUTING,
+                                &frames->chain.items[i]));
         callee_in_kernel = kernel;
     }
     frames->chain.count = depth;

@@ -54,10 +54,13 @@ void pms_frame_source(const struct pms_frame *frame, struct pms_text *out);
 PMS_MUST_USE struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location,
                                                  enum pms_address_role role);
 
-PMS_MUST_USE static inline struct pms_error *pms_frames_site(struct pms_frames *frames, uint32_t location,
-                                                             enum pms_address_role role, uint32_t *site)
+PMS_MUST_USE static inline struct pms_error *pms_frames_site(struct pms_frames *frames,
+                                                             uint32_t location,
+                                                             enum pms_address_role role,
+                                                             uint32_t *site)
 {
-    if (PMS_UNLIKELY(location >= frames->locations.count || !frames->locations.items[location].sites[role]))
+    if (PMS_UNLIKELY(location >= frames->locations.count ||
+                     !frames->locations.items[location].sites[role]))
         PMS_TRY(pms_frames_number(frames, location, role));
     *site = frames->locations.items[location].sites[role] - 1;
     return NULL;

@@ -339,7 +339,8 @@ void pms_page_size_text(uint64_t size, struct pms_text *out)
     pms_text_char(out, *unit);
 }
 
-static void add_marked_text(const struct pms_key_values *values, uint64_t value, bool decorated, struct pms_text *out)
+static void add_marked_text(const struct pms_key_values *values, uint64_t value, bool decorated,
+                            struct pms_text *out)
 {
     if (!(value & UNNAMED)) {
         pms_text_add(out, pms_intern_text(&values->texts, value) + (decorated ? 0 : MARK_LENGTH));

@@ -45,7 +45,8 @@ static struct pms_error *label_frame(struct pms_profile *profile, const struct p
 static struct pms_error *number_frame(void *context, const struct pms_frame *frame, uint32_t *id)
 {
     struct pms_profile *profile = context;
-    const struct pms_frame unmapped = {.dso = frame->dso, .function = frame->dso.name, .in_chain = true};
+    const struct pms_frame unmapped = {
+        .dso = frame->dso, .function = frame->dso.name, .in_chain = true};
     if (frame->in_chain && frame->at.dso == PMS_UNKNOWN)
         frame = &unmapped;
     struct {
@@ -149,7 +150,8 @@ static struct pms_error *find_context(struct pms_profile *profile, const struct 
     uint64_t context[PMS_MAX_KEYS + 1];
     context[0] = sample->event;
     PMS_TRY(pms_keys_of_sample(&profile->options.sort, &profile->values, sample, context + 1));
-    PMS_TRY(intern_id(&profile->contexts, context, (profile->sample_keys + 1) * sizeof(*context), &profile->last_context));
+    PMS_TRY(intern_id(&profile->contexts, context, (profile->sample_keys + 1) * sizeof(*context),
+                      &profile->last_context));
     profile->last_context++;
     return NULL;
 }
@@ -166,7 +168,8 @@ static inline struct pms_error *find_row(struct pms_profile *profile, uint32_t c
     return pms_map_put(&profile->row_of, key, *row);
 }
 
-static struct pms_error *find_sampled_row(struct pms_profile *profile, uint32_t location, size_t *row)
+static struct pms_error *find_sampled_row(struct pms_profile *profile, uint32_t location,
+                                          size_t *row)
 {
     if (location >= profile->last_rows.count)
         PMS_TRY(pms_vector_resize(&profile->last_rows, (size_t)location + 1));
@@ -194,7 +197,8 @@ struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_
     pms_tally_add(&profile->rows.items[row].self, (struct pms_tally){1, period});
     if (!sample->depth)
         return NULL;
-    return pms_stacks_add(&profile->stacks, &profile->frames, sample, (uint32_t)row, PMS_NO_ROOT, period);
+    return pms_stacks_add(&profile->stacks, &profile->frames, sample, (uint32_t)row, PMS_NO_ROOT,
+                          period);
 }
 
 enum pass { COUNT_TAILS, PLACE_TAILS };
@@ -314,7 +318,8 @@ struct pms_error *pms_profile_finish(struct pms_profile *profile)
         event->whole =
             relative ? event->counted : (struct pms_tally){totals[i].samples, totals[i].period};
     }
-    PMS_TRY(pms_stacks_expand(&profile->stacks, &profile->frames, profile->options.graph.order == PMS_ORDER_CALLER));
+    PMS_TRY(pms_stacks_expand(&profile->stacks, &profile->frames,
+                              profile->options.graph.order == PMS_ORDER_CALLER));
     PMS_TRY(visit_stacks(profile, COUNT_TAILS));
     if (profile->options.graphs)
         PMS_TRY(index_tails(profile));

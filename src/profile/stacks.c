@@ -18,7 +18,8 @@ static struct pms_error *add_new(struct pms_stacks *stacks, const struct pms_sta
 {
     /* With a word to spare, the frames usually fit where the locations were. */
     size_t size = head->depth * sizeof(*locations);
-    struct pms_stack *stack = PMS_NEED(pms_arena_alloc(&stacks->arena, 1, sizeof(*head) + size + sizeof(*locations)));
+    struct pms_stack *stack =
+        PMS_NEED(pms_arena_alloc(&stacks->arena, 1, sizeof(*head) + size + sizeof(*locations)));
     *stack = *head;
     memcpy(stack->locations, locations, size);
     PMS_TRY(pms_vector_push(&stacks->all, stack));

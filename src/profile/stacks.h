@@ -44,7 +44,7 @@ PMS_MUST_USE struct pms_error *pms_stacks_add(struct pms_stacks *stacks, struct 
  * Gives the stacks added since the last call their frames. A run of addresses that nothing maps,
  * which is what code without frame pointers leaves in a chain, becomes one frame.
  */
-PMS_MUST_USE struct pms_error *pms_stacks_expand(struct pms_stacks *stacks, struct pms_frames *frames,
-                                                 bool outermost_first);
+PMS_MUST_USE struct pms_error *pms_stacks_expand(struct pms_stacks *stacks,
+                                                 struct pms_frames *frames, bool outermost_first);
 
 void pms_stacks_release(struct pms_stacks *stacks);

@@ -93,7 +93,9 @@ struct pms_error *pms_print_chain(struct pms_code_printer *printer, const struct
 {
     struct pms_frames *frames = &printer->frames;
     const uint64_t *ips = sample->depth ? sample->frame_ips : &sample->ip;
-    PMS_TRY(pms_frames_chain(frames, sample->event, sample->depth ? sample->frames : &sample->location, PMS_MAX(sample->depth, 1)));
+    PMS_TRY(pms_frames_chain(frames, sample->event,
+                             sample->depth ? sample->frames : &sample->location,
+                             PMS_MAX(sample->depth, 1)));
     pms_text_char(out, '\n');
     for (size_t i = 0; i < frames->chain.count; i++) {
         struct pms_site site = pms_site_frames(frames, frames->chain.items[i]);
