@@ -8,8 +8,8 @@
 
 struct pms_modifiers {
     bool exclude_user, exclude_kernel, exclude_hv, exclude_idle, exclude_host, exclude_guest;
-    bool levels_given; /* u, k or h was written, so the levels must not be narrowed */
-    bool guest_given;  /* G or H was written, or the driver demands the bit */
+    bool levels_given; /* u, k or h was written, or the driver has no levels: do not narrow them */
+    bool guest_given;  /* G or H was written, or the driver leaves no choice */
     bool pinned, exclusive, sample_read;
     bool most_precise; /* :P */
     unsigned char precise;
@@ -23,11 +23,12 @@ struct pms_encoding {
     uint32_t breakpoint_type;
     struct pms_modifiers modifiers;
     uint64_t period, frequency; /* from the terms period= and freq=, or 0 */
-    uint64_t table_period;      /* the table's default period, or 0 */
+    uint64_t table_period;      /* the event's default period, or 0 */
     unsigned char table_precise;
     /* What the hardware is given: `config[0]`, or for a generic event its number where known. */
     uint64_t native_config;
     bool native_known;
+    bool config_unknown;               /* the PMU is absent, so nothing says where the terms go */
     uint64_t counters, fixed_counters; /* from the event's table; both 0 when it does not say */
     double scale;                      /* raw count times scale is in the event's unit */
     bool per_package, snapshot;
@@ -66,6 +67,8 @@ struct pms_event_list {
     PMS_VECTOR(struct pms_event) events;
     PMS_VECTOR(struct pms_bundle) bundles;
     struct pms_indexes uses; /* indexes of events */
+    bool terse;              /* errors go without suggestions, which take a search of every table */
+    struct pms_event_memory *memory;
     struct pms_arena arena;
 };
 
@@ -83,3 +86,7 @@ PMS_MUST_USE struct pms_error *pms_events_require(struct pms_event_list *list, c
                                                   const struct pms_pmu *core, size_t *index);
 
 void pms_events_release(struct pms_event_list *list);
+
+/* Appends the events and groups of a list as they are written, for resolving one at a time. */
+PMS_MUST_USE struct pms_error *pms_events_split(struct pms_arena *arena, const char *text,
+                                                struct pms_strings *items);

@@ -57,12 +57,10 @@ static struct pms_error *use_snapshot(struct pms_machine *machine, const char *r
     if (access(root, F_OK) != 0)
         return pms_error_system(errno, "cannot open the machine '%s'", root);
     machine->root = PMS_NEED(pms_arena_strdup(&machine->arena, root));
-    struct pms_machine_path path;
-    PMS_TRY(pms_machine_path(machine, &path, "sys/."));
-    if (access(path.text, F_OK) == 0)
+    bool present;
+    PMS_TRY(pms_machine_has(machine, "sys/.", &present));
+    if (present)
         return NULL;
-    if (errno != ENOENT && errno != ENOTDIR)
-        return pms_error_system(errno, "cannot open the machine '%s'", root);
     return pms_error_new(PMS_ERROR_INVALID,
                          "'%s' is not a machine: expected a folder that holds sys/, as "
                          "'pmuscope snapshot' writes",
@@ -89,7 +87,8 @@ void pms_machine_free(struct pms_machine *machine)
     pms_pmu_state_release(&machine->absent_core);
     pms_vector_release(&machine->pmus);
     pms_intern_release(&machine->pmu_ids);
-    pms_vector_release(&machine->pmu_names);
+    pms_intern_release(&machine->folder_paths);
+    pms_vector_release(&machine->listings);
     pms_vector_release(&machine->core_pmus);
     pms_vector_release(&machine->topology.cpus);
     pms_intern_release(&machine->value_paths);
@@ -121,6 +120,36 @@ struct pms_error *pms_machine_folder(struct pms_machine *machine, const char *pa
                                      struct pms_strings *names)
 {
     return pms_machine_list(machine, names, "%s", path);
+}
+
+struct pms_error *pms_machine_listing(struct pms_machine *machine, const char *path,
+                                      const struct pms_strings **names)
+{
+    size_t id = pms_intern_find(&machine->folder_paths, path, strlen(path));
+    if (id != PMS_NONE) {
+        *names = machine->listings.items[id];
+        return NULL;
+    }
+    PMS_SCOPED(pms_vector_release) struct pms_strings found = {0};
+    PMS_TRY(pms_machine_folder(machine, path, &found));
+    struct pms_strings *kept = PMS_NEED(pms_arena_new(&machine->arena, struct pms_strings, 1));
+    kept->items =
+        PMS_NEED(pms_arena_copy(&machine->arena, found.items, found.count, sizeof(char *)));
+    kept->count = found.count;
+    *names = kept;
+    PMS_TRY(pms_vector_reserve(&machine->listings, 1));
+    PMS_TRY(pms_intern_add(&machine->folder_paths, path, strlen(path), &id));
+    return pms_vector_push(&machine->listings, kept);
+}
+
+struct pms_error *pms_machine_has(struct pms_machine *machine, const char *path, bool *present)
+{
+    struct pms_machine_path full;
+    PMS_TRY(pms_machine_path(machine, &full, "%s", path));
+    *present = faccessat(AT_FDCWD, full.text, F_OK, AT_EACCESS) == 0;
+    if (*present || errno == ENOENT || errno == ENOTDIR)
+        return NULL;
+    return pms_error_system(errno, "cannot open %s", full.text);
 }
 
 int pms_numbered_name(const char *name, const char *prefix)

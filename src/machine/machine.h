@@ -27,6 +27,14 @@ PMS_MUST_USE struct pms_error *pms_machine_value(struct pms_machine *machine, co
 PMS_MUST_USE struct pms_error *pms_machine_folder(struct pms_machine *machine, const char *path,
                                                   struct pms_strings *names);
 
+/* The same, read once, for a folder that is searched again and again. */
+PMS_MUST_USE struct pms_error *pms_machine_listing(struct pms_machine *machine, const char *path,
+                                                   const struct pms_strings **names);
+
+/* Whether a file or folder exists. Not being allowed to know is an error. */
+PMS_MUST_USE struct pms_error *pms_machine_has(struct pms_machine *machine, const char *path,
+                                               bool *present);
+
 PMS_MUST_USE struct pms_error *pms_machine_online_cpus(struct pms_machine *machine,
                                                        struct pms_cpuset *cpus);
 

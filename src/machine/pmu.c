@@ -34,13 +34,7 @@ void pms_pmu_state_release(struct pms_pmu_state *state)
 struct pms_error *pms_machine_pmu_names(struct pms_machine *machine,
                                         const struct pms_strings **names)
 {
-    if (!machine->pmus_listed) {
-        machine->pmu_names.count = 0;
-        PMS_TRY(pms_machine_folder(machine, PMS_PMU_FOLDER, &machine->pmu_names));
-        machine->pmus_listed = true;
-    }
-    *names = &machine->pmu_names;
-    return NULL;
+    return pms_machine_listing(machine, PMS_PMU_FOLDER, names);
 }
 
 static struct pms_error *read_cpus(struct pms_machine *machine, struct pms_pmu *pmu,

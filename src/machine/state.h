@@ -27,8 +27,8 @@ struct pms_machine {
     struct pms_strings values; /* for each of value_paths */
     struct pms_cpuset online;
     const char *x86_id; /* "" on another architecture; NULL until read */
-    bool pmus_listed;
-    struct pms_strings pmu_names;
+    struct pms_intern folder_paths;
+    PMS_VECTOR(const struct pms_strings *) listings; /* for each of folder_paths */
     struct pms_intern pmu_ids;
     PMS_VECTOR(struct pms_pmu_state *) pmus; /* for each of pmu_ids; NULL where there is none */
     struct pms_pmus core_pmus;

@@ -1,0 +1,204 @@
+/* One event on one PMU: by name from a table or the driver, or generic. */
+#include <linux/perf_event.h>
+
+#include "base/parse.h"
+#include "event/resolver.h"
+
+struct pms_error *pms_definition_find(struct pms_resolver *resolver, const struct pms_pmu *pmu,
+                                      const char *name, struct pms_definition *definition)
+{
+    *definition = (struct pms_definition){0};
+    struct pms_table_event *table = &definition->table;
+    if (pmu->kind != PMS_PMU_SOFTWARE)
+        PMS_TRY(pms_catalog_event(resolver->catalog, pmu, name, table));
+    if (!table->name && pmu->kind == PMS_PMU_UNCORE) {
+        /* Some tables put the family before each name. */
+        const char *full =
+            PMS_NEED(pms_arena_printf(resolver->scratch, "%s.%s", pmu->family, name));
+        PMS_TRY(pms_catalog_event(resolver->catalog, pmu, full, table));
+    }
+    bool numberless = table->name && table->sysfs_name && *table->sysfs_name;
+    PMS_TRY(pms_pmu_event(pmu, numberless ? table->sysfs_name : name, &definition->driver));
+    if (table->name && !numberless) {
+        definition->name = table->name;
+        definition->terms = table->terms;
+    } else if (definition->driver) {
+        definition->name = table->name ? table->name : definition->driver->name;
+        definition->terms = definition->driver->terms;
+    }
+    return NULL;
+}
+
+/* The table's word on each property, or else the driver's. */
+static void describe(const struct pms_definition *definition, struct pms_encoding *encoding,
+                     const char **unit)
+{
+    const struct pms_driver_event *driver = definition->driver;
+    const struct pms_table_event *table = &definition->table;
+    if (driver) {
+        *unit = driver->unit;
+        encoding->scale = driver->scale;
+        encoding->per_package = driver->per_package;
+        encoding->snapshot = driver->snapshot;
+    }
+    if (!table->name)
+        return;
+    if (*table->unit || (table->scale != 0 && table->scale != 1)) {
+        *unit = table->unit;
+        encoding->scale = table->scale != 0 ? table->scale : 1;
+    }
+    encoding->per_package |= table->per_package;
+    encoding->table_period = table->period;
+    encoding->table_precise = table->precise;
+    encoding->counters = table->counters;
+    encoding->fixed_counters = table->fixed_counters;
+}
+
+struct pms_error *pms_draft_add(struct pms_resolver *resolver, struct pms_draft *draft,
+                                const struct pms_pmu *pmu, const struct pms_definition *definition,
+                                struct pms_terms terms)
+{
+    struct pms_encoding encoding = {.pmu = pmu, .type = pmu->type, .scale = 1};
+    const char *unit = "";
+    describe(definition, &encoding, &unit);
+    if (draft->encodings.count && draft->event.unit && !pms_equal(unit, draft->event.unit))
+        return pms_invalid(resolver, resolver->written->head.at,
+                           "%s and %s count this in different units; name one of them",
+                           draft->encodings.items[0].pmu->name, pmu->name);
+    draft->event.unit = unit;
+    PMS_TRY(pms_terms_apply(resolver, definition, terms, &encoding));
+    encoding.native_config = encoding.config[0];
+    encoding.native_known = !encoding.config_unknown;
+    if (encoding.config_unknown)
+        encoding.unimplemented =
+            "this machine has no hardware PMU, as is usual in a virtual machine";
+    PMS_TRY(pms_check_listed(resolver, definition->driver, &encoding));
+    return pms_vector_push(&draft->encodings, encoding);
+}
+
+static struct pms_error *config_of(struct pms_resolver *resolver, const struct pms_pmu *pmu,
+                                   const char *name, const char *terms, uint64_t *config)
+{
+    struct pms_encoding encoding = {.pmu = pmu};
+    PMS_TRY(pms_terms_apply(resolver, &(struct pms_definition){.name = name, .terms = terms},
+                            (struct pms_terms){0}, &encoding));
+    *config = encoding.config[0];
+    return NULL;
+}
+
+/* The first that the driver lists of names such as "br_retired|pc_write_retired". */
+static struct pms_error *find_listed(struct pms_resolver *resolver, const struct pms_pmu *pmu,
+                                     const char *names, const struct pms_driver_event **event)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_strings choices = {0};
+    PMS_TRY(pms_split(resolver->scratch, names, "|", &choices));
+    PMS_FOR_EACH (name, &choices)
+        if (!*event)
+            PMS_TRY(pms_pmu_event(pmu, *name, event));
+    return NULL;
+}
+
+/* Learns from sysfs what the driver makes of a generic event. */
+static struct pms_error *find_native(struct pms_resolver *resolver,
+                                     const struct pms_generic_event *generic,
+                                     struct pms_encoding *encoding)
+{
+    const struct pms_pmu *pmu = encoding->pmu;
+    const struct pms_driver_event *event = NULL;
+    const char *names;
+    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_GENERIC_EVENTS, generic->name, &names));
+    PMS_TRY(find_listed(resolver, pmu, names ? names : generic->name, &event));
+    if (!names && generic->other)
+        PMS_TRY(find_listed(resolver, pmu, generic->other, &event));
+    encoding->native_known = event;
+    if (event)
+        return config_of(resolver, pmu, event->name, event->terms, &encoding->native_config);
+    const struct pms_strings *listed;
+    PMS_TRY(pms_pmu_event_names(pmu, &listed));
+    if (names && listed->count)
+        encoding->unimplemented = PMS_NEED(
+            pms_arena_printf(&resolver->list->arena, "%s does not implement this event (%.*s)",
+                             pmu->name, (int)strcspn(names, "|"), names));
+    return NULL;
+}
+
+static struct pms_error *find_by_number(struct pms_resolver *resolver, const struct pms_pmu *pmu,
+                                        uint64_t number, struct pms_definition *definition)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
+    PMS_TRY(pms_catalog_events(resolver->catalog, pmu, &events));
+    PMS_FOR_EACH (event, &events) {
+        uint64_t config = 0;
+        PMS_TRY(pms_error_ignore(config_of(resolver, pmu, event->name, event->terms, &config),
+                                 PMS_ERROR_INVALID));
+        if (config == number)
+            return pms_definition_find(resolver, pmu, event->name, definition);
+    }
+    return NULL;
+}
+
+/* The table's event for a generic name. Names drift between releases, and numbers between chips. */
+static struct pms_error *find_substitute(struct pms_resolver *resolver, const struct pms_pmu *pmu,
+                                         const char *generic, const char *names,
+                                         struct pms_definition *definition)
+{
+    const char *text;
+    uint64_t number;
+    PMS_SCOPED(pms_vector_release) struct pms_strings choices = {0};
+    PMS_TRY(pms_split(resolver->scratch, names, "|", &choices));
+    PMS_FOR_EACH (name, &choices)
+        if (!definition->name)
+            PMS_TRY(pms_definition_find(resolver, pmu, *name, definition));
+    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, generic, &text));
+    if (!definition->name && text && pms_parse_unsigned(text, &number))
+        PMS_TRY(find_by_number(resolver, pmu, number, definition));
+    return NULL;
+}
+
+static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool table_would_help,
+                                          struct pms_encoding *encoding)
+{
+    const char *advice = NULL;
+    if (table_would_help)
+        PMS_TRY(pms_catalog_advice(resolver->catalog, &advice));
+    encoding->unimplemented = PMS_NEED(pms_arena_printf(
+        &resolver->list->arena, "the driver does not map this generic event%s%s",
+        advice ? ". " : "; 'pmuscope list' shows the chip's own", advice ? advice : ""));
+    return NULL;
+}
+
+struct pms_error *pms_draft_add_generic(struct pms_resolver *resolver, struct pms_draft *draft,
+                                        const struct pms_pmu *pmu,
+                                        const struct pms_generic_event *generic,
+                                        struct pms_terms terms)
+{
+    struct pms_encoding encoding = {
+        .pmu = pmu, .type = generic->type, .config = {generic->config}, .scale = 1};
+    struct pms_terms substitutes = {0};
+    draft->event.generic = generic->name;
+    PMS_TRY(find_native(resolver, generic, &encoding));
+    if (!encoding.native_known)
+        PMS_TRY(pms_rule_terms(resolver, pmu, PMS_RULE_SUBSTITUTE_NAMES, &substitutes));
+    const struct pms_term *names = pms_terms_find(substitutes, generic->name);
+    struct pms_definition definition = {0};
+    if (names && names->value.text)
+        PMS_TRY(find_substitute(resolver, pmu, generic->name, names->value.text, &definition));
+    if (definition.name) {
+        draft->event.stands_for = definition.name;
+        return pms_draft_add(resolver, draft, pmu, &definition, terms);
+    }
+    if (substitutes.count)
+        PMS_TRY(explain_unmapped(resolver, names, &encoding));
+
+    PMS_TRY(pms_terms_apply(resolver, &definition, terms, &encoding));
+    if (encoding.config[0] != generic->config || encoding.config_unknown)
+        return pms_invalid(resolver, terms.items[0].name.at,
+                           "%s is a generic event, so its config takes no terms; use the PMU's own "
+                           "event",
+                           generic->name);
+    const struct pms_pmus *cores;
+    PMS_TRY(pms_machine_core_pmus(resolver->machine, &cores));
+    if (cores->count > 1)
+        encoding.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+    return pms_vector_push(&draft->encodings, encoding);
+}

@@ -1,0 +1,23 @@
+/* The kernel's tracepoints, from tracefs. */
+#pragma once
+
+#include "base/arena.h"
+#include "machine/machine.h"
+
+/* Where tracefs keeps events/, below the machine's root. The error says how to get access. */
+PMS_MUST_USE struct pms_error *pms_tracepoint_folder(struct pms_machine *machine,
+                                                     const char **folder);
+
+struct pms_tracepoint {
+    const char *system, *name;
+};
+struct pms_tracepoints PMS_VECTOR_OF(struct pms_tracepoint);
+
+/* Appends those that match two globs, in any letter case. */
+PMS_MUST_USE struct pms_error *pms_tracepoints_match(struct pms_machine *machine,
+                                                     const char *system, const char *name,
+                                                     struct pms_tracepoints *found);
+
+/* -1 when there is no tracepoint of exactly this name. */
+PMS_MUST_USE struct pms_error *pms_tracepoint_id(struct pms_machine *machine,
+                                                 struct pms_tracepoint tracepoint, int64_t *id);
