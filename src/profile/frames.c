@@ -56,42 +56,67 @@ static struct pms_error *add_frame(struct pms_frames *frames, struct pms_frame f
     return frames->number(frames->context, &frame, id);
 }
 
-static struct pms_error *classify(struct pms_frames *frames, uint32_t location)
+static struct pms_error *classify(struct pms_frames *frames, const struct pms_frame *frame)
 {
-    if (location >= frames->locations.count)
-        PMS_TRY(pms_vector_resize(&frames->locations, (size_t)location + 1));
-    frames->locations.items[location].kernel = pms_frame_at(frames->stream, location).kernel;
-    frames->locations.items[location].classified = true;
+    if (frame->location >= frames->locations.count)
+        PMS_TRY(pms_vector_resize(&frames->locations, pms_stream_tables(frames->stream)->locations.count));
+    frames->locations.items[frame->location].kernel = frame->kernel;
+    frames->locations.items[frame->location].classified = true;
+    return NULL;
+}
+
+static struct pms_error *number_inlined(struct pms_frames *frames, const struct pms_frame *frame,
+                                        struct pms_source source, uint32_t *site)
+{
+    uint32_t ids[MAX_FRAMES_AT_ADDRESS];
+    size_t count = 0, list;
+    for (size_t level = source.count - PMS_MIN(source.count, (size_t)MAX_FRAMES_AT_ADDRESS); level + 1 < source.count; level++) {
+        struct pms_frame inlined = *frame;
+        inlined.inlined = true;
+        inlined.function = source.items[level].function;
+        if (inlined.function)
+            PMS_TRY(add_frame(frames, inlined, &source.items[level], &ids[count++]));
+    }
+    PMS_TRY(add_frame(frames, *frame, &source.items[source.count - 1], &ids[count++]));
+    PMS_TRY(pms_intern_add(&frames->inlined_sites, ids, count * sizeof(*ids), &list));
+    *site = (uint32_t)list | PMS_INLINED_SITE;
+    return NULL;
+}
+
+static struct pms_error *number_function(struct pms_frames *frames, const struct pms_frame *frame, uint32_t *site)
+{
+    size_t index = (size_t)frame->at.function * 2 + frame->in_chain;
+    if (index >= frames->function_sites.count)
+        PMS_TRY(pms_vector_resize(&frames->function_sites, index + 1));
+    if (!frames->function_sites.items[index]) {
+        PMS_TRY(add_frame(frames, *frame, NULL, site));
+        frames->function_sites.items[index] = *site + 1;
+    }
+    *site = frames->function_sites.items[index] - 1;
     return NULL;
 }
 
 struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location,
                                     enum pms_address_role role)
 {
-    PMS_TRY(classify(frames, location));
+    const struct pms_frame_options *options = &frames->options;
     struct pms_frame frame = pms_frame_at(frames->stream, location);
     frame.in_chain = role != PMS_SAMPLED;
-    bool inlines = frames->options.inlines && frame.in_chain && frame.function;
+    PMS_TRY(classify(frames, &frame));
+    bool inlines = options->inlines && frame.in_chain && frame.function;
     struct pms_source source = {0};
     /* What follows a call may belong to another line, or to another inlined function. */
     uint64_t offset = frame.at.offset - (role == PMS_RETURNED_TO);
-    if (frame.dso.object && (inlines || frames->options.lines))
+    if (frame.dso.object && (inlines || options->lines))
         PMS_TRY(pms_object_source(frame.dso.object, offset, &source));
-
-    uint32_t ids[MAX_FRAMES_AT_ADDRESS];
-    size_t count = 0, level = 0, site;
-    if (inlines && source.count > MAX_FRAMES_AT_ADDRESS)
-        level = source.count - MAX_FRAMES_AT_ADDRESS;
-    for (; inlines && level + 1 < source.count; level++) {
-        struct pms_frame inlined = frame;
-        inlined.inlined = true;
-        inlined.function = source.items[level].function;
-        if (inlined.function)
-            PMS_TRY(add_frame(frames, inlined, &source.items[level], &ids[count++]));
-    }
-    PMS_TRY(add_frame(frames, frame, source.count ? &source.items[level] : NULL, &ids[count++]));
-    PMS_TRY(pms_intern_add(&frames->sites, ids, count * sizeof(*ids), &site));
-    frames->locations.items[location].sites[role] = (uint32_t)site + 1;
+    uint32_t site;
+    if (inlines && source.count > 1)
+        PMS_TRY(number_inlined(frames, &frame, source, &site));
+    else if (frame.function && !options->lines && !options->offsets)
+        PMS_TRY(number_function(frames, &frame, &site));
+    else
+        PMS_TRY(add_frame(frames, frame, source.count ? source.items : NULL, &site));
+    frames->locations.items[location].sites[role] = site + 1;
     return NULL;
 }
 
@@ -108,8 +133,10 @@ struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event,
     for (size_t i = 0; i < depth; i++) {
         uint32_t location = locations[i];
         if (PMS_UNLIKELY(location >= frames->locations.count ||
-                         !frames->locations.items[location].classified))
-            PMS_TRY(classify(frames, location));
+                         !frames->locations.items[location].classified)) {
+            struct pms_frame frame = pms_frame_at(frames->stream, location);
+            PMS_TRY(classify(frames, &frame));
+        }
         bool kernel = frames->locations.items[location].kernel;
         /* The kernel interrupts user code, rather than being called by it. */
         bool returned_to = i && (kernel || (user_returns && !callee_in_kernel));
@@ -124,6 +151,7 @@ struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event,
 void pms_frames_release(struct pms_frames *frames)
 {
     pms_vector_release(&frames->locations);
-    pms_intern_release(&frames->sites);
+    pms_vector_release(&frames->function_sites);
+    pms_intern_release(&frames->inlined_sites);
     pms_vector_release(&frames->chain);
 }

@@ -22,6 +22,7 @@ struct pms_frame {
 struct pms_frame_options {
     bool inlines;    /* call chains include inlined functions */
     bool lines;      /* frames have their file and line */
+    bool offsets; /* frames that differ only in their offset into a function get different numbers */
     bool full_paths; /* files keep their folder */
 };
 
@@ -33,12 +34,18 @@ struct pms_frames {
     void *context;
 
     PMS_VECTOR(struct pms_numbered_location) locations;
-    struct pms_intern sites; /* the numbers of an address's frames, innermost first */
+    PMS_VECTOR(uint32_t) function_sites; /* as sampled, then in a chain; plus one */
+    struct pms_intern inlined_sites;
     PMS_VECTOR(uint32_t) chain;
 };
 
 /* The ways in which an address is met, which decide the frames that it stands for. */
-enum pms_address_role { PMS_SAMPLED, PMS_EXECUTING, PMS_RETURNED_TO, PMS_ADDRESS_ROLES };
+enum pms_address_role {
+    PMS_SAMPLED, /* one frame: the function with the symbol, and the innermost line */
+    PMS_EXECUTING,
+    PMS_RETURNED_TO,
+    PMS_ADDRESS_ROLES,
+};
 
 struct pms_numbered_location {
     uint32_t sites[PMS_ADDRESS_ROLES]; /* plus one; 0 until numbered */
@@ -66,25 +73,20 @@ PMS_MUST_USE static inline struct pms_error *pms_frames_site(struct pms_frames *
     return NULL;
 }
 
+/* A site is the frames at one address: a frame's own number, or with this bit that of a list. */
+#define PMS_INLINED_SITE (UINT32_C(1) << 31)
+
 struct pms_site {
-    const uint32_t *items;
+    const uint32_t *items; /* innermost first */
     size_t count;
 };
 
-static inline struct pms_site pms_site_frames(const struct pms_frames *frames, uint32_t site)
+static inline struct pms_site pms_site_frames(const struct pms_frames *frames, const uint32_t *site)
 {
-    struct pms_interned entry = frames->sites.entries.items[site];
+    if (!(*site & PMS_INLINED_SITE))
+        return (struct pms_site){site, 1};
+    struct pms_interned entry = frames->inlined_sites.entries.items[*site - PMS_INLINED_SITE];
     return (struct pms_site){(const uint32_t *)entry.bytes, entry.size / sizeof(uint32_t)};
-}
-
-/* The frame that a sample counts for: the function with the symbol, and the innermost line. */
-PMS_MUST_USE static inline struct pms_error *pms_frames_sampled(struct pms_frames *frames,
-                                                                uint32_t location, uint32_t *id)
-{
-    uint32_t site;
-    PMS_TRY(pms_frames_site(frames, location, PMS_SAMPLED, &site));
-    *id = pms_site_frames(frames, site).items[0];
-    return NULL;
 }
 
 /* Fills `chain` with a site for each location of a call chain, innermost first. */

@@ -132,6 +132,7 @@ static struct pms_error *add_key(struct pms_sort *sort, const char *word)
             .of_frames = kind->origin >= DSO,
             .of_access = kind->origin > CPU && kind->origin < DSO,
             .numeric = kind->meaning <= SUMMED,
+            .needs_offsets = kind->origin == SYMBOL_OFFSET,
             .needs_lines = kind->origin == SOURCE_LINE || kind->origin == SOURCE_FILE,
         };
         return NULL;

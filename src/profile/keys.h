@@ -19,7 +19,7 @@ struct pms_sort_key {
     bool of_frames; /* rather than of samples: callers have values of their own */
     bool of_access; /* differs between samples of one thread on one CPU */
     bool numeric;
-    bool needs_lines;
+    bool needs_lines, needs_offsets;
 };
 
 struct pms_sort {

@@ -85,6 +85,7 @@ static void fit_options(struct pms_profile *profile, const struct pms_perfdata_h
     profile->context_follows_task = true;
     for (size_t i = 0; i < options->sort.count; i++) {
         profile->context_follows_task &= !options->sort.items[i].of_access;
+        options->frames.offsets |= options->sort.items[i].needs_offsets;
         options->frames.lines |= options->sort.items[i].needs_lines;
         profile->frame_keys += options->sort.items[i].of_frames;
     }
@@ -176,7 +177,7 @@ static struct pms_error *find_sampled_row(struct pms_profile *profile, uint32_t 
     struct pms_last_row *last = &profile->last_rows.items[location];
     if (last->context != profile->last_context) {
         uint32_t place;
-        PMS_TRY(pms_frames_sampled(&profile->frames, location, &place));
+        PMS_TRY(pms_frames_site(&profile->frames, location, PMS_SAMPLED, &place));
         PMS_TRY(find_row(profile, profile->last_context - 1, place, row));
         *last = (struct pms_last_row){profile->last_context, (uint32_t)*row};
     }

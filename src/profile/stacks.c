@@ -63,7 +63,7 @@ static struct pms_error *list_frames(struct pms_frames *frames, const struct pms
     for (size_t i = 0; i < stack->depth; i++) {
         if (i && sites[i] == sites[i - 1] && locations[stack->locations[i]].dso == PMS_UNKNOWN)
             continue;
-        struct pms_site site = pms_site_frames(frames, sites[i]);
+        struct pms_site site = pms_site_frames(frames, &sites[i]);
         PMS_TRY(pms_vector_reserve(list, site.count));
         for (size_t level = 0; level < site.count; level++)
             list->items[list->count++] = site.items[level];

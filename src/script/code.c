@@ -56,6 +56,7 @@ static struct pms_error *compose_line(void *context, const struct pms_frame *fra
 void pms_code_printer_start(struct pms_code_printer *printer, struct pms_stream *stream,
                             uint32_t fields, struct pms_frame_options options)
 {
+    options.offsets = true;
     options.lines = fields & PMS_FIELD_SRCLINE;
     *printer = (struct pms_code_printer){fields, {stream, options, compose_line, printer}};
 }
@@ -83,7 +84,7 @@ struct pms_error *pms_print_address(struct pms_code_printer *printer,
                                     const struct pms_sample *sample, struct pms_text *out)
 {
     uint32_t id;
-    PMS_TRY(pms_frames_sampled(&printer->frames, sample->location, &id));
+    PMS_TRY(pms_frames_site(&printer->frames, sample->location, PMS_SAMPLED, &id));
     add_line(printer, id, sample->ip, out);
     return NULL;
 }
@@ -98,7 +99,7 @@ struct pms_error *pms_print_chain(struct pms_code_printer *printer, const struct
                              PMS_MAX(sample->depth, 1)));
     pms_text_char(out, '\n');
     for (size_t i = 0; i < frames->chain.count; i++) {
-        struct pms_site site = pms_site_frames(frames, frames->chain.items[i]);
+        struct pms_site site = pms_site_frames(frames, &frames->chain.items[i]);
         for (size_t level = 0; level < site.count; level++)
             add_line(printer, site.items[level], ips[i], out);
     }
