@@ -59,7 +59,8 @@ static struct pms_error *add_frame(struct pms_frames *frames, struct pms_frame f
 static struct pms_error *classify(struct pms_frames *frames, const struct pms_frame *frame)
 {
     if (frame->location >= frames->locations.count)
-        PMS_TRY(pms_vector_resize(&frames->locations, pms_stream_tables(frames->stream)->locations.count));
+        PMS_TRY(pms_vector_resize(&frames->locations,
+                                  pms_stream_tables(frames->stream)->locations.count));
     frames->locations.items[frame->location].kernel = frame->kernel;
     frames->locations.items[frame->location].classified = true;
     return NULL;
@@ -70,7 +71,8 @@ static struct pms_error *number_inlined(struct pms_frames *frames, const struct 
 {
     uint32_t ids[MAX_FRAMES_AT_ADDRESS];
     size_t count = 0, list;
-    for (size_t level = source.count - PMS_MIN(source.count, (size_t)MAX_FRAMES_AT_ADDRESS); level + 1 < source.count; level++) {
+    for (size_t level = source.count - PMS_MIN(source.count, (size_t)MAX_FRAMES_AT_ADDRESS);
+         level + 1 < source.count; level++) {
         struct pms_frame inlined = *frame;
         inlined.inlined = true;
         inlined.function = source.items[level].function;
@@ -83,7 +85,8 @@ static struct pms_error *number_inlined(struct pms_frames *frames, const struct 
     return NULL;
 }
 
-static struct pms_error *number_function(struct pms_frames *frames, const struct pms_frame *frame, uint32_t *site)
+static struct pms_error *number_function(struct pms_frames *frames, const struct pms_frame *frame,
+                                         uint32_t *site)
 {
     size_t index = (size_t)frame->at.function * 2 + frame->in_chain;
     if (index >= frames->function_sites.count)

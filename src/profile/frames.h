@@ -20,9 +20,10 @@ struct pms_frame {
 };
 
 struct pms_frame_options {
-    bool inlines;    /* call chains include inlined functions */
-    bool lines;      /* frames have their file and line */
-    bool offsets; /* frames that differ only in their offset into a function get different numbers */
+    bool inlines; /* call chains include inlined functions */
+    bool lines;   /* frames have their file and line */
+    bool
+        offsets; /* frames that differ only in their offset into a function get different numbers */
     bool full_paths; /* files keep their folder */
 };
 

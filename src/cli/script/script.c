@@ -20,11 +20,12 @@ static CLI_SETTER(set_fields)
 #define AT(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'F', "fields", "[TYPE:]FIELD,...", set_fields, AT(script.fields),
+    {'F', "fields", "FIELD,...", set_fields, AT(script.fields),
      "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, time, "
      "period, event, trace, addr, data_src, weight, ins_lat, retire_lat, ip, sym, symoff, dso, "
      "dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, phys_addr, data_page_size, "
-     "code_page_size. TYPE is hw, sw, trace, cache, raw or break"},
+     "code_page_size. A leading hw:, sw:, trace:, cache:, raw: or break: limits it to that type of "
+     "event"},
     {'G', "hide-call-graph", NULL, cli_set_true, AT(script.hide_chains),
      "print the sampled address without its callers"},
     {0, "ns", NULL, cli_set_true, AT(script.nanoseconds), "print times to the nanosecond"},
