@@ -1,1 +1,17 @@
-analysis_sources += files('data_source.c')
+analysis_sources += files(
+  'accesses.c',
+  'columns.c',
+  'data_source.c',
+  'latency.c',
+  'line.c',
+  'names.c',
+  'sharing.c',
+  'sharing_data.c',
+  'sharing_page.c',
+  'sharing_text.c',
+  'summary.c',
+  'summary_data.c',
+  'summary_text.c',
+  'verdict.c',
+)
+analysis_sources += embed.process('sharing.css')

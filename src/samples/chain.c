@@ -32,7 +32,8 @@ static struct pms_error *add_recorded(struct walk *walk, const struct pms_sample
         at += sizeof(ip);
         if (ip < PERF_CONTEXT_MAX) {
             chain->ips[depth] = ip;
-            PMS_TRY(pms_locate(locator, maps, ip, &chain->frames[depth++]));
+            PMS_TRY(pms_locate(locator, maps, ip, depth > 0, &chain->frames[depth]));
+            depth++;
         } else if (ip == CONTEXT_USER_DEFERRED) {
             chain->has_deferred = true;
             break;
@@ -51,10 +52,11 @@ static struct pms_error *add_user_frame(struct walk *walk, uint64_t ip)
     struct pms_chain *chain = walk->chain;
     if (walk->depth == chain->max_depth)
         return NULL;
-    chain->ips[walk->depth] = ip;
+    uint32_t depth = walk->depth++;
+    chain->ips[depth] = ip;
     return pms_locate(walk->locator,
                       pms_locator_maps(walk->locator, walk->process, PERF_RECORD_MISC_USER), ip,
-                      &chain->frames[walk->depth++]);
+                      depth > 0, &chain->frames[depth]);
 }
 
 /* LBR holds the calls that have not returned. They replace the user frames but for the first. */

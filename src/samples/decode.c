@@ -39,9 +39,11 @@ static void take_branches(uint64_t type, struct pms_cursor *body, struct pms_sam
         pms_cursor_take(body, count, WORD);
 }
 
-static const uint64_t *take_registers(uint64_t mask, struct pms_cursor *body, void *room)
+static const uint64_t *take_registers(uint64_t mask, struct pms_cursor *body, uint8_t *abi,
+                                      void *room)
 {
-    if (pms_cursor_u64(body) == PERF_SAMPLE_REGS_ABI_NONE)
+    *abi = (uint8_t)pms_cursor_u64(body);
+    if (*abi == PERF_SAMPLE_REGS_ABI_NONE)
         return NULL;
     size_t count = __builtin_popcountll(mask);
     return aligned(pms_cursor_take(body, count, WORD), count * WORD, room);
@@ -68,7 +70,7 @@ static bool decode_rest(const struct perf_event_attr *attr, struct pms_cursor bo
         take_branches(attr->branch_sample_type, &body, sample, room->branches);
     if (HAS(REGS_USER))
         sample->user_registers =
-            take_registers(attr->sample_regs_user, &body, room->user_registers);
+            take_registers(attr->sample_regs_user, &body, &sample->user_abi, room->user_registers);
     if (HAS(STACK_USER))
         take_stack(&body, extras);
     if (HAS(WEIGHT_STRUCT)) {
@@ -83,8 +85,8 @@ static bool decode_rest(const struct perf_event_attr *attr, struct pms_cursor bo
     if (HAS(TRANSACTION))
         pms_cursor_u64(&body);
     if (HAS(REGS_INTR))
-        sample->interrupt_registers =
-            take_registers(attr->sample_regs_intr, &body, room->interrupt_registers);
+        sample->interrupt_registers = take_registers(
+            attr->sample_regs_intr, &body, &sample->interrupt_abi, room->interrupt_registers);
     if (HAS(PHYS_ADDR))
         sample->physical_address = pms_cursor_u64(&body);
     if (HAS(CGROUP))

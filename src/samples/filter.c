@@ -162,12 +162,15 @@ struct pms_error *pms_filter_parse(struct pms_filter *filter,
         PMS_TRY(parse_times(filter, wanted->times, header));
         PMS_TRY(require_field(header, PERF_SAMPLE_TIME, "the samples do not say their time"));
     }
-    filter->by_span = filter->cpus.count || filter->times.count;
+    filter->operations = wanted->operations;
+    filter->by_span = filter->operations || filter->cpus.count || filter->times.count;
     return NULL;
 }
 
 bool pms_filter_spans(const struct pms_filter *filter, const struct pms_sample *sample)
 {
+    if (filter->operations && !(sample->data_source & filter->operations))
+        return false;
     if (filter->cpus.count && !pms_cpuset_has(filter->cpus, sample->cpu))
         return false;
     PMS_FOR_EACH (range, &filter->times)

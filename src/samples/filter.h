@@ -13,6 +13,7 @@ struct pms_verdicts PMS_VECTOR_OF(uint8_t);
 
 struct pms_filter {
     bool by_span, by_name;
+    unsigned operations;
     struct pms_cpuset cpus;
     PMS_VECTOR(struct pms_time_range) times;
     struct pms_intern comms, dsos, symbols;
@@ -26,7 +27,7 @@ PMS_MUST_USE struct pms_error *pms_filter_parse(struct pms_filter *filter,
                                                 const struct pms_sample_filter *wanted,
                                                 const struct pms_perfdata_header *header);
 
-/* By CPU and time. */
+/* By operation, CPU and time. */
 bool pms_filter_spans(const struct pms_filter *filter, const struct pms_sample *sample);
 
 /* By comm, pid, tid, dso and symbol. */

@@ -105,13 +105,15 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     PMS_TRY(pms_symbols_object(locator->symbols, mapping, &object, &mapped.shift));
     PMS_TRY(dso_of_object(locator, object, mapping->kernel, &mapped.dso));
     find_code(*maps, mapping, &mapped);
+    /* The image is kept apart from the maps, and what they gain may lie over it. */
+    if (mapping->kernel)
+        locator->kernel_maps->version = ++locator->versions;
     if (!image)
         return pms_maps_add(maps, mapped, &locator->versions);
     /* A recorder that may not see the kernel's addresses writes zeros. */
     if (!record.size)
         mapped.end = UINT64_MAX;
     locator->kernel_image = mapped;
-    locator->kernel_maps->version = ++locator->versions;
     return NULL;
 }
 
@@ -125,6 +127,7 @@ struct pms_error *pms_locator_map_kernel_code(struct pms_locator *locator, const
     locator->dsos.items[dso].only_function = (uint32_t)tables->functions.count;
     PMS_TRY(pms_vector_push(&tables->functions, (struct pms_function){.name = name, .dso = dso}));
     struct pms_mapped mapped = {.start = start, .end = start + size, .shift = start, .dso = dso};
+    locator->kernel_maps->version = ++locator->versions;
     return pms_maps_add(&locator->kernel_maps, mapped, &locator->versions);
 }
 
@@ -177,19 +180,20 @@ static struct pms_error *add_location(struct pms_locator *locator, uint32_t dso,
 }
 
 struct pms_error *pms_locator_resolve(struct pms_locator *locator, struct pms_maps *maps,
-                                      uint64_t address, struct pms_cached_location *slot)
+                                      uint64_t address, bool caller, uint32_t *location)
 {
     const struct pms_mapped *mapped = pms_maps_find(maps, address), *image = &locator->kernel_image;
     if (!mapped && maps == locator->kernel_maps && address >= image->start && address < image->end)
         mapped = image;
     uint32_t dso = mapped ? mapped->dso : PMS_UNKNOWN;
-    uint64_t offset = address - (mapped ? mapped->shift : 0);
-    size_t location = pms_map_get(&locator->dsos.items[dso].location_by_offset, offset);
-    if (location == PMS_NONE) {
-        location = locator->tables->locations.count;
+    uint64_t offset = mapped ? address - mapped->shift : caller ? 0 : address;
+    size_t found = pms_map_get(&locator->dsos.items[dso].location_by_offset, offset);
+    *location = (uint32_t)(found == PMS_NONE ? locator->tables->locations.count : found);
+    if (found == PMS_NONE)
         PMS_TRY(add_location(locator, dso, offset));
-    }
-    *slot = (struct pms_cached_location){address, maps->version, (uint32_t)location};
+    if (mapped)
+        *pms_locator_slot(locator, maps, address) =
+            (struct pms_cached_location){address, maps->version, *location};
     return NULL;
 }
 
@@ -225,6 +229,7 @@ struct pms_error *pms_locate_data(struct pms_locator *locator, const struct pms_
         datum->map_start = mapped->start;
         datum->map_end = mapped->end;
         if (mapped->shared_domain) {
+            datum->shared = true;
             datum->domain = mapped->shared_domain;
             datum->position = address - mapped->shared_shift;
             return NULL;

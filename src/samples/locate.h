@@ -67,17 +67,25 @@ static inline struct pms_maps *pms_locator_maps(const struct pms_locator *locato
     return mode == PERF_RECORD_MISC_KERNEL ? locator->kernel_maps : locator->no_maps;
 }
 
-PMS_MUST_USE struct pms_error *pms_locator_resolve(struct pms_locator *locator,
-                                                   struct pms_maps *maps, uint64_t address,
-                                                   struct pms_cached_location *slot);
-
-PMS_MUST_USE static inline struct pms_error *
-pms_locate(struct pms_locator *locator, struct pms_maps *maps, uint64_t address, uint32_t *location)
+static inline struct pms_cached_location *
+pms_locator_slot(const struct pms_locator *locator, const struct pms_maps *maps, uint64_t address)
 {
     uint64_t hash = (address + ((uint64_t)maps->version << 32)) * 0x9e3779b97f4a7c15U;
-    struct pms_cached_location *slot = &locator->cache[hash >> (64 - PMS_LOCATION_CACHE_BITS)];
+    return &locator->cache[hash >> (64 - PMS_LOCATION_CACHE_BITS)];
+}
+
+PMS_MUST_USE struct pms_error *pms_locator_resolve(struct pms_locator *locator,
+                                                   struct pms_maps *maps, uint64_t address,
+                                                   bool caller, uint32_t *location);
+
+/* Callers that nothing maps share one location: without frame pointers, they are mostly junk. */
+PMS_MUST_USE static inline struct pms_error *pms_locate(struct pms_locator *locator,
+                                                        struct pms_maps *maps, uint64_t address,
+                                                        bool caller, uint32_t *location)
+{
+    const struct pms_cached_location *slot = pms_locator_slot(locator, maps, address);
     if (PMS_UNLIKELY(slot->address != address || slot->version != maps->version))
-        PMS_TRY(pms_locator_resolve(locator, maps, address, slot));
+        return pms_locator_resolve(locator, maps, address, caller, location);
     *location = slot->location;
     return NULL;
 }

@@ -13,6 +13,8 @@ static struct pms_error *insert(struct pms_maps *maps, struct pms_mapped mapped)
 {
     struct pms_mapped *copy = PMS_NEED(malloc(sizeof(*copy)));
     *copy = mapped;
+    maps->lowest = PMS_MIN(maps->lowest, mapped.start);
+    maps->highest = PMS_MAX(maps->highest, mapped.end - 1);
     if (tsearch(copy, &maps->tree, compare_ranges))
         return NULL;
     free(copy);
@@ -34,7 +36,7 @@ static void copy_node(const void *node, VISIT visit, void *context)
 struct pms_error *pms_maps_new(struct pms_maps **maps, uint32_t *versions)
 {
     *maps = PMS_NEED(malloc(sizeof(**maps)));
-    **maps = (struct pms_maps){.users = 1, .version = ++*versions};
+    **maps = (struct pms_maps){.users = 1, .version = ++*versions, .lowest = UINT64_MAX};
     return NULL;
 }
 
@@ -73,12 +75,11 @@ struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_mapped mapped,
         return NULL;
     PMS_TRY(make_private(maps, versions));
     struct pms_maps *own = *maps;
-    bool stale = own->missed;
+    bool stale = false;
     for (struct pms_mapped **old; (old = tfind(&mapped, &own->tree, compare_ranges)); stale = true)
         PMS_TRY(cut(own, *old, &mapped));
     if (stale)
         own->version = ++*versions;
-    own->missed = false;
     return insert(own, mapped);
 }
 
@@ -106,14 +107,12 @@ const struct pms_mapped *pms_maps_at_or_below(const struct pms_maps *maps, uint6
     return best;
 }
 
-const struct pms_mapped *pms_maps_find(struct pms_maps *maps, uint64_t address)
+const struct pms_mapped *pms_maps_find(const struct pms_maps *maps, uint64_t address)
 {
+    if (!maps || address < maps->lowest || address > maps->highest)
+        return NULL;
     const struct pms_mapped *mapped = pms_maps_at_or_below(maps, address);
-    if (mapped && address < mapped->end)
-        return mapped;
-    if (maps)
-        maps->missed = true;
-    return NULL;
+    return mapped && address < mapped->end ? mapped : NULL;
 }
 
 struct pms_maps *pms_maps_share(struct pms_maps *maps)

@@ -18,9 +18,9 @@ struct pms_mapped {
 struct pms_maps {
     void *tree;
     size_t users;
-    /* Names the present contents for caches. It changes when an answer once given turns wrong. */
+    /* Names the present contents for caches. It changes when a mapping is replaced. */
     uint32_t version;
-    bool missed; /* some address was asked for and not found */
+    uint64_t lowest, highest; /* nothing is mapped outside these */
 };
 
 /* `*versions` is the last version given to any maps. */
@@ -34,7 +34,7 @@ PMS_MUST_USE struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_m
 const struct pms_mapped *pms_maps_at_or_below(const struct pms_maps *maps, uint64_t address);
 
 /* The mapping that holds the address, or NULL. Accepts NULL. */
-const struct pms_mapped *pms_maps_find(struct pms_maps *maps, uint64_t address);
+const struct pms_mapped *pms_maps_find(const struct pms_maps *maps, uint64_t address);
 
 /* Both accept NULL. */
 struct pms_maps *pms_maps_share(struct pms_maps *maps);

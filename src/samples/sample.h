@@ -51,7 +51,7 @@ struct pms_sample {
     /*
      * The call chain, innermost first and without context markers, from frame pointers, LBR or
      * DWARF. It starts with the sampled address. `depth` is 0 where no chain was recorded or asked
-     * for. Callers are return addresses.
+     * for. Callers are return addresses; those that nothing maps share one location, with offset 0.
      */
     uint32_t depth;
     const uint32_t *frames; /* locations */
@@ -67,6 +67,7 @@ struct pms_sample {
     size_t branch_count;
     const struct pms_branch *branches;                    /* newest first */
     const uint64_t *user_registers, *interrupt_registers; /* as the attr's masks; or NULL */
+    uint8_t user_abi, interrupt_abi;                      /* PERF_SAMPLE_REGS_ABI_* */
 };
 
 /* What holds a data address. */
@@ -80,4 +81,5 @@ struct pms_datum {
      * is its address space, and a shared mapping's is its file.
      */
     uint64_t domain, position;
+    bool shared;
 };

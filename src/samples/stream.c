@@ -213,7 +213,7 @@ static struct pms_error *resolve(struct pms_stream *stream)
         pms_locator_maps(&stream->locator, pms_tasks_process(&stream->tasks, sample->thread),
                          sample->misc & PERF_RECORD_MISC_CPUMODE_MASK);
     stream->resolved = true;
-    return pms_locate(&stream->locator, maps, sample->ip, &sample->location);
+    return pms_locate(&stream->locator, maps, sample->ip, false, &sample->location);
 }
 
 /* Counts the sample, and works out as much as it takes to know whether it is wanted. */
@@ -265,7 +265,7 @@ struct pms_error *pms_stream_locate(struct pms_stream *stream, uint64_t ip, uint
     unsigned mode =
         pms_locator_in_kernel(locator, ip) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     const struct pms_process *process = pms_tasks_process(&stream->tasks, stream->sample.thread);
-    return pms_locate(locator, pms_locator_maps(locator, process, mode), ip, location);
+    return pms_locate(locator, pms_locator_maps(locator, process, mode), ip, false, location);
 }
 
 struct pms_error *pms_stream_locate_data(struct pms_stream *stream, struct pms_datum *datum)

@@ -18,8 +18,9 @@
 /* NULL lets everything through. Lists are separated by commas, as perf's are. */
 struct pms_sample_filter {
     const char *comms, *dsos, *symbols, *pids, *tids;
-    const char *cpus;  /* 0-3,8 */
-    const char *times; /* START,END in seconds, either optional; or 10%-20%, 10%/2; several */
+    const char *cpus;    /* 0-3,8 */
+    const char *times;   /* START,END in seconds, either optional; or 10%-20%, 10%/2; several */
+    unsigned operations; /* PERF_MEM_OP_LOAD, PERF_MEM_OP_STORE or both; 0 for any sample */
 };
 
 struct pms_stream_options {

@@ -1,1 +1,1 @@
-analyse_sources += files('../input.c')
+analyse_sources += files('../input.c', 'c2c.c', 'lists.c', 'mem.c')
