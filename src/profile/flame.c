@@ -32,16 +32,42 @@ static struct pms_error *label_frame(void *context, const struct pms_frame *fram
     return add_label(flame, frame->kernel ? PMS_KIND_KERNEL : kind, id);
 }
 
-/* The flame's numbers for a stream's events or command names, plus one. */
+/* The flame's numbers for a stream's events, or for its command names plus one. */
 struct numbers PMS_VECTOR_OF(uint32_t);
 
-static struct pms_error *number_event(struct pms_flame *flame, const char *name, uint32_t *number)
+/* Generic events count the same under any name, such as "cycles" and "cpu-cycles:P". */
+static bool counts_the_same(const struct perf_event_attr *a, const struct perf_event_attr *b)
 {
-    size_t index;
-    PMS_TRY(pms_intern_add(&flame->event_names, name, strlen(name), &index));
-    *number = (uint32_t)index + 1;
-    struct pms_flame_event event = {pms_intern_text(&flame->event_names, index)};
-    return index < flame->events.count ? NULL : pms_vector_push(&flame->events, event);
+    return a->type <= PERF_TYPE_SOFTWARE && a->type == b->type && a->config == b->config &&
+           a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel;
+}
+
+static struct pms_flame_event *find_partner(struct pms_flame *flame, const struct pms_recorded_event *older)
+{
+    struct pms_flame_event *alike = NULL;
+    PMS_FOR_EACH (event, &flame->events) {
+        if (!event->paired && pms_equal(event->name, older->name))
+            return event;
+        if (!event->paired && !alike && counts_the_same(&event->attr, &older->attr))
+            alike = event;
+    }
+    return alike;
+}
+
+static struct pms_error *number_events(struct pms_flame *flame, const struct pms_perfdata_header *header,
+                                       bool baseline, struct numbers *numbers)
+{
+    PMS_FOR_EACH (recorded, &header->events) {
+        struct pms_flame_event *event = baseline ? find_partner(flame, recorded) : NULL;
+        if (!event) {
+            const char *name = PMS_NEED(pms_arena_strdup(&flame->arena, recorded->name));
+            PMS_TRY(pms_vector_push(&flame->events, (struct pms_flame_event){name, recorded->attr}));
+            event = pms_vector_last(&flame->events);
+        }
+        event->paired = baseline;
+        PMS_TRY(pms_vector_push(numbers, (uint32_t)(event - flame->events.items)));
+    }
+    return NULL;
 }
 
 static struct pms_error *number_comm(struct pms_flame *flame, const char *name, uint32_t *number)
@@ -74,7 +100,7 @@ static struct pms_error *rank_labels(struct pms_flame *flame)
 }
 
 static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames *frames,
-                                     bool baseline, struct numbers *events)
+                                     bool baseline, const struct numbers *events)
 {
     PMS_SCOPED(pms_vector_release) struct numbers comms = {0};
     const struct pms_stream_tables *tables = pms_stream_tables(frames->stream);
@@ -84,16 +110,13 @@ static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames 
             return NULL;
         if (sample->comm >= comms.count)
             PMS_TRY(pms_vector_resize(&comms, tables->comms.count));
-        uint32_t *comm = &comms.items[sample->comm], *event = &events->items[sample->event];
+        uint32_t *comm = &comms.items[sample->comm], event = events->items[sample->event];
         if (!*comm)
             PMS_TRY(number_comm(flame, tables->comms.items[sample->comm], comm));
-        if (!*event)
-            PMS_TRY(number_event(
-                flame, pms_stream_header(frames->stream)->events.items[sample->event].name, event));
-        struct pms_flame_event *sums = &flame->events.items[*event - 1];
+        struct pms_flame_event *sums = &flame->events.items[event];
         pms_tally_add(baseline ? &sums->baseline : &sums->current,
                       (struct pms_tally){1, sample->period});
-        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(*event - 1, baseline),
+        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(event, baseline),
                                *comm - 1, sample->period));
     }
 }
@@ -103,7 +126,7 @@ struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *str
     PMS_SCOPED(pms_frames_release)
     struct pms_frames frames = {stream, {.inlines = flame->inlines}, label_frame, flame};
     PMS_SCOPED(pms_vector_release) struct numbers events = {0};
-    PMS_TRY(pms_vector_resize(&events, pms_stream_header(stream)->events.count));
+    PMS_TRY(number_events(flame, pms_stream_header(stream), baseline, &events));
     pms_stream_set_call_chains(stream, true);
     flame->compared |= baseline;
     PMS_TRY(add_samples(flame, &frames, baseline, &events));
@@ -181,7 +204,7 @@ struct pms_error *pms_flame_folded(const struct pms_flame *flame, size_t event, 
 void pms_flame_release(struct pms_flame *flame)
 {
     pms_vector_release(&flame->events);
-    pms_intern_release(&flame->event_names);
+    pms_arena_release(&flame->arena);
     pms_intern_release(&flame->labels);
     pms_vector_release(&flame->ranks);
     pms_vector_release(&flame->ranked);

@@ -10,6 +10,8 @@ enum pms_frame_kind { PMS_KIND_THREAD, PMS_KIND_USER, PMS_KIND_KERNEL, PMS_KIND_
 
 struct pms_flame_event {
     const char *name;
+    struct perf_event_attr attr;
+    bool paired; /* with an event of the baseline */
     struct pms_tally current, baseline;
 };
 
@@ -19,8 +21,8 @@ struct pms_flame {
     bool kinds; /* frames of one name stay apart when their kinds differ */
 
     bool compared;
-    PMS_VECTOR(struct pms_flame_event) events; /* those with samples */
-    struct pms_intern event_names;
+    PMS_VECTOR(struct pms_flame_event) events;
+    struct pms_arena arena;
     struct pms_intern labels;   /* a name, a NUL and a kind */
     PMS_VECTOR(uint32_t) ranks; /* of each label, in alphabetical order */
     PMS_VECTOR(struct pms_interned) ranked;
@@ -28,7 +30,7 @@ struct pms_flame {
     struct pms_text scratch;
 };
 
-/* Reads the stream to its end. A baseline is the older recording of two; events pair by name. */
+/* Reads the stream to its end. The older recording of two is the baseline, and is read second. */
 PMS_MUST_USE struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *stream,
                                               bool baseline);
 

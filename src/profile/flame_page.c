@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "format/page.h"
 #include "profile/flame.h"
+#include "profile/shorten.h"
 
 static const char style[] =
 #include "flame.css.h"
@@ -43,6 +44,23 @@ static struct pms_error *add_graph(struct pms_json *json, const struct pms_flame
     return NULL;
 }
 
+/* What is written on a frame, or null where that is its name. */
+static void add_captions(struct pms_json *json, const struct pms_flame *flame)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text caption = {0};
+    pms_json_begin_array(json, "captions");
+    pms_json_null(json, NULL);
+    PMS_FOR_EACH (label, &flame->ranked) {
+        caption.length = 0;
+        pms_text_add(&caption, label->bytes);
+        size_t whole = caption.length;
+        pms_drop_template_arguments(&caption, 0);
+        pms_json_string(json, NULL, caption.length < whole ? pms_text_string(&caption) : NULL);
+    }
+    pms_json_end_array(json);
+    json->out->failed |= caption.failed;
+}
+
 static void add_labels(struct pms_json *json, const struct pms_flame *flame)
 {
     static const char *const kinds[] = {[PMS_KIND_THREAD] = "thread",
@@ -69,6 +87,7 @@ struct pms_error *pms_flame_page(const struct pms_flame *flame, const struct pms
     pms_text_add(&sink->text, "<script type=\"application/json\" id=\"data\">");
     struct pms_json json = pms_json_begin_document(&sink->text);
     add_labels(&json, flame);
+    add_captions(&json, flame);
     pms_json_begin_array(&json, "graphs");
     PMS_FOR_EACH (event, events)
         PMS_TRY(add_graph(&json, flame, *event, sink));

@@ -4,10 +4,6 @@
 #include "format/sink.h"
 #include "profile/profile.h"
 
-/* Escapes a name for a terminal. To fit `width` it loses its template arguments, then its middle.
- */
-void pms_name_text(struct pms_text *out, const char *name, size_t width);
-
 /* `width` is the most for a line. Prints nothing for a tree that is only a root. */
 PMS_MUST_USE struct pms_error *pms_graph_text(const struct pms_profile *profile,
                                               const struct pms_event_profile *event,

@@ -7,6 +7,7 @@ analysis_sources += files(
   'keys.c',
   'profile.c',
   'provenance.c',
+  'shorten.c',
   'stacks.c',
   'table_data.c',
   'table_text.c',

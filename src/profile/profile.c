@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <math.h>
+
 /* Where in a stack a row's graph begins. */
 struct pms_tail_start {
     uint32_t stack, frame;
@@ -252,7 +254,7 @@ uint64_t pms_graph_least_period(const struct pms_profile *profile,
     if (style->shape == PMS_GRAPH_FRACTAL)
         return 0;
     double least = (double)event->whole.period * style->threshold / 100;
-    return least < 0x1p64 ? (uint64_t)least : UINT64_MAX;
+    return least < 0x1p64 ? (uint64_t)ceil(least) : UINT64_MAX;
 }
 
 /* Lists the stacks of each row that is heavy enough to have a graph. */

@@ -4,6 +4,7 @@
 #include "format/escape.h"
 #include "profile/graph_text.h"
 #include "profile/print.h"
+#include "profile/shorten.h"
 
 enum {
     GAP = 2, /* before each column */

@@ -81,7 +81,7 @@ def test_children_and_graphs_match_a_plain_count(pmuscope, seed, order):
             tail = ordered if name == sample.stack[-1] else ordered[ordered.index(name):]
             for end in range(len(tail)):
                 paths[name, *tail[:end + 1]] += sample.period
-    least = sum(own.values()) * seed // 100
+    least = sum(own.values()) * seed / 100
 
     found = rows(pmuscope, *plant(samples), "-s", "sym", "-g", f"graph,{seed},{order}")
     assert {row["sym"]: row["period"] for row in found} == own

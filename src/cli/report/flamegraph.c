@@ -54,18 +54,18 @@ static bool is_named(const char *event, const char *wanted)
 
 static struct pms_error *no_event(const struct settings *settings, const struct pms_flame *flame)
 {
-    if (!flame->events.count)
-        return pms_error_new(PMS_ERROR_NOT_FOUND, "no samples to draw");
     PMS_SCOPED(pms_text_release) struct pms_text names = {0};
     PMS_FOR_EACH (event, &flame->events) {
-        const char *side = !flame->compared || (event->baseline.samples && event->current.samples)
-                               ? ""
-                           : event->current.samples ? " (only in the new recording)"
-                                                    : " (only in the old recording)";
-        pms_text_printf(&names, "\n  %s%s", event->name, side);
+        bool in_new = event->current.samples, in_old = event->baseline.samples;
+        if (in_new || in_old)
+            pms_text_printf(&names, "\n%s", event->name);
+        if (flame->compared && in_new != in_old)
+            pms_text_printf(&names, " (only in the %s recording)", in_new ? "new" : "old");
     }
+    if (!names.length)
+        return pms_error_new(PMS_ERROR_NOT_FOUND, "no samples to draw");
     return pms_error_new(PMS_ERROR_NOT_FOUND, "no samples of %s%s; there are samples of:%s",
-                         settings->event ?: "one event", flame->compared ? " in both" : "",
+                         settings->event ?: "the same event", flame->compared ? " in both" : "",
                          pms_text_string(&names));
 }
 
@@ -73,10 +73,12 @@ static struct pms_error *choose_events(const struct settings *settings,
                                        const struct pms_flame *flame, struct pms_indexes *chosen)
 {
     const char *wanted = settings->event;
-    size_t exact = wanted ? pms_intern_find(&flame->event_names, wanted, strlen(wanted)) : PMS_NONE;
+    bool exact = false;
+    PMS_FOR_EACH (event, &flame->events)
+        exact |= wanted && pms_equal(event->name, wanted);
     for (size_t i = 0; i < flame->events.count; i++) {
         const struct pms_flame_event *event = &flame->events.items[i];
-        bool named = exact != PMS_NONE ? i == exact : !wanted || is_named(event->name, wanted);
+        bool named = !wanted || (exact ? pms_equal : is_named)(event->name, wanted);
         if (named && event->current.samples && (!flame->compared || event->baseline.samples))
             PMS_TRY(pms_vector_push(chosen, i));
     }

@@ -1,0 +1,181 @@
+"""The views beside perf's, on recordings made now and on those of others."""
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+CALL_TREE = Path(__file__).parents[1] / "fixtures/make_call_tree.py"
+SAMPLING = ["-e", "cpu-clock:u", "-c", "200000"]
+
+
+@pytest.fixture(scope="module")
+def recent_perf():
+    """The layout of `perf script` changed in 6.4, and again up to 6.12, which is followed here."""
+    for path in filter(None, map(shutil.which, ["perf-6.12", "perf"])):
+        if " 6.12" in subprocess.run([path, "--version"], capture_output=True, text=True).stdout:
+            return path
+    return pytest.skip("needs perf 6.12")
+
+
+@pytest.fixture(scope="module")
+def call_tree(tmp_path_factory):
+    program = tmp_path_factory.mktemp("tree") / "tree"
+    subprocess.run(["cc", "-x", "c", "-O0", "-g", "-fno-omit-frame-pointer", "-o", program, "-"],
+                   input=subprocess.check_output([sys.executable, CALL_TREE]), check=True)
+    return [program, 20_000]
+
+
+def output(*argv):
+    return subprocess.run(list(map(str, argv)), check=True, capture_output=True, text=True,
+                          stdin=subprocess.DEVNULL, errors="replace").stdout
+
+
+def record(recorder, flags, command):
+    quick = ["-N", "--no-bpf-event"] if Path(recorder).name.startswith("perf") else []
+    allowed = Path("/proc/sys/kernel/perf_event_paranoid")
+    try:
+        output(recorder, "record", *quick, "-o", "perf.data", *flags, "--", *command)
+    except subprocess.CalledProcessError as failure:
+        if not allowed.exists() or re.search("ermission|perf_event_paranoid", failure.stderr):
+            pytest.skip("this user may not sample")
+        raise
+
+
+def perf_rows(perf, *args):
+    text = output(perf, "report", "--stdio", "-f", "-n", "-g", "none", "-t", "\x01", *args)
+    return [[cell.strip() for cell in line.split("\x01")] for line in text.splitlines()
+            if "\x01" in line and not line.startswith("#")]
+
+
+def samples_by(pmuscope, keys, *args):
+    counts = Counter()
+    for event in pmuscope.json("report", "-f", "--no-children", "-s", keys, *args)["events"]:
+        for row in event["rows"]:
+            counts[tuple(str(row[key]) for key in keys.split(","))] += row["samples"]
+    return counts
+
+
+def perf_samples_by(perf, keys, *args):
+    counts = Counter()
+    for _, samples, *cells in perf_rows(perf, "--no-children", "-s", keys, *args):
+        counts[tuple(re.sub(r"^\[.\] ", "", cell) for cell in cells)] += int(samples)
+    return counts
+
+
+def within(counts, program):
+    """The rows of one program. perf's names elsewhere depend on the libraries it was built with."""
+    return {key: count for key, count in counts.items()
+            if key[0] == program.name and not re.search("@plt|^0x|^_init$", key[1])}
+
+
+@pytest.mark.parametrize("recorder", ["perf", "pmuscope"])
+def test_samples_of_each_symbol(pmuscope, perf, call_tree, workload, recorder):
+    threads = [workload("word_index.cc", "-fno-omit-frame-pointer"), 30]
+    for command in call_tree, threads:
+        record(perf if recorder == "perf" else pmuscope.path, [*SAMPLING, "-g"], command)
+        ours = within(samples_by(pmuscope, "dso,sym", "--no-demangle"), command[0])
+        assert len(ours) > 5
+        assert ours == within(perf_samples_by(perf, "dso,sym", "--no-demangle", "--no-inline"),
+                              command[0])
+        assert samples_by(pmuscope, "comm,dso") == perf_samples_by(perf, "comm,dso", "--no-inline")
+
+
+def test_children(pmuscope, perf, call_tree):
+    record(perf, [*SAMPLING, "-g"], call_tree)
+    event = pmuscope.json("report", "-s", "sym")["events"][0]
+    ours = {row["sym"]: 100 * row["children_period"] / event["period"] for row in event["rows"]
+            if row["sym"].startswith("fn_")}
+    theirs = {name[4:]: float(share.rstrip("%"))
+              for share, _, _, name, *_ in perf_rows(perf, "-s", "sym", "--no-inline")
+              if name.startswith("[.] fn_")}
+    assert len(ours) > 50 and ours == pytest.approx(theirs, abs=0.0051)
+
+
+def test_source_lines(pmuscope, perf, call_tree):
+    record(perf, SAMPLING, call_tree)
+    lines = [{key: count for key, count in counts.items() if key[0].startswith("<stdin>:")}
+             for counts in (samples_by(pmuscope, "srcline", "-d", "tree"),
+                            perf_samples_by(perf, "srcline", "-d", "tree"))]
+    assert len(lines[0]) > 50 and lines[0] == lines[1]
+
+
+def test_unwound_stacks_show_inlined_functions(pmuscope, workload):
+    record(pmuscope.path, ["-e", "cpu-clock:u", "-F", 1000, "--call-graph", "dwarf"],
+           [workload("word_index.cc", "-fno-omit-frame-pointer"), 30])
+    inlined = r"words::work;words::Index::merge;std::map<[^;]*>::operator\[\];"
+    assert re.search(inlined, pmuscope("flamegraph", "--folded").stdout)
+    assert "operator[] (inlined)" in pmuscope("report", "--wide").stdout
+    assert " (inlined)" not in pmuscope("script", "--no-inline").stdout
+
+
+@pytest.mark.parametrize("flags, fields", [
+    ([], []),
+    (["-g"], ["--no-inline", "--max-stack", 4]),
+    (["-g"], ["-G", "-F", "+pid,+dsoff,+srcline,+misc", "--ns"]),
+    (["-d", "-W", "--sample-cpu", "--code-page-size"], ["-F", "+addr,+data_src,+code_page_size"]),
+    (["--call-graph", "dwarf,64"], ["-F", "tid,time,uregs", "--reltime"]),
+])
+def test_script_text(pmuscope, recent_perf, call_tree, flags, fields):
+    record(recent_perf, [*SAMPLING, *flags], call_tree)
+    args = ["script", "-S", ",".join(f"fn_{layer}_{i}" for layer in (4, 5) for i in range(100))]
+    ours = pmuscope(*args, *fields, "-i", "perf.data").stdout
+    assert ours and ours == output(recent_perf, *args, *fields)
+
+
+def test_tracepoint_fields(pmuscope, recent_perf, tracepoints):
+    record(recent_perf, ["-e", "syscalls:sys_enter_openat,sched:sched_process_exec"], ["true"])
+    ours = pmuscope("script", "-i", "perf.data").stdout
+    assert "filename=" in ours and ours == output(recent_perf, "script")
+
+
+@pytest.mark.parametrize("name, fields", [
+    ("tracepoints-adl", []),
+    ("pipe-tracepoints", []),
+    ("32bit-armv7-3.14", []),
+    ("hybrid-lnl-callchain-perf6.18", []),
+    ("group_desc-4.14", []),
+    ("lbr-4.14", ["-F", "brstack,dso"]),
+    ("lbr-4.14", ["-F", "ip,brstacksym"]),
+    ("branch-spec-zen4", ["-F", "brstack"]),
+    ("mem-skx-weight_struct", []),
+    ("mem-skx-weight_struct", ["-F", "addr,data_src,weight,ins_lat"]),
+])
+def test_script_text_of_others_recordings(pmuscope, recent_perf, corpus, name, fields):
+    args = ["script", "-f", "-i", corpus / f"recordings/{name}.data", *fields]
+    ours = pmuscope(*args).stdout
+    assert ours and ours == output(recent_perf, *args)
+
+
+@pytest.mark.parametrize("keys", ["local_weight", "weight", "mem", "snoop,tlb,locked,blocked",
+                                  "local_ins_lat,sym", "symbol_daddr"])
+def test_memory_keys(pmuscope, recent_perf, corpus, keys):
+    args = ["--mem-mode", "-i", corpus / "recordings/mem-skx-weight_struct.data"]
+    ours = samples_by(pmuscope, keys, *args)
+    assert sum(ours.values()) == 14 and ours == perf_samples_by(recent_perf, keys, *args)
+
+
+def test_every_view_agrees_on_every_recording(pmuscope, corpus):
+    for path in sorted((corpus / "recordings").glob("*.data")):
+        args = ["-f", "-i", path]
+        events = [event for event in pmuscope.json("report", *args, "-g", "graph,0")["events"]
+                  if event["samples"]]
+        for event in events:
+            assert sum(row["samples"] for row in event["rows"]) == event["samples"], path
+        lines = pmuscope("script", *args, "-F", "period").stdout.split()
+        assert sum(map(int, lines)) == sum(event["period"] for event in events), path
+        table = pmuscope("report", *args).stdout.splitlines()
+        assert all(len(line) <= 100 for line in table if not line.startswith("# Samples")), path
+        if events:
+            folded = pmuscope("flamegraph", "--folded", *args).stdout.splitlines()
+            assert sum(int(line.split()[-1]) for line in folded) == events[0]["samples"], path
+
+
+def test_header(pmuscope, corpus):
+    args = ["report", "-f", "-i", corpus / "recordings/callchain-ivb-4.1.data", "--header-only"]
+    assert "# arch : x86_64\n" in pmuscope(*args).stdout
+    document = pmuscope.json(*args)
+    assert document["header"]["arch"] == "x86_64" and "events" not in document
