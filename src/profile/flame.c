@@ -42,7 +42,8 @@ static bool counts_the_same(const struct perf_event_attr *a, const struct perf_e
            a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel;
 }
 
-static struct pms_flame_event *find_partner(struct pms_flame *flame, const struct pms_recorded_event *older)
+static struct pms_flame_event *find_partner(struct pms_flame *flame,
+                                            const struct pms_recorded_event *older)
 {
     struct pms_flame_event *alike = NULL;
     PMS_FOR_EACH (event, &flame->events) {
@@ -54,14 +55,16 @@ static struct pms_flame_event *find_partner(struct pms_flame *flame, const struc
     return alike;
 }
 
-static struct pms_error *number_events(struct pms_flame *flame, const struct pms_perfdata_header *header,
-                                       bool baseline, struct numbers *numbers)
+static struct pms_error *number_events(struct pms_flame *flame,
+                                       const struct pms_perfdata_header *header, bool baseline,
+                                       struct numbers *numbers)
 {
     PMS_FOR_EACH (recorded, &header->events) {
         struct pms_flame_event *event = baseline ? find_partner(flame, recorded) : NULL;
         if (!event) {
             const char *name = PMS_NEED(pms_arena_strdup(&flame->arena, recorded->name));
-            PMS_TRY(pms_vector_push(&flame->events, (struct pms_flame_event){name, recorded->attr}));
+            PMS_TRY(
+                pms_vector_push(&flame->events, (struct pms_flame_event){name, recorded->attr}));
             event = pms_vector_last(&flame->events);
         }
         event->paired = baseline;
@@ -116,8 +119,8 @@ static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames 
         struct pms_flame_event *sums = &flame->events.items[event];
         pms_tally_add(baseline ? &sums->baseline : &sums->current,
                       (struct pms_tally){1, sample->period});
-        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(event, baseline),
-                               *comm - 1, sample->period));
+        PMS_TRY(pms_stacks_add(&flame->stacks, frames, sample, owner_of(event, baseline), *comm - 1,
+                               sample->period));
     }
 }
 

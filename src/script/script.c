@@ -223,10 +223,10 @@ static struct pms_error *add_last_fields(struct script *script, const struct lay
     struct pms_text *out = script->out;
     const char *arch = pms_stream_header(script->stream)->arch;
     if (layout->fields & PMS_FIELD_IREGS)
-        pms_registers_text(out, arch, PERF_SAMPLE_REGS_ABI_64, layout->attr->sample_regs_intr,
+        pms_registers_text(out, arch, sample->interrupt_abi, layout->attr->sample_regs_intr,
                            sample->interrupt_registers);
     if (layout->fields & PMS_FIELD_UREGS)
-        pms_registers_text(out, arch, PERF_SAMPLE_REGS_ABI_64, layout->attr->sample_regs_user,
+        pms_registers_text(out, arch, sample->user_abi, layout->attr->sample_regs_user,
                            sample->user_registers);
     if (layout->fields & BRANCH_FIELDS)
         PMS_TRY(pms_branches_text(script->stream, sample, layout->fields, out));

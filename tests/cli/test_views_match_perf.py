@@ -62,6 +62,7 @@ def samples_by(pmuscope, keys, *args):
 def perf_samples_by(perf, keys, *args):
     counts = Counter()
     for _, samples, *cells in perf_rows(perf, "--no-children", "-s", keys, *args):
+        cells = cells[:keys.count(",") + 1]  # perf may add a column for IPC
         counts[tuple(re.sub(r"^\[.\] ", "", cell) for cell in cells)] += int(samples)
     return counts
 

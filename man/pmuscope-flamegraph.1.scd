@@ -1,0 +1,40 @@
+pmuscope-flamegraph(1)
+
+# NAME
+
+pmuscope-flamegraph - draw the call stacks of a recording
+
+# SYNOPSIS
+
+*pmuscope flamegraph* [*--diff* _OLD_] [_OPTIONS_] [_FILE_]
+
+# DESCRIPTION
+
+Writes the call stacks of a perf.data file as one HTML page that loads nothing
+else. Callers are above their callees, and a frame's width is its share of the
+event's count. Click a frame to zoom, and search by text or regular expression.
+
+With *--diff*, frames are red where they grew since the older recording and
+blue where they shrank.
+
+With *--folded*, each distinct stack is a line instead: the command and the
+frames with semicolons between them, then the number of samples. With *--diff*
+as well, the older recording's number comes first.
+
+# OPTIONS
+
+@OPTIONS@
+
+# EXAMPLES
+
+Draw the latest recording:
+
+	pmuscope flamegraph -o flame.html
+
+Compare two recordings:
+
+	pmuscope flamegraph --diff old.data new.data -o change.html
+
+# SEE ALSO
+
+*pmuscope*(1), *pmuscope-record*(1), *pmuscope-report*(1), *pmuscope-script*(1)
