@@ -154,40 +154,48 @@ struct pms_error *pms_program_link(struct pms_program *program, const struct pms
     return NULL;
 }
 
-struct pms_error *pms_program_needs(struct pms_program *program, size_t step,
-                                    struct pms_indexes *inputs)
+static size_t unvisited_operand(const struct pms_program *program, size_t at)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_indexes waiting = {0};
+    const struct pms_step *step = &program->steps.items[at];
+    for (unsigned i = 0; i < pms_step_arity(step); i++)
+        if (program->visits.items[step->operands[i]] != program->walks)
+            return step->operands[i];
+    return PMS_NONE;
+}
+
+struct pms_error *pms_program_slice(struct pms_program *program, size_t step,
+                                    struct pms_indexes *slice)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_indexes path = {0};
     PMS_TRY(pms_vector_resize(&program->visits, program->steps.count));
-    PMS_TRY(pms_vector_push(&waiting, step));
+    PMS_TRY(pms_vector_push(&path, step));
     program->walks++;
-    while (waiting.count) {
-        size_t at = waiting.items[--waiting.count];
-        if (program->visits.items[at] == program->walks)
+    while (path.count) {
+        size_t at = *pms_vector_last(&path), next = unvisited_operand(program, at);
+        if (next != PMS_NONE) {
+            PMS_TRY(pms_vector_push(&path, next));
             continue;
+        }
         program->visits.items[at] = program->walks;
-        const struct pms_step *next = &program->steps.items[at];
-        if (next->operation == PMS_OP_INPUT)
-            PMS_TRY(pms_vector_push(inputs, next->operands[0]));
-        for (unsigned i = pms_step_arity(next); i--;)
-            PMS_TRY(pms_vector_push(&waiting, next->operands[i]));
+        PMS_TRY(pms_vector_push(slice, at));
+        path.count--;
     }
     return NULL;
 }
 
-void pms_program_run(const struct pms_program *program, const double *inputs, double *values)
+double pms_program_run(const struct pms_program *program, const struct pms_indexes *slice,
+                       double *values)
 {
-    for (size_t at = 0; at < program->steps.count; at++) {
-        const struct pms_step *step = &program->steps.items[at];
+    PMS_FOR_EACH (at, slice) {
+        const struct pms_step *step = &program->steps.items[*at];
         const uint32_t *operands = step->operands;
         if (step->operation == PMS_OP_NUMBER)
-            values[at] = step->number;
-        else if (step->operation == PMS_OP_INPUT)
-            values[at] = inputs[operands[0]];
-        else /* An unused operand is 0, and step 0 is never an operation. */
-            values[at] = apply(step->operation, values[operands[0]], values[operands[1]],
-                               values[operands[2]]);
+            values[*at] = step->number;
+        else if (step->operation != PMS_OP_INPUT)
+            values[*at] = apply(step->operation, values[operands[0]], values[operands[1]],
+                                values[operands[2]]);
     }
+    return values[*pms_vector_last(slice)];
 }
 
 static size_t unknown_operand(const struct pms_step *step, const double *values)

@@ -25,12 +25,13 @@ PMS_MUST_USE struct pms_error *pms_program_link(struct pms_program *program,
                                                 const struct pms_expr *expr, const size_t *meanings,
                                                 size_t *step);
 
-/* Appends the inputs that a step still depends on, each once, from left to right. */
-PMS_MUST_USE struct pms_error *pms_program_needs(struct pms_program *program, size_t step,
-                                                 struct pms_indexes *inputs);
+/* Appends the steps that one still depends on, itself last, each after its operands. */
+PMS_MUST_USE struct pms_error *pms_program_slice(struct pms_program *program, size_t step,
+                                                 struct pms_indexes *slice);
 
-/* Fills `values`, one for each step. */
-void pms_program_run(const struct pms_program *program, const double *inputs, double *values);
+/* Computes a slice's value. `values` has room for every step, and holds those of its inputs. */
+double pms_program_run(const struct pms_program *program, const struct pms_indexes *slice,
+                       double *values);
 
 /* For a step without a finite value, the step where that began: an input, a division or a NaN. */
 const struct pms_step *pms_program_blame(const struct pms_program *program, const double *values,

@@ -1,0 +1,10 @@
+counting_sources += files(
+  'bind.c',
+  'compile.c',
+  'evaluate.c',
+  'hyphens.c',
+  'literal.c',
+  'live.c',
+  'reading.c',
+  'select.c',
+)

@@ -5,15 +5,23 @@
 #include "result/result.h"
 #include "scope/scope.h"
 
+/* How long a chain of metrics that refer to each other may be. */
+#define PMS_MAX_METRIC_DEPTH 256
+
 struct pms_metrics;
 
 /* Reads nothing yet. */
 PMS_MUST_USE struct pms_error *pms_metrics_new(struct pms_context *context,
                                                struct pms_metrics **metrics);
 void pms_metrics_free(struct pms_metrics *metrics);
+PMS_DEFINE_OWNED(struct pms_metrics, pms_metrics_free)
 
 /* Names of metrics and groups, separated by commas. An unknown one is PMS_ERROR_NOT_FOUND. */
 PMS_MUST_USE struct pms_error *pms_metrics_select(struct pms_metrics *metrics, const char *names);
+
+/* Selects one definition that the catalog gave. */
+PMS_MUST_USE struct pms_error *pms_metrics_add(struct pms_metrics *metrics,
+                                               const struct pms_table_metric *metric);
 
 /* Defines and selects "NAME=EXPRESSION". */
 PMS_MUST_USE struct pms_error *pms_metrics_define(struct pms_metrics *metrics,
@@ -22,10 +30,14 @@ PMS_MUST_USE struct pms_error *pms_metrics_define(struct pms_metrics *metrics,
 /*
  * Settles constant conditions, then adds the remaining inputs to the list, as one bundle for each
  * selected metric. An input that this machine lacks is no error: its metric will say so.
- * `whole_cores` is the value of #core_wide.
+ * A bundle without a name only serves a threshold. `whole_cores`: every thread of a core is
+ * counted.
  */
 PMS_MUST_USE struct pms_error *pms_metrics_bind(struct pms_metrics *metrics,
                                                 struct pms_event_list *events, bool whole_cores);
+
+/* Whether values in this unit lie between 0 and 100. */
+bool pms_unit_is_percent(const char *unit);
 
 /* Bit k is set if on_die() or its like needs the counts summed by scope kind k as well. */
 unsigned pms_metrics_scope_kinds(const struct pms_metrics *metrics);

@@ -18,7 +18,7 @@ static struct outcome evaluate(const char *text)
 {
     PMS_SCOPED(pms_expr_release) struct pms_expr expr = {0};
     PMS_SCOPED(pms_program_release) struct pms_program program = {0};
-    PMS_SCOPED(pms_vector_release) struct pms_indexes needs = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_indexes slice = {0};
     assert_ok(pms_expr_parse(text, &expr));
     PMS_FREED size_t *meanings = calloc(expr.names.count + 1, sizeof(*meanings));
     for (size_t i = 0; i < expr.names.count; i++) {
@@ -28,11 +28,16 @@ static struct outcome evaluate(const char *text)
     size_t root;
     assert_ok(pms_program_link(&program, &expr, meanings, &root));
     PMS_FREED double *values = calloc(program.steps.count, sizeof(*values));
-    pms_program_run(&program, input_values, values);
-    struct outcome outcome = {.value = values[root]};
-    assert_ok(pms_program_needs(&program, root, &needs));
-    for (size_t i = 0; i < needs.count; i++)
-        outcome.needs[i] = input_names[needs.items[i]];
+    struct outcome outcome = {0};
+    assert_ok(pms_program_slice(&program, root, &slice));
+    PMS_FOR_EACH (at, &slice) {
+        const struct pms_step *step = &program.steps.items[*at];
+        if (step->operation == PMS_OP_INPUT) {
+            values[*at] = input_values[step->operands[0]];
+            outcome.needs[strlen(outcome.needs)] = input_names[step->operands[0]];
+        }
+    }
+    outcome.value = pms_program_run(&program, &slice, values);
     if (__builtin_isnan(outcome.value))
         outcome.blamed = *pms_program_blame(&program, values, root);
     return outcome;
