@@ -44,7 +44,8 @@ struct pms_event {
     const char *generic; /* perf's usual name if it is a generic event ("cycles"), else NULL */
     /* The table event that serves a generic name which the driver does not map, else NULL. */
     const char *stands_for;
-    const char *unit; /* "" for none; "msec", with a scale of 1e-6, for the two clocks */
+    const char *tracepoint; /* "sched:sched_switch" as tracefs spells it, else NULL */
+    const char *unit;       /* "" for none; "msec", with a scale of 1e-6, for the two clocks */
     enum pms_tool_event tool;
     struct pms_encoding *encodings; /* one for each PMU instance or core type */
     size_t encoding_count;
@@ -84,6 +85,9 @@ PMS_MUST_USE struct pms_error *pms_events_parse(struct pms_event_list *list, con
  */
 PMS_MUST_USE struct pms_error *pms_events_require(struct pms_event_list *list, const char *text,
                                                   const struct pms_pmu *core, size_t *index);
+
+/* Whether two events of one machine count the same, as cycles and its own number do. */
+bool pms_events_same(const struct pms_event *a, const struct pms_event *b);
 
 void pms_events_release(struct pms_event_list *list);
 

@@ -55,42 +55,37 @@ struct pms_error *pms_resolve_breakpoint(struct pms_resolver *resolver)
     return finish(resolver, "breakpoint", (struct pms_event){0}, encoding);
 }
 
-static struct pms_error *add_tracepoint(struct pms_resolver *resolver, const char *name, int64_t id)
+/* Adds nothing when there is no such tracepoint. A glob's matches go by their own names. */
+static struct pms_error *add_tracepoint(struct pms_resolver *resolver,
+                                        struct pms_tracepoint tracepoint, bool glob)
 {
-    return finish(resolver, "tracepoint", (struct pms_event){.name = name},
+    struct pms_arena *arena = &resolver->list->arena;
+    const char *letters = resolver->written->letters.text;
+    struct pms_event event = {0};
+    int64_t id;
+    PMS_TRY(pms_tracepoint_id(resolver->machine, tracepoint, &id));
+    if (id < 0)
+        return NULL;
+    event.tracepoint =
+        PMS_NEED(pms_arena_printf(arena, "%s:%s", tracepoint.system, tracepoint.name));
+    if (glob)
+        event.name = letters ? PMS_NEED(pms_arena_printf(arena, "%s:%s", event.tracepoint, letters))
+                             : event.tracepoint;
+    return finish(resolver, "tracepoint", event,
                   (struct pms_encoding){.config = {(uint64_t)id}, .table_period = 1, .scale = 1});
-}
-
-static struct pms_error *add_matches(struct pms_resolver *resolver, bool glob)
-{
-    const struct pms_written_event *written = resolver->written;
-    PMS_SCOPED(pms_vector_release) struct pms_tracepoints found = {0};
-    PMS_TRY(
-        pms_tracepoints_match(resolver->machine, written->head.text, written->second.text, &found));
-    PMS_FOR_EACH (tracepoint, &found) {
-        int64_t id;
-        PMS_TRY(pms_tracepoint_id(resolver->machine, *tracepoint, &id));
-        const char *letters = written->letters.text;
-        const char *name = PMS_NEED(pms_arena_printf(&resolver->list->arena, "%s:%s%s%s",
-                                                     tracepoint->system, tracepoint->name,
-                                                     letters ? ":" : "", letters ? letters : ""));
-        if (id >= 0)
-            PMS_TRY(add_tracepoint(resolver, glob ? name : NULL, id));
-    }
-    return NULL;
 }
 
 struct pms_error *pms_resolve_tracepoints(struct pms_resolver *resolver)
 {
-    const struct pms_written_event *written = resolver->written;
-    struct pms_tracepoint exact = {written->head.text, written->second.text};
-    bool glob = strpbrk(exact.system, "*?[") || strpbrk(exact.name, "*?[");
-    int64_t id = -1;
-    if (!glob)
-        PMS_TRY(pms_tracepoint_id(resolver->machine, exact, &id));
-    if (id >= 0)
-        return add_tracepoint(resolver, NULL, id);
+    struct pms_tracepoint written = {resolver->written->head.text, resolver->written->second.text};
+    bool glob = strpbrk(written.system, "*?[") || strpbrk(written.name, "*?[");
     size_t before = resolver->list->events.count;
-    PMS_TRY(add_matches(resolver, glob));
+    if (!glob)
+        PMS_TRY(add_tracepoint(resolver, written, false));
+    PMS_SCOPED(pms_vector_release) struct pms_tracepoints found = {0};
+    if (resolver->list->events.count == before)
+        PMS_TRY(pms_tracepoints_match(resolver->machine, written.system, written.name, &found));
+    PMS_FOR_EACH (tracepoint, &found)
+        PMS_TRY(add_tracepoint(resolver, *tracepoint, glob));
     return resolver->list->events.count > before ? NULL : pms_unknown_tracepoint(resolver);
 }

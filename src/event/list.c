@@ -88,33 +88,47 @@ struct pms_error *pms_events_parse(struct pms_event_list *list, const char *text
     return add_text(list, text, NULL, true);
 }
 
+/* What decides an encoding's count. It has no padding, so its bytes can be compared. */
+struct identity {
+    uint64_t pmu, type, breakpoint_type, config[PMS_CONFIG_WORDS], modifiers, name, scale;
+};
+
+static struct identity identity_of(const struct pms_event *event, size_t index)
+{
+    const struct pms_encoding *encoding = &event->encodings[index];
+    struct pms_modifiers modifiers = encoding->modifiers;
+    modifiers.guest_given = false;
+    struct identity identity = {
+        .pmu = (uintptr_t)encoding->pmu,
+        .type = encoding->native_known ? encoding->pmu->type : encoding->type,
+        .breakpoint_type = encoding->breakpoint_type,
+        .modifiers = pms_hash_bytes(&modifiers, sizeof(modifiers)) + !!encoding->unimplemented,
+        .name = encoding->config_unknown ? pms_hash_bytes(event->name, strlen(event->name)) : 0,
+        .scale = pms_hash_bytes(&encoding->scale, sizeof(encoding->scale)),
+    };
+    memcpy(identity.config, encoding->config, sizeof(identity.config));
+    if (encoding->native_known)
+        identity.config[0] = encoding->native_config;
+    return identity;
+}
+
 static uint64_t hash_event(const struct pms_event *event)
 {
     uint64_t hash = event->tool;
     for (size_t i = 0; i < event->encoding_count; i++) {
-        const struct pms_encoding *encoding = &event->encodings[i];
-        hash = pms_hash_mix(hash ^ (uintptr_t)encoding->pmu) + encoding->type;
-        hash = pms_hash_mix(hash) ^ pms_hash_bytes(encoding->config, sizeof(encoding->config));
-        hash =
-            pms_hash_mix(hash) ^ pms_hash_bytes(&encoding->modifiers, sizeof(encoding->modifiers));
-        hash = pms_hash_mix(hash) ^ pms_hash_bytes(&encoding->scale, sizeof(encoding->scale));
-        if (encoding->unimplemented)
-            hash = pms_hash_mix(hash) ^ pms_hash_bytes(event->name, strlen(event->name));
+        struct identity identity = identity_of(event, i);
+        hash = pms_hash_mix(hash) ^ pms_hash_bytes(&identity, sizeof(identity));
     }
     return hash;
 }
 
-static bool count_the_same(const struct pms_event *a, const struct pms_event *b)
+bool pms_events_same(const struct pms_event *a, const struct pms_event *b)
 {
     if (a->tool != b->tool || a->encoding_count != b->encoding_count)
         return false;
     for (size_t i = 0; i < a->encoding_count; i++) {
-        const struct pms_encoding *one = &a->encodings[i], *other = &b->encodings[i];
-        if (one->pmu != other->pmu || one->type != other->type || one->scale != other->scale ||
-            one->breakpoint_type != other->breakpoint_type ||
-            memcmp(one->config, other->config, sizeof(one->config)) != 0 ||
-            memcmp(&one->modifiers, &other->modifiers, sizeof(one->modifiers)) != 0 ||
-            ((one->unimplemented || other->unimplemented) && !pms_equal(a->name, b->name)))
+        struct identity one = identity_of(a, i), other = identity_of(b, i);
+        if (memcmp(&one, &other, sizeof(one)) != 0)
             return false;
     }
     return true;
@@ -136,7 +150,7 @@ static struct pms_error *find_twin(struct pms_event_list *list, size_t *index)
     }
     const struct pms_event *event = &list->events.items[last];
     size_t twin = pms_map_get(&memory->event_of_hash, hash_event(event));
-    *index = twin < last && count_the_same(&list->events.items[twin], event) ? twin : last;
+    *index = twin < last && pms_events_same(&list->events.items[twin], event) ? twin : last;
     return NULL;
 }
 

@@ -63,15 +63,24 @@ static struct pms_error *identify_host(struct pms_machine *machine)
 #endif
 }
 
-static struct pms_error *identify_snapshot(struct pms_machine *machine)
+/* The first paragraph says all there is to know, and a server has hundreds. */
+static struct pms_error *read_cpuinfo_head(struct pms_machine *machine, char *head)
 {
     struct pms_machine_path path;
-    char head[CPUINFO_HEAD + 1] = "";
     PMS_TRY(pms_machine_path(machine, &path, "proc/cpuinfo"));
     PMS_CLOSED int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 ? errno != ENOENT : read(fd, head, CPUINFO_HEAD) < 0)
         return pms_error_system(errno, "cannot read %s", path.text);
-    uint64_t family = cpuinfo_number(head, "cpu family");
+    return NULL;
+}
+
+static struct pms_error *identify_snapshot(struct pms_machine *machine)
+{
+    char buffer[CPUINFO_HEAD + 1] = "";
+    const char *head = machine->files ? pms_memory_file(machine, "proc/cpuinfo") : buffer;
+    if (!machine->files)
+        PMS_TRY(read_cpuinfo_head(machine, buffer));
+    uint64_t family = head ? cpuinfo_number(head, "cpu family") : 0;
     if (family)
         return set_x86_id(machine, cpuinfo_value(head, "vendor_id").text, family,
                           cpuinfo_number(head, "model"), cpuinfo_number(head, "stepping"));

@@ -38,6 +38,10 @@ struct pms_error *pms_machine_read(struct pms_machine *machine, const char **val
 {
     struct pms_machine_path path;
     PMS_TRY(FORMAT_PATH(machine, &path, format));
+    if (machine->files) {
+        *value = pms_memory_file(machine, path.text + 1);
+        return NULL;
+    }
     return pms_file_value(&machine->arena, AT_FDCWD, path.text, value);
 }
 
@@ -46,6 +50,8 @@ struct pms_error *pms_machine_list(struct pms_machine *machine, struct pms_strin
 {
     struct pms_machine_path path;
     PMS_TRY(FORMAT_PATH(machine, &path, format));
+    if (machine->files)
+        return pms_memory_folder(machine, path.text + 1, names);
     return pms_error_ignore(pms_folder_list(&machine->arena, AT_FDCWD, path.text, names),
                             PMS_ERROR_NOT_FOUND);
 }
@@ -99,7 +105,7 @@ void pms_machine_free(struct pms_machine *machine)
 
 bool pms_machine_is_host(const struct pms_machine *machine)
 {
-    return !*machine->root;
+    return !*machine->root && !machine->files;
 }
 
 struct pms_error *pms_machine_value(struct pms_machine *machine, const char *path,
@@ -144,6 +150,12 @@ struct pms_error *pms_machine_listing(struct pms_machine *machine, const char *p
 
 struct pms_error *pms_machine_has(struct pms_machine *machine, const char *path, bool *present)
 {
+    if (machine->files) {
+        const struct pms_strings *names;
+        PMS_TRY(pms_machine_listing(machine, path, &names));
+        *present = names->count || pms_memory_file(machine, path);
+        return NULL;
+    }
     struct pms_machine_path full;
     PMS_TRY(pms_machine_path(machine, &full, "%s", path));
     *present = faccessat(AT_FDCWD, full.text, F_OK, AT_EACCESS) == 0;

@@ -11,6 +11,16 @@ struct pms_machine;
 
 /* A NULL root is the host. */
 PMS_MUST_USE struct pms_error *pms_machine_open(const char *root, struct pms_machine **machine);
+
+/* A path such as "sys/devices/system/cpu/online", and the file's text. */
+struct pms_machine_file {
+    const char *path, *text;
+};
+
+/* A machine that exists only in memory, made of copies of these files. */
+PMS_MUST_USE struct pms_error *pms_machine_open_files(const struct pms_machine_file *files,
+                                                      size_t count, struct pms_machine **machine);
+
 void pms_machine_free(struct pms_machine *machine);
 PMS_DEFINE_OWNED(struct pms_machine, pms_machine_free)
 

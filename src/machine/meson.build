@@ -1,5 +1,6 @@
 foundation_sources += files(
   'identity.c',
+  'in_memory.c',
   'machine.c',
   'pmu.c',
   'pmu_events.c',

@@ -143,10 +143,10 @@ static struct pms_error *find_core_types(struct pms_machine *machine, struct pms
         if (pms_starts_with(*name, "uncore_") || find_kernel_pmu(*name) ||
             (length == pms_pmu_family_length(other) && strncmp(*name, other, length) == 0))
             continue;
-        struct pms_machine_path path;
+        const char *cpus;
         const struct pms_pmu *pmu = NULL;
-        PMS_TRY(pms_machine_path(machine, &path, PMS_PMU_FOLDER "/%s/cpus", *name));
-        if (access(path.text, F_OK) == 0)
+        PMS_TRY(pms_machine_read(machine, &cpus, PMS_PMU_FOLDER "/%s/cpus", *name));
+        if (cpus)
             PMS_TRY(pms_machine_pmu(machine, *name, &pmu));
         if (!pmu || pmu->kind != PMS_PMU_CORE)
             other = *name;

@@ -22,7 +22,9 @@ struct pms_pmu_state {
 };
 
 struct pms_machine {
-    const char *root; /* "" for the host */
+    const char *root;                     /* "" for the host, and for a machine in memory */
+    const struct pms_machine_file *files; /* of a machine in memory, by path; else NULL */
+    size_t file_count;
     struct pms_intern value_paths;
     struct pms_strings values; /* for each of value_paths */
     struct pms_cpuset online;
@@ -58,6 +60,11 @@ PMS_MUST_USE PMS_PRINTF(3, 4) struct pms_error *pms_machine_read(struct pms_mach
 PMS_MUST_USE PMS_PRINTF(3, 4) struct pms_error *pms_machine_list(struct pms_machine *machine,
                                                                  struct pms_strings *names,
                                                                  const char *format, ...);
+
+/* For a machine in memory. NULL, and no names, for what is absent. */
+const char *pms_memory_file(const struct pms_machine *machine, const char *path);
+PMS_MUST_USE struct pms_error *pms_memory_folder(struct pms_machine *machine, const char *path,
+                                                 struct pms_strings *names);
 
 /* The number in a name such as "cpu12" or "node3"; -1 for any other name. */
 int pms_numbered_name(const char *name, const char *prefix);
