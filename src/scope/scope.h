@@ -9,14 +9,13 @@
 
 struct pms_scope {
     const char *label; /* "all", perf's label, or "unknown" */
-    /* The N of on_socket(N), on_node(N) and on_die(N); dies are numbered across sockets. Else -1.
-     */
+    /* The N of on_socket(N), on_node(N) and on_die(N), or -1. Dies count on across sockets. */
     int number;
 };
 
 struct pms_scopes {
     enum pms_scope_kind kind;
-    PMS_VECTOR(struct pms_scope) list; /* in display order; the last may be "unknown" */
+    PMS_VECTOR(struct pms_scope) list; /* in display order, then those that placing added */
     struct pms_arena arena;
     struct pms_placement *placement; /* private; NULL for a list filled by hand */
 };
@@ -28,7 +27,7 @@ PMS_MUST_USE struct pms_error *pms_scopes_open(struct pms_context *context,
 
 /*
  * The scope of a counter that was opened on `cpu`: the CPU's own, or for an uncore PMU that of the
- * device. May append the scope "unknown".
+ * device. May append a scope: "unknown", or a node without CPUs.
  */
 PMS_MUST_USE struct pms_error *pms_scopes_place(struct pms_scopes *scopes,
                                                 const struct pms_pmu *pmu, int cpu, size_t *index);
