@@ -1,0 +1,14 @@
+counting_sources += files(
+  'cpuid.c',
+  'fit.c',
+  'groups.c',
+  'lanes.c',
+  'model.c',
+  'pack.c',
+  'passes.c',
+  'plan.c',
+  'ratio.c',
+  'rule.c',
+  'user_group.c',
+  'wishes.c',
+)

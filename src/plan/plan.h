@@ -19,6 +19,21 @@ struct pms_group {
     const char *user_group;     /* the {...} as written, which must not be split; else NULL */
     size_t pass;                /* the groups of one pass fit on the counters all at once */
     double coverage;            /* the share of time expected if all passes are opened together */
+    const char *note;           /* what a user should know about their own group, or NULL */
+};
+
+/* What the plan takes one hardware PMU to have. */
+struct pms_planned_pmu {
+    const struct pms_pmu *pmu;
+    uint64_t general, fixed; /* bit n: counter n */
+    enum pms_counter_source {
+        PMS_COUNTERS_ASSUMED,
+        PMS_COUNTERS_FROM_TABLE,
+        PMS_COUNTERS_FROM_CPUID,
+        PMS_COUNTERS_FREE_RUNNING, /* its events always count, and compete for nothing */
+    } source;
+    bool watchdog; /* the NMI watchdog holds one of them */
+    size_t passes;
 };
 
 /* One way to total an event: a member for each encoding, or PMS_NONE for an unimplemented one. */
@@ -34,6 +49,7 @@ struct pms_plan {
     PMS_VECTOR(struct pms_tally) tallies; /* the first ones are the list's events, in order */
     struct pms_indexes tally_of_use;      /* for each of the list's `uses` */
     size_t passes;                        /* at least 1 */
+    PMS_VECTOR(struct pms_planned_pmu) pmus;
     struct pms_arena arena;
 };
 
