@@ -1,4 +1,8 @@
-"""report, script and folded stacks beside perf, on a deep call tree and on real programs."""
+"""report, script and folded stacks beside perf, on a deep call tree and on real programs.
+
+PMUSCOPE_BENCH_LONG=1 adds 20 million samples, which take minutes to record and 2.4 GB of disk.
+"""
+import json
 import os
 import shutil
 import subprocess
@@ -45,8 +49,13 @@ def record(bench: Bench, name: str, flags: Sequence[Word], workload: Sequence[Wo
     return path
 
 
-def tree_for(samples: int) -> list[Word]:
-    return ["timeout", f"{samples * PERIOD_NS / 1e9}", "./tree", 10**12]
+def tree_for(samples: int, period_ns: int = PERIOD_NS) -> list[Word]:
+    return ["timeout", f"{samples * period_ns / 1e9}", "./tree", 10**12]
+
+
+def size_of(bench: Bench, path: Path) -> str:
+    argv = [str(bench.pmuscope), "report", "-q", "-i", str(path), "-s", "comm", "--format", "json"]
+    return f"{json.loads(subprocess.check_output(argv))['events'][0]['samples'] / 1e6:.2f}M"
 
 
 def versus(bench: Bench, work: str, *args: Word) -> None:
@@ -58,8 +67,10 @@ def compare_views(bench: Bench, label: str, name: str, workload: Sequence[Word],
     flat = record(bench, name, ["-c", PERIOD_NS], workload)
     chains = record(bench, f"{name}-chains", ["-c", PERIOD_NS, "--call-graph", unwinding],
                     workload)
-    versus(bench, f"flat report, {label}", "report", "--stdio", "-i", flat)
-    versus(bench, f"script, {label}", "script", "-i", flat)
+    size = size_of(bench, flat)
+    versus(bench, f"flat report, {label}, {size} samples", "report", "--stdio", "-i", flat)
+    versus(bench, f"script, {label}, {size} samples", "script", "-i", flat)
+    label += f", {size_of(bench, chains)} samples"
     versus(bench, f"call-graph report, {label}", "report", "--stdio", "-i", chains)
     bench.compare(f"folded stacks, {label}",
                   Command([bench.pmuscope, "flamegraph", "--folded", "-i", chains]),
@@ -70,11 +81,13 @@ def compare_views(bench: Bench, label: str, name: str, workload: Sequence[Word],
 
 def show_scaling(bench: Bench) -> None:
     """Ten times the samples. perf is left out: it would take five minutes."""
-    path = record(bench, "tree-long", ["-c", PERIOD_NS, "-g"], tree_for(10 * TREE_SAMPLES))
+    period = PERIOD_NS // 2
+    path = record(bench, "tree-long", ["-c", period, "-g"], tree_for(10 * TREE_SAMPLES, period))
+    size = size_of(bench, path)
     for work, args in {"flat report": ["report", "--no-children", "-g", "none"],
                        "call-graph report": ["report"],
                        "folded stacks": ["flamegraph", "--folded"]}.items():
-        bench.compare(f"{work}, call tree, 20M samples",
+        bench.compare(f"{work}, call tree, {size} samples",
                       Command([bench.pmuscope, *args, "-i", path]), {})
 
 

@@ -8,6 +8,7 @@ analysis_sources += files(
   'profile.c',
   'provenance.c',
   'shorten.c',
+  'sort.c',
   'stacks.c',
   'table_data.c',
   'table_text.c',

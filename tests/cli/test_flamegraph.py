@@ -28,12 +28,14 @@ def test_folded_stacks_match_a_plain_count(pmuscope, periods):
     for sample in samples:
         expected["app", *sample.stack] += sample.period if periods else 1
     text = pmuscope("flamegraph", "--folded", *plant(samples), *["--period"] * periods).stdout
-    assert text.splitlines() == [f"{';'.join(stack)} {expected[stack]}" for stack in sorted(expected)]
+    assert text.splitlines() == [f"{';'.join(stack)} {count}"
+                                 for stack, count in sorted(expected.items())]
 
 
 def test_a_semicolon_in_a_name_is_not_a_frame(pmuscope):
     options = plant([Sample(["Ljava/lang/String;::length"])])
-    assert pmuscope("flamegraph", "--folded", *options).stdout == "app;Ljava/lang/String:::length 1\n"
+    text = pmuscope("flamegraph", "--folded", *options).stdout
+    assert text == "app;Ljava/lang/String:::length 1\n"
 
 
 def test_folded_difference(pmuscope):

@@ -108,7 +108,8 @@ def test_sort_keys(pmuscope, key, expected):
     samples = (stacks({"f": 3}) + stacks({"f": 2}, comm="pool", tid=4_200_001, cpu=5) +
                stacks({"g": 1}, comm="other", pid=4_200_009, tid=4_200_009, cpu=5))
     random.Random(0).shuffle(samples)
-    assert {row[key]: row["samples"] for row in rows(pmuscope, *plant(samples), "-s", key)} == expected
+    found = rows(pmuscope, *plant(samples), "-s", key)
+    assert {row[key]: row["samples"] for row in found} == expected
 
 
 def test_keys_add_to_the_default_and_may_be_cut_short(pmuscope):
@@ -188,6 +189,14 @@ def test_long_names_and_deep_graphs_fit_the_width(pmuscope):
 def test_deepest_stack(pmuscope):
     found = rows(pmuscope, *plant([Sample(["a", "b"] * 4000)]), "-g")
     assert [(row["children_samples"], len(row["graph"])) for row in found] == [(1, 8000)] * 2
+
+
+@pytest.mark.parametrize("command", ["report", "script", "flamegraph"])
+def test_output_never_replaces_a_recording(pmuscope, command):
+    options = plant(stacks({"f": 1}))
+    recording = Path("perf.data").read_bytes()
+    assert "is a recording" in pmuscope(command, *options, "-o", "perf.data", status=1).stderr
+    assert Path("perf.data").read_bytes() == recording
 
 
 def test_no_samples(pmuscope):

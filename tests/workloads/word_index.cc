@@ -12,9 +12,11 @@
 #include <unordered_map>
 #include <vector>
 
-namespace words {
+namespace words
+{
 
-class Index {
+class Index
+{
   public:
     __attribute__((noinline)) void merge(const std::unordered_map<std::string, int> &counts)
     {

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/report/frame_options.h"
+#include "cli/report/view.h"
 #include "profile/flame.h"
 
 #define DEFAULT_PAGE "flamegraph.html"
@@ -104,8 +104,7 @@ static struct pms_error *write_flame(const struct settings *settings, const stru
     PMS_TRY(choose_events(settings, flame, &events));
     bool to_default = !settings->output && !settings->folded && isatty(STDOUT_FILENO);
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(pms_sink_open(&sink, to_default ? DEFAULT_PAGE : settings->output, PMS_SINK_REPLACE,
-                          STDOUT_FILENO));
+    PMS_TRY(cli_view_output(&sink, to_default ? DEFAULT_PAGE : settings->output));
     PMS_TRY(settings->folded ? pms_flame_folded(flame, events.items[0], settings->periods, &sink)
                              : write_page(settings, flame, &events, &sink));
     PMS_TRY(pms_sink_close(&sink));

@@ -1,1 +1,1 @@
-analyse_sources += files('flamegraph.c', 'frame_options.c', 'report.c')
+analyse_sources += files('flamegraph.c', 'report.c', 'view.c')

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "cli/report/frame_options.h"
+#include "cli/report/view.h"
 #include "profile/provenance.h"
 
 struct settings {
@@ -68,7 +68,7 @@ static const struct cli_syntax syntax = {
 static struct pms_error *print(const struct settings *settings, struct pms_stream *stream)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(pms_sink_open(&sink, settings->output, PMS_SINK_REPLACE, STDOUT_FILENO));
+    PMS_TRY(cli_view_output(&sink, settings->output));
     if (settings->header)
         pms_provenance_text(pms_stream_header(stream), &sink.text);
     if (settings->header != CLI_HEADER_ONLY)

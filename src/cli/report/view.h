@@ -1,4 +1,4 @@
-/* The options that `report`, `script` and `flamegraph` share, about call chains and source. */
+/* What `report`, `script` and `flamegraph` share, beyond cli/input.h. */
 #pragma once
 
 #include "cli/options.h"
@@ -13,3 +13,6 @@ extern const struct cli_option cli_source_options[];
 enum cli_header { CLI_NO_HEADER, CLI_WITH_HEADER, CLI_HEADER_ONLY };
 /* --header and --header-only, for an enum cli_header. */
 extern const struct cli_option cli_header_options[];
+
+/* Opens standard output or a file, but not over a recording: `record` takes its file after -o. */
+PMS_MUST_USE struct pms_error *cli_view_output(struct pms_sink *sink, const char *path);

@@ -1,4 +1,7 @@
-#include "cli/report/frame_options.h"
+#include "cli/report/view.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include "cli/input.h"
 #include "profile/frames.h"
@@ -35,3 +38,22 @@ const struct cli_option cli_header_options[] = {
     {0, "header-only", NULL, cli_set_constant, 0, "show only that", CLI_HEADER_ONLY},
     {0},
 };
+
+static bool is_recording(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    PMS_CLOSED int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char magic[sizeof(PMS_PERFDATA_MAGIC)] = "";
+    return read(fd, magic, sizeof(magic) - 1) > 0 && pms_equal(magic, PMS_PERFDATA_MAGIC);
+}
+
+struct pms_error *cli_view_output(struct pms_sink *sink, const char *path)
+{
+    if (path && is_recording(path))
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "%s is a recording, which -o would replace; -i names the one to read",
+                             path);
+    return pms_sink_open(sink, path, PMS_SINK_REPLACE, STDOUT_FILENO);
+}
