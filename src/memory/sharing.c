@@ -106,8 +106,11 @@ static size_t search(const struct pms_sharing *sharing, const struct pms_map *in
 static struct pms_error *score_lines(struct pms_sharing *sharing, struct pms_map *index)
 {
     uint32_t levels = ranked_levels(sharing->options.ranking);
+    bool has_stores = sharing->totals.of[PMS_STORES].samples;
     PMS_FOR_EACH (access, &sharing->kept) {
-        if (levels ? !(levels >> access->level & 1) : !(access->store | access->locked))
+        /* Where only loads were sampled, the locked ones are all that is seen of writing. */
+        bool writes = has_stores ? access->store : access->locked;
+        if (levels ? !(levels >> access->level & 1) : !writes)
             continue;
         struct pms_ranked_line line = {0};
         uint64_t key;

@@ -1,0 +1,33 @@
+"""mem report and c2c report beside perf, on planted recordings of 20,000 to ten million samples."""
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import ROOT, Bench, Command
+
+# perf needs over ten gigabytes beyond this.
+MOST_FOR_PERF = 1_000_000
+
+
+def plant(bench: Bench, samples: int) -> Path:
+    program, path = bench.work / "shared_lines", bench.work / f"memory-{samples}.data"
+    if not program.exists():
+        subprocess.run(["cc", "-O1", "-g", "-no-pie", str(ROOT / "tests/workloads/shared_lines.c"),
+                        "-o", str(program)], check=True)
+    if not path.exists():
+        partial = path.with_suffix(".part")
+        subprocess.run([sys.executable, str(ROOT / "tests/cli/planted_memory.py"), str(program),
+                        str(partial), str(samples)], check=True)
+        partial.rename(path)
+    return path
+
+
+def run(bench: Bench) -> None:
+    for samples in (20_000,) if bench.quick else (20_000, 1_000_000, 10_000_000):
+        path = plant(bench, samples)
+        for view in (["mem", "report"], ["mem", "report", "--sort", "mem,sym"], ["c2c", "report"]):
+            args = [*view, "--stdio", "-i", str(path)]
+            bench.compare(f"`{' '.join(view)}`, {samples:,} samples",
+                          Command([bench.pmuscope, *args]),
+                          bench.each_perf(*args) if samples <= MOST_FOR_PERF else {},
+                          floor=Command(["cat", path]))
