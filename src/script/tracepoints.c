@@ -11,6 +11,7 @@ enum {
     LARGEST_RECORD = UINT16_MAX,
     /* libtraceevent trusts the offset and the length, 16 bits each, that a record gives a field. */
     RECORD_ROOM = 3 * (LARGEST_RECORD + 1),
+    LONGEST_FORMAT = 1 << 17,
     MOST_REMEMBERED_BYTES = 1 << 20,
 };
 
@@ -42,15 +43,44 @@ static char *name_function(void *context, unsigned long long *address, char **mo
     return (char *)frame.function;
 }
 
+static bool declares(const char *format, const char *end, const char *name, size_t length)
+{
+    for (const char *at = format; length && (at = memmem(at, (size_t)(end - at), name, length));
+         at++)
+        if (at > format && at[-1] == ' ' && (at[length] == ';' || at[length] == '['))
+            return true;
+    return false;
+}
+
+/*
+ * libtraceevent follows a null pointer where a format prints a field that it does not declare.
+ * Without the part that says how to print, it lists the fields as they are.
+ */
+static size_t safe_length(const char *format)
+{
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    const char *printing = strstr(format, "\nprint fmt:");
+    for (const char *use = printing; use && (use = strstr(use, "REC->"));) {
+        use += strlen("REC->");
+        if (!declares(format, printing, use, strspn(use, letters)))
+            return (size_t)(printing - format) + 1;
+    }
+    return strlen(format);
+}
+
 /* A format that does not parse is left out, and reported if a sample needs it. */
-static void read_formats(struct tep_handle *tep, struct pms_cursor *cursor, const char *system)
+static struct pms_error *read_formats(struct tep_handle *tep, struct pms_cursor *cursor,
+                                      const char *system)
 {
     for (uint32_t count = pms_cursor_u32(cursor); count && !cursor->overrun; count--) {
         uint64_t size = pms_cursor_u64(cursor);
-        const char *format = pms_cursor_take(cursor, size, 1);
-        if (format)
-            tep_parse_event(tep, format, size, system);
+        const char *bytes = pms_cursor_take(cursor, size, 1);
+        if (!bytes || size > LONGEST_FORMAT)
+            continue;
+        PMS_FREED char *format = PMS_NEED(strndup(bytes, size));
+        tep_parse_event(tep, format, safe_length(format), system);
     }
+    return NULL;
 }
 
 static struct pms_error *read_tracing_data(struct tep_handle *tep, struct pms_cursor cursor)
@@ -66,9 +96,9 @@ static struct pms_error *read_tracing_data(struct tep_handle *tep, struct pms_cu
         pms_cursor_string(&cursor);
         pms_cursor_take(&cursor, pms_cursor_u64(&cursor), 1);
     }
-    read_formats(tep, &cursor, "ftrace");
+    PMS_TRY(read_formats(tep, &cursor, "ftrace"));
     for (uint32_t systems = pms_cursor_u32(&cursor); systems && !cursor.overrun; systems--)
-        read_formats(tep, &cursor, pms_cursor_string(&cursor));
+        PMS_TRY(read_formats(tep, &cursor, pms_cursor_string(&cursor)));
     pms_cursor_take(&cursor, pms_cursor_u32(&cursor), 1); /* kallsyms */
     uint32_t size = pms_cursor_u32(&cursor);
     const char *strings = pms_cursor_take(&cursor, size, 1); /* those that fields point at */

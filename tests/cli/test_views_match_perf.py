@@ -133,6 +133,17 @@ def test_tracepoint_fields(pmuscope, recent_perf, tracepoints):
     assert "filename=" in ours and ours == output(recent_perf, "script")
 
 
+def test_a_damaged_tracepoint_format(pmuscope, perf, tracepoints):
+    record(perf, ["-e", "sched:sched_switch"], ["sleep", "0.01"])
+    recording = Path("perf.data")
+    recording.write_bytes(recording.read_bytes().replace(b"long prev_state;", b"long prev_stale;"))
+    assert " prev_stale=" in pmuscope("script", "-i", recording).stdout
+    recording.write_bytes(recording.read_bytes().replace(b"\nID: ", b"\nIX: "))
+    done = pmuscope("script", "-i", recording, status=1)
+    assert "no usable format for sched:sched_switch" in done.stderr
+    assert "sched_switch" in pmuscope("script", "-i", recording, "-F", "-trace").stdout
+
+
 @pytest.mark.parametrize("name, fields", [
     ("tracepoints-adl", []),
     ("pipe-tracepoints", []),
