@@ -108,8 +108,6 @@ static struct pms_error *describe(struct pms_perfdata *reader, uint32_t type,
 {
     if (reader->has_samples)
         return NULL;
-    if (type == PMS_RECORD_ATTR)
-        return reader->header.pipe ? read_attr(reader, body) : NULL;
     if (type == PMS_RECORD_EVENT_TYPE)
         return pms_event_types_read(&reader->header, &reader->arena, body);
     if (type == PMS_RECORD_EVENT_UPDATE)
@@ -133,6 +131,14 @@ static struct pms_error *finish_round(struct pms_perfdata *reader)
     PMS_TRY(pms_order_allow(&reader->order, reader->round_end));
     reader->round_end = reader->order.newest;
     reader->has_rounds = true;
+    return NULL;
+}
+
+static struct pms_error *end_reading(struct pms_perfdata *reader)
+{
+    reader->ended = true;
+    PMS_TRY(pms_order_allow(&reader->order, UINT64_MAX));
+    reader->out_of_turn |= pms_order_oldest(&reader->order) < reader->forced_limit;
     return NULL;
 }
 
@@ -161,6 +167,15 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
     case PMS_RECORD_FINISHED_ROUND:
         return finish_round(reader);
     case PMS_RECORD_ATTR:
+        if (!reader->header.pipe)
+            break;
+        if (reader->has_samples) {
+            pms_perfdata_note_damage(reader, offset,
+                                     "an event is described after the samples began");
+            return end_reading(reader);
+        }
+        PMS_TRY(read_attr(reader, &body));
+        break;
     case PMS_RECORD_EVENT_TYPE:
     case PMS_RECORD_EVENT_UPDATE:
     case PMS_RECORD_FEATURE:
@@ -246,14 +261,6 @@ static struct pms_error *scan(struct pms_perfdata *reader, struct pms_lane *lane
         reader->has_samples |= header.type == PERF_RECORD_SAMPLE;
         PMS_TRY(pms_order_add(&reader->order, lane->block, record));
     }
-    return NULL;
-}
-
-static struct pms_error *end_reading(struct pms_perfdata *reader)
-{
-    reader->ended = true;
-    PMS_TRY(pms_order_allow(&reader->order, UINT64_MAX));
-    reader->out_of_turn |= pms_order_oldest(&reader->order) < reader->forced_limit;
     return NULL;
 }
 

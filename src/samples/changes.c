@@ -52,14 +52,15 @@ static struct pms_error *apply_map(struct pms_tasks *tasks, struct pms_locator *
     return pms_locator_map(locator, &pms_tasks_process(tasks, thread)->maps, map);
 }
 
-static struct pms_error *apply_comm(struct pms_tasks *tasks, struct perf_event_header header,
-                                    struct pms_cursor *body)
+static struct pms_error *apply_comm(struct pms_tasks *tasks, struct pms_locator *locator,
+                                    struct perf_event_header header, struct pms_cursor *body)
 {
     int32_t pid = (int32_t)pms_cursor_u32(body), tid = (int32_t)pms_cursor_u32(body);
     const char *name = pms_cursor_string(body);
     if (body->overrun)
         return NULL;
-    return pms_tasks_rename(tasks, pid, tid, name, header.misc & PERF_RECORD_MISC_COMM_EXEC);
+    return pms_tasks_rename(tasks, pid, tid, name, header.misc & PERF_RECORD_MISC_COMM_EXEC,
+                            &locator->versions);
 }
 
 static struct pms_error *apply_fork_or_exit(struct pms_tasks *tasks,
@@ -97,7 +98,7 @@ struct pms_error *pms_change_apply(struct pms_tasks *tasks, struct pms_locator *
     if (header.type == PERF_RECORD_MMAP || header.type == PERF_RECORD_MMAP2)
         PMS_TRY(apply_map(tasks, locator, header, &body));
     else if (header.type == PERF_RECORD_COMM)
-        PMS_TRY(apply_comm(tasks, header, &body));
+        PMS_TRY(apply_comm(tasks, locator, header, &body));
     else if (header.type == PERF_RECORD_KSYMBOL)
         PMS_TRY(apply_kernel_symbol(locator, &body));
     else

@@ -20,7 +20,12 @@ struct pms_maps {
     size_t users;
     /* Names the present contents for caches. It changes when a mapping is replaced. */
     uint32_t version;
-    uint64_t lowest, highest; /* nothing is mapped outside these */
+    /* Samples in the rest of an exec call still return into what was mapped before it. Or NULL. */
+    struct pms_maps *before_exec;
+    /* The last ranges found empty, below everything and elsewhere: junk in call chains clusters. */
+    struct pms_gap {
+        uint64_t start, end;
+    } gaps[2];
 };
 
 /* `*versions` is the last version given to any maps. */
@@ -30,11 +35,14 @@ PMS_MUST_USE struct pms_error *pms_maps_new(struct pms_maps **maps, uint32_t *ve
 PMS_MUST_USE struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_mapped mapped,
                                             uint32_t *versions);
 
+/* Starts empty maps in place of `*maps`, which may be NULL. */
+PMS_MUST_USE struct pms_error *pms_maps_exec(struct pms_maps **maps, uint32_t *versions);
+
 /* The mapping that holds the address, or else the nearest below it, or NULL. Accepts NULL. */
 const struct pms_mapped *pms_maps_at_or_below(const struct pms_maps *maps, uint64_t address);
 
 /* The mapping that holds the address, or NULL. Accepts NULL. */
-const struct pms_mapped *pms_maps_find(const struct pms_maps *maps, uint64_t address);
+const struct pms_mapped *pms_maps_find(struct pms_maps *maps, uint64_t address);
 
 /* Both accept NULL. */
 struct pms_maps *pms_maps_share(struct pms_maps *maps);

@@ -58,15 +58,16 @@ struct pms_error *pms_tasks_adopt(struct pms_tasks *tasks, int32_t pid, int32_t 
 }
 
 struct pms_error *pms_tasks_rename(struct pms_tasks *tasks, int32_t pid, int32_t tid,
-                                   const char *name, bool exec)
+                                   const char *name, bool exec, uint32_t *versions)
 {
     uint32_t number;
     PMS_TRY(pms_tasks_find(tasks, pid, tid, &number));
     struct pms_thread *thread = &tasks->threads.items[number];
     struct pms_process *process = pms_tasks_process(tasks, number);
-    /* The old maps stay: samples in the rest of the exec call still return into them. */
-    if (exec)
+    if (exec) {
         process->domain = ++tasks->domains;
+        PMS_TRY(pms_maps_exec(&process->maps, versions));
+    }
     /* A thread that calls exec takes over the id of its leader, which has just exited. */
     process->running += thread->exited;
     thread->exited = false;

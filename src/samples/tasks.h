@@ -51,7 +51,7 @@ static inline struct pms_process *pms_tasks_process(const struct pms_tasks *task
 }
 
 PMS_MUST_USE struct pms_error *pms_tasks_rename(struct pms_tasks *tasks, int32_t pid, int32_t tid,
-                                                const char *name, bool exec);
+                                                const char *name, bool exec, uint32_t *versions);
 
 struct pms_fork {
     int32_t pid, parent_pid, tid, parent_tid;

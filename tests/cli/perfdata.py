@@ -90,6 +90,7 @@ class Recording:
     """Event number N has the id N + 1. Every event needs the USUAL fields."""
     events: list = field(default_factory=lambda: [Event()])
     nodes: tuple = ()  # a CPU list for each
+    span: tuple = ()  # the times of the first and last samples
     records: list = field(default_factory=list)
 
     def add(self, *records):
@@ -138,8 +139,9 @@ class Recording:
             for i, each in enumerate(self.nodes))
         memory = words(1, 1 << 35, len(self.nodes)) + b"".join(
             words(i, 2, 2, 1 << i) for i in range(len(self.nodes)))
-        return {6: string("x86_64"), 7: cpus, 12: names,
-                **({14: nodes, 22: memory} if self.nodes else {})}
+        sections = {6: string("x86_64"), 7: cpus, 12: names, 14: self.nodes and nodes,
+                    21: words(*self.span), 22: self.nodes and memory}
+        return {bit: section for bit, section in sections.items() if section}
 
     def file_start(self, data_size):
         count, entry = len(self.events), self.events[0].attr_size + 16

@@ -141,6 +141,17 @@ def test_maps_are_replaced_split_and_inherited(pmuscope):
         *before, "(/none/old)", "(/none/new)", "(/none/old)", "(/none/late)", *before]
 
 
+def test_maps_from_before_an_exec_last_until_replaced(pmuscope):
+    recording = Recording()
+    recording.mmap("/none/shell", 0x1000, 0x1000)
+    recording.comm("tool", time=10, execs=True)
+    recording.mmap("/none/tool", 0x1000, 0x1000, time=20)
+    recording.sample(time=15, ip=0x1000)
+    recording.sample(time=25, ip=0x1000)
+    recording.write()
+    assert script(pmuscope, "ip,dso") == ["1000 (/none/shell)", "1000 (/none/tool)"]
+
+
 def test_kernel_modules_and_bpf_programs(pmuscope):
     text, recording = 0xffff_ffff_8100_0000, Recording()
     recording.mmap("[kernel.kallsyms]_text", text, 2**30, text, pid=-1, mode=KERNEL)
@@ -233,6 +244,13 @@ def test_reading_goes_on_after_damage(pmuscope, broken, kept):
     assert f"offset {recording.offset(3)} " in pmuscope("report", status=1).stderr
 
 
+def test_late_event_is_not_taken_for_the_first(pmuscope):
+    recording = numbered(4)
+    recording.records.insert(3, record(perfdata.ATTR, Event(config=2).attr() + words(2)))
+    recording.write(pipe=True)
+    assert periods(pmuscope, status=1) == [1, 2]
+
+
 def test_corrupt_compressed_data(pmuscope):
     recording = numbered(100)
     recording.compress(perfdata.COMPRESSED, piece=6 + 3 * 1003)
@@ -260,12 +278,13 @@ def test_file_of_another_user_needs_force(pmuscope, privileged):
 @pytest.mark.parametrize("flags, kept", [
     (["--time", "0.000000002,0.000000004"], [2, 3, 4]),
     (["--time", ",.000000001 .000000006,"], [1, 6]),
+    (["--time", "0%-40%"], [1, 2]), (["--time", "20%/3,20%/5"], [3, 5, 6]),
     (["-C", "1-2"], [1, 2, 4, 5]), (["--tid", str(CHILD)], [1, 3, 5]), (["--pid", "1"], []),
     (["--comms", "nothing, even"], [2, 4, 6]), (["--comms", "file://list"], [1, 3, 5]),
     (["--dsos", "lib.so"], [4, 5, 6]), (["--dsos", "/none/lib.so"], [4, 5, 6]),
 ])
 def test_filters(pmuscope, flags, kept):
-    recording = Recording()
+    recording = Recording(span=(1, 6))
     recording.comm("even")
     recording.comm("odd", (PID, CHILD))
     recording.mmap("/none/lib.so", 4, 100)

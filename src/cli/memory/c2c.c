@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/memory/lists.h"
 #include "cli/messages.h"
+#include "cli/report/view.h"
 #include "memory/sharing_print.h"
 
 enum { LINE_SIZE = 64 };
@@ -78,7 +79,7 @@ static struct pms_error *report(const struct settings *settings, struct pms_stre
         [PMS_FORMAT_JSON] = pms_sharing_json,
     };
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(pms_sink_open(&sink, settings->output.path, PMS_SINK_REPLACE, STDOUT_FILENO));
+    PMS_TRY(cli_view_output(&sink, settings->output.path));
     PMS_SCOPED(pms_sharing_release) struct pms_sharing sharing = {0};
     PMS_TRY(pms_sharing_find(&sharing, stream, &settings->sharing));
     pms_sharing_printer *print =
