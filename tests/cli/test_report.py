@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from perfdata import USUAL, Event, Recording
 from planted_stacks import PAGE_FAULTS, Sample, plant, random_samples, stacks
 
 PROGRAM = {"main;parse;read": 5, "main;parse": 2, "main;draw;read": 2, "main;draw;fill": 1}
@@ -110,6 +111,16 @@ def test_sort_keys(pmuscope, key, expected):
     random.Random(0).shuffle(samples)
     found = rows(pmuscope, *plant(samples), "-s", key)
     assert {row[key]: row["samples"] for row in found} == expected
+
+
+def test_latency_keys(pmuscope):
+    recording = Recording([Event(fields=(*USUAL, "latencies"))])
+    for latencies in (30, 41), (30, 41), (30, 41), (200, 7):
+        recording.sample(latencies=latencies)
+    options = ["-i", recording.write(), "-s", "local_weight,weight,local_ins_lat,ins_lat"]
+    assert [list(row.values()) for row in rows(pmuscope, *options)] == [
+        [30, 90, 41, 123, 3, 3], [200, 200, 7, 7, 1, 1]]
+    assert [row["period"] for row in rows(pmuscope, *options, "--mem-mode")] == [200, 90]
 
 
 def test_keys_add_to_the_default_and_may_be_cut_short(pmuscope):
