@@ -62,7 +62,7 @@ struct pms_error *pms_fd_write(int fd, const char *name, const void *bytes, size
     return NULL;
 }
 
-static int compare_versions(const void *a, const void *b)
+int pms_compare_versions(const void *a, const void *b)
 {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -87,7 +87,7 @@ struct pms_error *pms_folder_list(struct pms_arena *arena, int directory, const 
             PMS_TRY(pms_vector_push(names, PMS_NEED(pms_arena_strdup(arena, entry->d_name))));
     }
     if (names->count > first)
-        qsort(names->items + first, names->count - first, sizeof(char *), compare_versions);
+        qsort(names->items + first, names->count - first, sizeof(char *), pms_compare_versions);
     return NULL;
 }
 

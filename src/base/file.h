@@ -25,5 +25,8 @@ PMS_MUST_USE struct pms_error *pms_fd_write(int fd, const char *name, const void
 PMS_MUST_USE struct pms_error *pms_folder_list(struct pms_arena *arena, int directory,
                                                const char *path, struct pms_strings *names);
 
+/* That order, for qsort() over strings. */
+int pms_compare_versions(const void *a, const void *b);
+
 /* Creates a folder and its missing parents. */
 PMS_MUST_USE struct pms_error *pms_folder_create(int directory, const char *path);

@@ -5,6 +5,7 @@ shared_cli_sources = files(
   'messages.c',
   'options.c',
   'setters.c',
+  'signals.c',
   'target.c',
   'wanted.c',
 )

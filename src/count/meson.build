@@ -1,0 +1,15 @@
+counting_sources += files(
+  'checkup.c',
+  'columns.c',
+  'core_time.c',
+  'countable.c',
+  'open.c',
+  'ratios.c',
+  'read.c',
+  'rows.c',
+  'session.c',
+  'sites.c',
+  'sum.c',
+  'tool.c',
+  'trial.c',
+)

@@ -1,6 +1,7 @@
 /* Prints results as text, CSV or JSON, or in the two machine-readable forms of perf stat. */
 #pragma once
 
+#include "base/intern.h"
 #include "format/json.h"
 #include "format/sink.h"
 #include "result/result.h"
@@ -11,9 +12,10 @@ struct pms_output {
     const char *perf_separator; /* -x */
     bool perf_json;             /* -j */
     bool metrics_only;
+    bool split_pmus; /* rows of one event differ by PMU */
     bool verbose;
     bool plain_numbers; /* no commas between thousands */
-    bool fold_missing;  /* text: events that are missing for one reason share a line */
+    bool fold_missing;  /* text: unsupported events get one line, not a row each */
     const char *title;  /* what was counted, or NULL */
     /* Adds keys to each JSON document. */
     struct pms_error *(*extend_json)(void *owner, const struct pms_result *result,
@@ -21,7 +23,15 @@ struct pms_output {
     void *owner;
 
     size_t printed;
+    struct pms_intern said; /* notes and reasons, which intervals do not repeat */
 };
 
 PMS_MUST_USE struct pms_error *
 pms_output_print(struct pms_output *output, const struct pms_result *result, struct pms_sink *sink);
+
+/* Only the notes, and why things are missing, as text: for a view that prints the rest itself. */
+PMS_MUST_USE struct pms_error *pms_output_remarks(struct pms_output *output,
+                                                  const struct pms_result *result,
+                                                  struct pms_sink *sink);
+
+void pms_output_release(struct pms_output *output);

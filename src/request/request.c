@@ -34,12 +34,14 @@ struct pms_error *pms_request_add_events(struct pms_request *request, const char
 struct pms_error *pms_request_add_metrics(struct pms_request *request, const char *names)
 {
     PMS_TRY(check_open(request));
+    request->has_metrics = true;
     return pms_metrics_select(request->metrics, names);
 }
 
 struct pms_error *pms_request_define_metric(struct pms_request *request, const char *definition)
 {
     PMS_TRY(check_open(request));
+    request->has_metrics = true;
     return pms_metrics_define(request->metrics, definition);
 }
 
@@ -59,6 +61,7 @@ struct pms_error *pms_request_settle(struct pms_request *request, bool whole_cor
                    : pms_error_new(PMS_ERROR_INVALID, "this request has failed before");
     request->settled = true;
     request->whole_cores = whole_cores;
+    request->named_events = request->events.events.count;
     PMS_TRY(pms_metrics_bind(request->metrics, &request->events, whole_cores));
     struct pms_error *error = pms_plan_build(&request->events, &request->plan);
     if (error)

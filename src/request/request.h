@@ -10,7 +10,8 @@ struct pms_request {
     struct pms_event_list events;
     struct pms_metrics *metrics;
     struct pms_plan plan;
-    bool settled, whole_cores;
+    size_t named_events; /* the first events; the rest serve metrics */
+    bool has_metrics, settled, whole_cores;
 };
 
 PMS_DEFINE_OWNED(struct pms_request, pms_request_free)

@@ -1,0 +1,55 @@
+/* Brings every open counter's reading up to date. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "count/state.h"
+
+/* The kernel refuses a group whose reading would pass 16 KiB. */
+enum { LARGEST_GROUP = 16384 / sizeof(uint64_t) };
+
+struct group_reading {
+    uint64_t count, enabled, running;
+    uint64_t values[LARGEST_GROUP];
+};
+
+static struct pms_error *read_into(struct pms_counter *counter, void *buffer, size_t size,
+                                   bool *got)
+{
+    static const struct pms_failure evicted = {
+        PMS_NOT_COUNTED, "it is pinned, and too few counters are free; pin fewer events"};
+    ssize_t length = TEMP_FAILURE_RETRY(read(counter->fd, buffer, size));
+    if (length < 0)
+        return pms_error_system(errno, "cannot read a counter");
+    *got = length > 0;
+    if (!*got)
+        counter->failure = &evicted;
+    return NULL;
+}
+
+static struct pms_error *read_group(struct pms_counter **counters,
+                                    const struct pms_open_group *group)
+{
+    size_t done = 0;
+    bool got;
+    if (group->read_together) {
+        struct group_reading all;
+        PMS_TRY(read_into(counters[0], &all, sizeof(all), &got));
+        /* When a CPU goes offline the kernel breaks up its groups; members keep their counts. */
+        done = got && all.count == group->count ? group->count : 1;
+        for (size_t i = 0; got && i < done; i++)
+            counters[i]->now = (struct pms_reading){all.values[i], all.enabled, all.running};
+    }
+    for (size_t i = done; i < group->count; i++)
+        PMS_TRY(read_into(counters[i], &counters[i]->now, sizeof(counters[i]->now), &got));
+    return NULL;
+}
+
+struct pms_error *pms_session_read_counters(struct pms_session *session)
+{
+    uint64_t began = pms_now();
+    PMS_FOR_EACH (group, &session->groups)
+        PMS_TRY(read_group(&session->opened.items[group->first], group));
+    session->reading_ns = session->running ? pms_now() - began : 0;
+    pms_clocks_apply(session);
+    return NULL;
+}
