@@ -50,6 +50,12 @@ PMS_MUST_USE struct pms_error *pms_catalog_event(struct pms_catalog *catalog,
                                                  const struct pms_pmu *pmu, const char *name,
                                                  struct pms_table_event *event);
 
+/* The first event with these terms, which for a bare number are spelled "event=0x8d". */
+PMS_MUST_USE struct pms_error *pms_catalog_event_by_terms(struct pms_catalog *catalog,
+                                                          const struct pms_pmu *pmu,
+                                                          const char *terms,
+                                                          struct pms_table_event *event);
+
 /* Appends the machine's PMUs for which a table has this event, and reads no others. */
 PMS_MUST_USE struct pms_error *pms_catalog_event_pmus(struct pms_catalog *catalog, const char *name,
                                                       struct pms_pmus *pmus);
