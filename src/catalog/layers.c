@@ -53,10 +53,12 @@ struct pms_error *pms_index_applies(const struct pms_index *index, struct pms_ma
     struct processors processors;
     PMS_TRY(identify(machine, &processors));
     PMS_SCOPED(pms_map_release) struct pms_map taken = {0};
-    uint64_t cores = 0;
-    for (size_t i = 0; i < index->mappings.count && !cores; i++)
-        PMS_TRY(choose(index, &index->mappings.items[i], &processors, &taken, &cores));
-    *applies = cores != 0;
+    *applies = false;
+    PMS_FOR_EACH (mapping, &index->mappings) {
+        uint64_t cores;
+        PMS_TRY(choose(index, mapping, &processors, &taken, &cores));
+        *applies |= cores && index->tables.items[mapping->table].section_count;
+    }
     return NULL;
 }
 

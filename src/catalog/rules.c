@@ -1,5 +1,7 @@
 #include "catalog/state.h"
 
+#define FILE_MARK "{file}"
+
 struct pms_error *pms_catalog_rule(struct pms_catalog *catalog, const struct pms_pmu *pmu,
                                    const char *name, const char **value)
 {
@@ -21,6 +23,23 @@ static struct pms_error *has_full_table(struct pms_catalog *catalog, const struc
     return NULL;
 }
 
+static struct pms_error *advise(struct pms_catalog *catalog, const struct pms_pmu *core,
+                                const char **advice)
+{
+    const char *wording, *file;
+    PMS_TRY(pms_catalog_rule(catalog, core, "TableAdvice", &wording));
+    PMS_TRY(pms_catalog_rule(catalog, core, "VendorFile", &file));
+    if (!wording)
+        return NULL;
+    PMS_SCOPED(pms_text_release) struct pms_text text = {0};
+    for (const char *mark; (mark = strstr(wording, FILE_MARK)); wording = mark + strlen(FILE_MARK))
+        pms_text_printf(&text, "%.*s%s", (int)(mark - wording), wording, file ?: "CHIP");
+    pms_text_add(&text, wording);
+    PMS_TRY(pms_text_check(&text));
+    *advice = PMS_NEED(pms_arena_strdup(&catalog->arena, pms_text_string(&text)));
+    return NULL;
+}
+
 struct pms_error *pms_catalog_advice(struct pms_catalog *catalog, const char **advice)
 {
     *advice = NULL;
@@ -29,7 +48,7 @@ struct pms_error *pms_catalog_advice(struct pms_catalog *catalog, const char **a
         bool has;
         PMS_TRY(has_full_table(catalog, catalog->cores->items[i], &has));
         if (!has)
-            PMS_TRY(pms_catalog_rule(catalog, catalog->cores->items[i], "TableAdvice", advice));
+            PMS_TRY(advise(catalog, catalog->cores->items[i], advice));
     }
     return NULL;
 }

@@ -10,6 +10,7 @@ struct pms_context {
     const char *die_map;         /* or NULL */
     struct pms_strings warnings; /* about entries of the given tables that were left out */
     struct pms_arena arena;
+    struct pms_context_index *indexes; /* of this run's tables, then of the installed ones */
 };
 
 PMS_DEFINE_OWNED(struct pms_context, pms_context_free)

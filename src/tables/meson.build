@@ -1,0 +1,17 @@
+foundation_sources += files(
+  'compile.c',
+  'draft.c',
+  'entry.c',
+  'entry_event.c',
+  'formats.c',
+  'gather.c',
+  'import.c',
+  'mapfile.c',
+  'outline.c',
+  'perf_json.c',
+  'reader.c',
+  'sources.c',
+  'standard.c',
+  'store.c',
+  'tools.c',
+)
