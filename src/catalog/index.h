@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/vector.h"
 
 #define PMS_INDEX_MAGIC "pmusindx"
 /* Raise it when the layout changes or a reader yields other rows: indexes are then made anew. */

@@ -110,21 +110,31 @@ static struct pms_error *compile_for_run(struct pms_context *context, const char
     return insert(context, PMS_LAYER_RUN, &loaded);
 }
 
-struct pms_error *pms_context_open(const struct pms_context_options *options,
-                                   struct pms_context **context)
+struct pms_error *pms_context_open_on(struct pms_machine *machine,
+                                      const struct pms_context_options *options,
+                                      struct pms_context **context)
 {
     *context = NULL;
+    PMS_OWNED(pms_machine_free) struct pms_machine *given = machine;
+    PMS_OWNED(pms_context_free) struct pms_context *opened = PMS_NEED(calloc(1, sizeof(*opened)));
+    opened->machine = PMS_TAKE(given);
     struct pms_context_options chosen;
     PMS_TRY(pms_sized_copy(&chosen, sizeof(chosen), options));
-    PMS_OWNED(pms_context_free) struct pms_context *opened = PMS_NEED(calloc(1, sizeof(*opened)));
     if (chosen.die_map)
         opened->die_map = PMS_NEED(pms_arena_strdup(&opened->arena, chosen.die_map));
-    PMS_TRY(pms_machine_open(chosen.machine, &opened->machine));
+    if (!opened->machine)
+        PMS_TRY(pms_machine_open(chosen.machine, &opened->machine));
     PMS_TRY(pms_catalog_new(opened->machine, load_tables, opened, &opened->catalog));
     for (size_t i = 0; i < chosen.table_count; i++)
         PMS_TRY(compile_for_run(opened, chosen.tables[i]));
     *context = PMS_TAKE(opened);
     return NULL;
+}
+
+struct pms_error *pms_context_open(const struct pms_context_options *options,
+                                   struct pms_context **context)
+{
+    return pms_context_open_on(NULL, options, context);
 }
 
 void pms_context_free(struct pms_context *context)

@@ -14,3 +14,8 @@ struct pms_context {
 };
 
 PMS_DEFINE_OWNED(struct pms_context, pms_context_free)
+
+/* Takes over the machine, even on failure. With NULL, opens the one that the options name. */
+PMS_MUST_USE struct pms_error *pms_context_open_on(struct pms_machine *machine,
+                                                   const struct pms_context_options *options,
+                                                   struct pms_context **context);
