@@ -51,6 +51,9 @@ struct pms_event {
     size_t encoding_count;
 };
 
+/* Why no PMU would count the event; NULL if one would. */
+const char *pms_event_unimplemented(const struct pms_event *event);
+
 /* Events that belong on the counters at the same time. */
 struct pms_bundle {
     enum {
@@ -91,6 +94,15 @@ bool pms_events_same(const struct pms_event *a, const struct pms_event *b);
 
 void pms_events_release(struct pms_event_list *list);
 
-/* Appends the events and groups of a list as they are written, for resolving one at a time. */
+/* An event or a group as it is written, and its offset in the list. */
+struct pms_item {
+    const char *text;
+    size_t at;
+};
+struct pms_items PMS_VECTOR_OF(struct pms_item);
+
+/* For resolving a list one item at a time: the two halves of pms_events_parse(). */
 PMS_MUST_USE struct pms_error *pms_events_split(struct pms_arena *arena, const char *text,
-                                                struct pms_strings *items);
+                                                struct pms_items *items);
+PMS_MUST_USE struct pms_error *pms_events_parse_item(struct pms_event_list *list, const char *text,
+                                                     const struct pms_item *item);

@@ -65,19 +65,18 @@ static void cut_to(struct pms_event_list *list, struct list_length length)
     list->uses.count = length.uses;
 }
 
-static struct pms_error *add_text(struct pms_event_list *list, const char *text,
-                                  const struct pms_pmu *core, bool point_at_mistakes)
+/* Adds the items from the scanner's place on, or only the first of them. */
+static struct pms_error *add_items(struct pms_resolver common, struct pms_scanner scanner, bool all)
 {
+    struct pms_event_list *list = common.list;
     PMS_TRY(remember(list));
-    struct pms_resolver common = {.list = list,
-                                  .machine = list->context->machine,
-                                  .catalog = list->context->catalog,
-                                  .text = point_at_mistakes ? text : NULL,
-                                  .core = core};
+    common.machine = list->context->machine;
+    common.catalog = list->context->catalog;
     struct list_length before = length_of(list);
-    struct pms_error *error = NULL;
-    for (struct pms_scanner scanner = {.text = text}; !error && !scanner.done;)
+    struct pms_error *error;
+    do
         error = add_item(common, &scanner);
+    while (!error && all && !scanner.done);
     if (error)
         cut_to(list, before);
     return error;
@@ -85,7 +84,15 @@ static struct pms_error *add_text(struct pms_event_list *list, const char *text,
 
 struct pms_error *pms_events_parse(struct pms_event_list *list, const char *text)
 {
-    return add_text(list, text, NULL, true);
+    return add_items((struct pms_resolver){.list = list, .text = text},
+                     (struct pms_scanner){.text = text}, true);
+}
+
+struct pms_error *pms_events_parse_item(struct pms_event_list *list, const char *text,
+                                        const struct pms_item *item)
+{
+    return add_items((struct pms_resolver){.list = list, .text = text},
+                     (struct pms_scanner){.text = text, .at = item->at}, false);
 }
 
 /* What decides an encoding's count. It has no padding, so its bytes can be compared. */
@@ -158,7 +165,8 @@ struct pms_error *pms_events_require(struct pms_event_list *list, const char *te
                                      const struct pms_pmu *core, size_t *index)
 {
     struct list_length before = length_of(list);
-    PMS_TRY(add_text(list, text, core, false));
+    PMS_TRY(add_items((struct pms_resolver){.list = list, .core = core},
+                      (struct pms_scanner){.text = text}, true));
     const struct pms_event *added = &list->events.items[before.events];
     struct pms_error *error = NULL;
     if (list->events.count > before.events + 1)
@@ -169,6 +177,14 @@ struct pms_error *pms_events_require(struct pms_event_list *list, const char *te
     before.events += !error && *index == before.events;
     cut_to(list, before);
     return error;
+}
+
+const char *pms_event_unimplemented(const struct pms_event *event)
+{
+    for (size_t i = 0; i < event->encoding_count; i++)
+        if (!event->encodings[i].unimplemented)
+            return NULL;
+    return event->encoding_count ? event->encodings[0].unimplemented : NULL;
 }
 
 void pms_events_release(struct pms_event_list *list)

@@ -108,17 +108,16 @@ struct pms_error *pms_unknown_head(struct pms_resolver *resolver)
 static struct pms_error *search_term(struct pms_resolver *resolver, const struct pms_pmu *pmu,
                                      bool may_be_event, struct unknown *unknown)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_strings fields = {0};
-    PMS_TRY(pms_pmu_field_names(pmu, &fields));
     static const char *const common[] = {"config", "config1", "config2", "config3",
                                          "name",   "period",  "freq"};
-    for (size_t i = 0; i < PMS_LENGTH(common); i++)
-        PMS_TRY(pms_vector_push(&fields, common[i]));
+    const struct pms_strings *fields;
+    PMS_TRY(pms_pmu_field_names(pmu, &fields));
     PMS_SCOPED(pms_text_release) struct pms_text all = {0};
     pms_text_add(&all, "Its terms are");
-    PMS_FOR_EACH (field, &fields) {
-        pms_suggestion_offer(&unknown->suggestion, *field);
-        pms_text_printf(&all, " %s", *field);
+    for (size_t i = 0; i < fields->count + PMS_LENGTH(common); i++) {
+        const char *name = i < fields->count ? fields->items[i] : common[i - fields->count];
+        pms_suggestion_offer(&unknown->suggestion, name);
+        pms_text_printf(&all, " %s", name);
     }
     if (may_be_event) {
         PMS_TRY(offer_events(resolver, pmu, &unknown->suggestion));

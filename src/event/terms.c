@@ -115,9 +115,9 @@ static struct pms_error *find_field(const struct filling *filling, const char *n
     PMS_TRY(pms_pmu_field(pmu, name, field));
     if (*field)
         return NULL;
-    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
+    const struct pms_strings *names;
     PMS_TRY(pms_pmu_field_names(pmu, &names));
-    PMS_FOR_EACH (each, &names)
+    PMS_FOR_EACH (each, names)
         if (pms_equal_any_case(*each, name))
             return pms_pmu_field(pmu, *each, field);
     return NULL;
@@ -271,9 +271,9 @@ static struct pms_error *check_raw_width(const struct filling *filling, const st
     PMS_TRY(pms_pmu_field(encoding->pmu, "event", &number));
     if (!number || number->word || !(encoding->config[0] & ~number->mask))
         return NULL;
-    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
+    const struct pms_strings *names;
     PMS_TRY(pms_pmu_field_names(encoding->pmu, &names));
-    PMS_FOR_EACH (name, &names) {
+    PMS_FOR_EACH (name, names) {
         PMS_TRY(pms_pmu_field(encoding->pmu, *name, &other));
         if (other && other != number && other->word == 0)
             return NULL;

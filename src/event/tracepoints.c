@@ -84,3 +84,38 @@ struct pms_error *pms_tracepoint_id(struct pms_machine *machine, struct pms_trac
         return pms_error_new(PMS_ERROR_INVALID, "%s is not a number", path);
     return NULL;
 }
+
+/* Lines of dynamic_events are such as "p:system/name /path:0x10", or "u:name" for user_events. */
+static struct pms_error *find_probes(struct pms_machine *machine, const char *folder,
+                                     const char **probes)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%.*sdynamic_events", (int)(strlen(folder) - strlen("events")),
+             folder);
+    return pms_machine_value(machine, path, probes);
+}
+
+static struct pms_error *capture(struct pms_machine *machine, struct pms_snapshot *snapshot)
+{
+    const char *folder, *probes;
+    const struct pms_strings *systems;
+    PMS_TRY(pms_tracepoint_folder(machine, &folder));
+    PMS_TRY(find_probes(machine, folder, &probes));
+    PMS_TRY(pms_machine_listing(machine, folder, &systems));
+    PMS_FOR_EACH (system, systems) {
+        const char *mention = PMS_NEED(pms_arena_printf(&snapshot->arena, ":%s/", *system));
+        if ((probes && strstr(probes, mention)) || pms_starts_with(*system, "user_events"))
+            continue;
+        PMS_TRY(pms_snapshot_add(
+            machine, snapshot,
+            PMS_NEED(pms_arena_printf(&snapshot->arena, "%s/%s/*/id", folder, *system))));
+    }
+    return NULL;
+}
+
+struct pms_error *pms_tracepoints_capture(struct pms_machine *machine,
+                                          struct pms_snapshot *snapshot)
+{
+    return pms_error_ignore(pms_error_ignore(capture(machine, snapshot), PMS_ERROR_NOT_FOUND),
+                            PMS_ERROR_PERMISSION);
+}

@@ -6,5 +6,6 @@ foundation_sources += files(
   'pmu_events.c',
   'pmu_fields.c',
   'pmu_name.c',
+  'snapshot.c',
   'topology.c',
 )

@@ -24,6 +24,15 @@ static const struct kernel_pmu *find_kernel_pmu(const char *name)
     return NULL;
 }
 
+const char *pms_pmu_kind_name(enum pms_pmu_kind kind)
+{
+    static const char *const names[] = {[PMS_PMU_CORE] = "core",
+                                        [PMS_PMU_UNCORE] = "uncore",
+                                        [PMS_PMU_SOFTWARE] = "software",
+                                        [PMS_PMU_OTHER] = "other"};
+    return names[kind];
+}
+
 void pms_pmu_state_release(struct pms_pmu_state *state)
 {
     pms_vector_release(&state->fields);

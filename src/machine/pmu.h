@@ -10,6 +10,9 @@ enum pms_pmu_kind {
     PMS_PMU_OTHER,    /* on every CPU, like msr and ibs_op */
 };
 
+/* "core", "uncore", "software" or "other". */
+const char *pms_pmu_kind_name(enum pms_pmu_kind kind);
+
 struct pms_pmu {
     const char *name;   /* "uncore_imc_3" */
     const char *family; /* the name without its instance suffix: "uncore_imc" */
@@ -75,9 +78,9 @@ uint64_t pms_field_get(const struct pms_field *field, const uint64_t *config);
 /* False, with `config` unchanged, when the value is too wide for the field. */
 bool pms_field_set(const struct pms_field *field, uint64_t *config, uint64_t value);
 
-/* Appends the names under format/. */
+/* The names under format/. */
 PMS_MUST_USE struct pms_error *pms_pmu_field_names(const struct pms_pmu *pmu,
-                                                   struct pms_strings *names);
+                                                   const struct pms_strings **names);
 
 /* A file under events/, with the files that qualify it. */
 struct pms_driver_event {

@@ -1,4 +1,6 @@
 /* A PMU's format/ folder: where each term's value goes. */
+#include <stdio.h>
+
 #include "base/parse.h"
 #include "machine/state.h"
 
@@ -61,10 +63,11 @@ struct pms_error *pms_pmu_field(const struct pms_pmu *pmu, const char *name,
     return NULL;
 }
 
-struct pms_error *pms_pmu_field_names(const struct pms_pmu *pmu, struct pms_strings *names)
+struct pms_error *pms_pmu_field_names(const struct pms_pmu *pmu, const struct pms_strings **names)
 {
-    return pms_machine_list(pms_pmu_state(pmu)->machine, names, PMS_PMU_FOLDER "/%s/format",
-                            pmu->name);
+    char path[sizeof(PMS_PMU_FOLDER "//format") + NAME_MAX];
+    snprintf(path, sizeof(path), PMS_PMU_FOLDER "/%s/format", pmu->name);
+    return pms_machine_listing(pms_pmu_state(pmu)->machine, path, names);
 }
 
 uint64_t pms_field_get(const struct pms_field *field, const uint64_t *config)

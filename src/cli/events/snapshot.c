@@ -1,0 +1,53 @@
+/* pmuscope snapshot */
+#include "cli/commands.h"
+#include "cli/context.h"
+#include "cli/messages.h"
+#include "event/tracepoints.h"
+
+struct settings {
+    struct cli_context context;
+    const char *folder;
+};
+
+static const struct cli_option options[] = {
+    {'o', "output", "DIR", cli_set_string, offsetof(struct settings, folder),
+     "another way to name the folder"},
+    {0},
+};
+
+static const struct cli_syntax syntax = {
+    .name = "snapshot",
+    .usage = "[OPTIONS] DIR",
+    .description = "Capture this machine's PMUs, CPUs and topology in a new folder, for --machine. "
+                   "It holds no serial number, host name or process.",
+    .groups =
+        (const struct cli_option_group[]){
+            {options, 0}, {cli_machine_options, offsetof(struct settings, context)}, {0}},
+    .takes_operands = true,
+};
+
+static struct pms_error *capture(const char *root, const char *folder)
+{
+    PMS_OWNED(pms_machine_free) struct pms_machine *machine = NULL;
+    PMS_SCOPED(pms_snapshot_release) struct pms_snapshot snapshot = {0};
+    PMS_TRY(pms_machine_open(root, &machine));
+    PMS_TRY(pms_snapshot_capture(machine, &snapshot));
+    PMS_TRY(pms_tracepoints_capture(machine, &snapshot));
+    PMS_TRY(pms_snapshot_write(&snapshot, folder));
+    cli_note("wrote %zu files; use them with --machine %s", snapshot.files.count, folder);
+    return NULL;
+}
+
+int snapshot_main(int argc, char **argv)
+{
+    struct settings settings = {0};
+    char **operands;
+    int status = cli_parse(&syntax, argc, argv, &settings, &operands);
+    if (status != CLI_PROCEED)
+        return status;
+    if (!settings.folder && *operands)
+        settings.folder = *operands++;
+    if (!settings.folder || !*settings.folder || *operands)
+        return cli_misuse(&syntax, "name one folder to write the snapshot in");
+    return cli_fail(capture(settings.context.machine, settings.folder));
+}
