@@ -5,6 +5,7 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 
+#include "base/map.h"
 #include "event/generic.h"
 
 static void separate(struct pms_text *out, size_t start)

@@ -1,0 +1,1 @@
+unit_tests += ['event/test_events', 'event/test_syntax']
