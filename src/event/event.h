@@ -95,14 +95,14 @@ bool pms_events_same(const struct pms_event *a, const struct pms_event *b);
 void pms_events_release(struct pms_event_list *list);
 
 /* An event or a group as it is written, and its offset in the list. */
-struct pms_item {
+struct pms_list_item {
     const char *text;
     size_t at;
 };
-struct pms_items PMS_VECTOR_OF(struct pms_item);
+struct pms_list_items PMS_VECTOR_OF(struct pms_list_item);
 
 /* For resolving a list one item at a time: the two halves of pms_events_parse(). */
 PMS_MUST_USE struct pms_error *pms_events_split(struct pms_arena *arena, const char *text,
-                                                struct pms_items *items);
+                                                struct pms_list_items *items);
 PMS_MUST_USE struct pms_error *pms_events_parse_item(struct pms_event_list *list, const char *text,
-                                                     const struct pms_item *item);
+                                                     const struct pms_list_item *item);

@@ -89,7 +89,7 @@ struct pms_error *pms_events_parse(struct pms_event_list *list, const char *text
 }
 
 struct pms_error *pms_events_parse_item(struct pms_event_list *list, const char *text,
-                                        const struct pms_item *item)
+                                        const struct pms_list_item *item)
 {
     return add_items((struct pms_resolver){.list = list, .text = text},
                      (struct pms_scanner){.text = text, .at = item->at}, false);

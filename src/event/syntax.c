@@ -219,12 +219,12 @@ struct pms_error *pms_scan_item(struct pms_scanner *scanner, struct pms_written_
 }
 
 struct pms_error *pms_events_split(struct pms_arena *arena, const char *text,
-                                   struct pms_items *items)
+                                   struct pms_list_items *items)
 {
     for (struct pms_scanner scanner = {.text = text, .arena = arena}; !scanner.done;) {
         struct pms_written_item item;
         PMS_TRY(pms_scan_item(&scanner, &item));
-        PMS_TRY(pms_vector_push(items, (struct pms_item){item.whole.text, item.whole.at}));
+        PMS_TRY(pms_vector_push(items, (struct pms_list_item){item.whole.text, item.whole.at}));
     }
     return NULL;
 }

@@ -290,7 +290,7 @@ static struct pms_error *write_failure(struct report *report, const char *text,
 /* Each event of a list is resolved on its own, so that one mistake does not hide the others. */
 static struct pms_error *write_list(struct report *report, const char *text)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_items items = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_list_items items = {0};
     struct pms_error *error = pms_events_split(&report->list.arena, text, &items);
     if (error)
         return write_failure(report, text, error);
