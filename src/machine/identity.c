@@ -63,27 +63,36 @@ static struct pms_error *identify_host(struct pms_machine *machine)
 #endif
 }
 
-/* The first paragraph says all there is to know, and a server has hundreds. */
-static struct pms_error *read_cpuinfo_head(struct pms_machine *machine, char *head)
+struct cpuinfo_head {
+    char text[CPUINFO_HEAD + 1];
+};
+
+/* On x86 the first paragraph says all there is to know, and a server has hundreds. */
+static struct pms_error *read_cpuinfo_head(struct pms_machine *machine, struct cpuinfo_head *head)
 {
+    *head = (struct cpuinfo_head){""};
+    if (machine->files) {
+        const char *text = pms_memory_file(machine, "proc/cpuinfo");
+        snprintf(head->text, sizeof(head->text), "%.*s", CPUINFO_HEAD, text ? text : "");
+        return NULL;
+    }
     struct pms_machine_path path;
     PMS_TRY(pms_machine_path(machine, &path, "proc/cpuinfo"));
     PMS_CLOSED int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 ? errno != ENOENT : read(fd, head, CPUINFO_HEAD) < 0)
+    if (fd < 0 ? errno != ENOENT : read(fd, head->text, CPUINFO_HEAD) < 0)
         return pms_error_system(errno, "cannot read %s", path.text);
     return NULL;
 }
 
 static struct pms_error *identify_snapshot(struct pms_machine *machine)
 {
-    char buffer[CPUINFO_HEAD + 1] = "";
-    const char *head = machine->files ? pms_memory_file(machine, "proc/cpuinfo") : buffer;
-    if (!machine->files)
-        PMS_TRY(read_cpuinfo_head(machine, buffer));
-    uint64_t family = head ? cpuinfo_number(head, "cpu family") : 0;
+    struct cpuinfo_head head;
+    PMS_TRY(read_cpuinfo_head(machine, &head));
+    uint64_t family = cpuinfo_number(head.text, "cpu family");
     if (family)
-        return set_x86_id(machine, cpuinfo_value(head, "vendor_id").text, family,
-                          cpuinfo_number(head, "model"), cpuinfo_number(head, "stepping"));
+        return set_x86_id(machine, cpuinfo_value(head.text, "vendor_id").text, family,
+                          cpuinfo_number(head.text, "model"),
+                          cpuinfo_number(head.text, "stepping"));
     machine->x86_id = "";
     return NULL;
 }
@@ -147,5 +156,33 @@ struct pms_error *pms_pmu_cpu_id(const struct pms_pmu *pmu, const char **id)
     /* An Arm PMU lists its offline CPUs too, and those have no register files. */
     for (size_t i = 1; own_cpus && !**id && i < pmu->cpus.count; i++)
         PMS_TRY(pms_machine_cpu_id(machine, pmu->cpus.items[i], id));
+    return NULL;
+}
+
+static double tsc_hertz_of_host(void)
+{
+#ifdef __x86_64__
+    unsigned denominator, numerator, crystal, unused;
+    if (__get_cpuid(0x15, &denominator, &numerator, &crystal, &unused) && denominator)
+        return (double)crystal * numerator / denominator;
+#endif
+    return 0;
+}
+
+struct pms_error *pms_machine_tsc_hertz(struct pms_machine *machine, double *hertz)
+{
+    const char *text = NULL, *unit = "";
+    *hertz = pms_machine_is_host(machine) ? tsc_hertz_of_host() : 0;
+    if (!pms_machine_is_host(machine))
+        PMS_TRY(pms_machine_value(machine, PMS_TSC_FILE, &text));
+    if (*hertz > 0 || (text && pms_parse_real(text, hertz)))
+        return NULL;
+    /* Older processors give it in their name: "... @ 2.10GHz". */
+    struct cpuinfo_head head;
+    PMS_TRY(read_cpuinfo_head(machine, &head));
+    struct cpuinfo_value name = cpuinfo_value(head.text, "model name");
+    const char *at = strstr(name.text, " @ ");
+    double gigahertz = at ? pms_scan_real(at + 3, &unit) : 0;
+    *hertz = pms_starts_with(unit, "GHz") ? gigahertz * 1e9 : 0;
     return NULL;
 }

@@ -58,3 +58,6 @@ PMS_MUST_USE struct pms_error *pms_machine_cpu_id(struct pms_machine *machine, i
 /* "x86" or "arm64", as perf's folders are named; "" when unknown. */
 PMS_MUST_USE struct pms_error *pms_machine_architecture(struct pms_machine *machine,
                                                         const char **name);
+
+/* The frequency of x86's time stamp counter; 0 when unknown. */
+PMS_MUST_USE struct pms_error *pms_machine_tsc_hertz(struct pms_machine *machine, double *hertz);

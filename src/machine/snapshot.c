@@ -134,6 +134,17 @@ static struct pms_error *add_cpuinfo(struct pms_machine *machine, struct pms_sna
                            (struct pms_machine_file){"proc/cpuinfo", pms_trim(text)});
 }
 
+static struct pms_error *add_tsc_frequency(struct pms_machine *machine,
+                                           struct pms_snapshot *snapshot)
+{
+    double hertz;
+    PMS_TRY(pms_machine_tsc_hertz(machine, &hertz));
+    if (hertz <= 0)
+        return NULL;
+    const char *text = PMS_NEED(pms_arena_printf(&snapshot->arena, "%.0f", hertz));
+    return pms_vector_push(&snapshot->files, (struct pms_machine_file){PMS_TSC_FILE, text});
+}
+
 struct pms_error *pms_snapshot_capture(struct pms_machine *machine, struct pms_snapshot *snapshot)
 {
     for (size_t i = 0; i < PMS_LENGTH(copied); i++)
@@ -141,6 +152,7 @@ struct pms_error *pms_snapshot_capture(struct pms_machine *machine, struct pms_s
     for (size_t i = 0; i < PMS_LENGTH(marked); i++)
         PMS_TRY(visit(&(struct walk){machine, snapshot, false}, "", marked[i]));
     PMS_TRY(add_cpuinfo(machine, snapshot));
+    PMS_TRY(add_tsc_frequency(machine, snapshot));
     return pms_vector_push(&snapshot->files,
                            (struct pms_machine_file){"pmuscope-snapshot", "version 1"});
 }

@@ -82,6 +82,14 @@ TEST(the_host_is_who_its_cpuinfo_says)
     assert_string_equal(direct, read);
 }
 
+TEST(the_tsc_frequency_may_be_in_the_name)
+{
+    IN_MEMORY({"proc/cpuinfo", "processor\t: 0\nmodel name\t: Xeon(R) Gold 6130 CPU @ 2.50GHz\n"});
+    double hertz;
+    assert_ok(pms_machine_tsc_hertz(machine, &hertz));
+    assert_true(hertz == 2.5e9);
+}
+
 TEST(split_fields_fill_from_the_lowest_bit)
 {
     OPEN("zen4");
@@ -186,6 +194,7 @@ int main(void)
         cmocka_unit_test(each_core_type_has_its_pmu_and_identity),
         cmocka_unit_test(x86_identity_has_a_decimal_family),
         cmocka_unit_test(the_host_is_who_its_cpuinfo_says),
+        cmocka_unit_test(the_tsc_frequency_may_be_in_the_name),
         cmocka_unit_test(split_fields_fill_from_the_lowest_bit),
         cmocka_unit_test(driver_events_carry_their_qualifying_files),
         cmocka_unit_test(damaged_files_are_named),
