@@ -54,18 +54,18 @@ static void describe(const struct pms_definition *definition, struct pms_encodin
     encoding->fixed_counters = table->fixed_counters;
 }
 
-struct pms_error *pms_draft_add(struct pms_resolver *resolver, struct pms_draft *draft,
-                                const struct pms_pmu *pmu, const struct pms_definition *definition,
-                                struct pms_terms terms)
+struct pms_error *pms_pending_add(struct pms_resolver *resolver, struct pms_pending *pending,
+                                  const struct pms_pmu *pmu,
+                                  const struct pms_definition *definition, struct pms_terms terms)
 {
     struct pms_encoding encoding = {.pmu = pmu, .type = pmu->type, .scale = 1};
     const char *unit = "";
     describe(definition, &encoding, &unit);
-    if (draft->encodings.count && draft->event.unit && !pms_equal(unit, draft->event.unit))
+    if (pending->encodings.count && pending->event.unit && !pms_equal(unit, pending->event.unit))
         return pms_invalid(resolver, resolver->written->head.at,
                            "%s and %s count this in different units; name one of them",
-                           draft->encodings.items[0].pmu->name, pmu->name);
-    draft->event.unit = unit;
+                           pending->encodings.items[0].pmu->name, pmu->name);
+    pending->event.unit = unit;
     PMS_TRY(pms_terms_apply(resolver, definition, terms, &encoding));
     encoding.native_config = encoding.config[0];
     encoding.native_known = !encoding.config_unknown;
@@ -73,7 +73,7 @@ struct pms_error *pms_draft_add(struct pms_resolver *resolver, struct pms_draft 
         encoding.unimplemented =
             "this machine has no hardware PMU, as is usual in a virtual machine";
     PMS_TRY(pms_check_listed(resolver, definition->driver, &encoding));
-    return pms_vector_push(&draft->encodings, encoding);
+    return pms_vector_push(&pending->encodings, encoding);
 }
 
 static struct pms_error *config_of(struct pms_resolver *resolver, const struct pms_pmu *pmu,
@@ -167,15 +167,15 @@ static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool ta
     return NULL;
 }
 
-struct pms_error *pms_draft_add_generic(struct pms_resolver *resolver, struct pms_draft *draft,
-                                        const struct pms_pmu *pmu,
-                                        const struct pms_generic_event *generic,
-                                        struct pms_terms terms)
+struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
+                                          struct pms_pending *pending, const struct pms_pmu *pmu,
+                                          const struct pms_generic_event *generic,
+                                          struct pms_terms terms)
 {
     struct pms_encoding encoding = {
         .pmu = pmu, .type = generic->type, .config = {generic->config}, .scale = 1};
     struct pms_terms substitutes = {0};
-    draft->event.generic = generic->name;
+    pending->event.generic = generic->name;
     PMS_TRY(find_native(resolver, generic, &encoding));
     if (!encoding.native_known)
         PMS_TRY(pms_rule_terms(resolver, pmu, PMS_RULE_SUBSTITUTE_NAMES, &substitutes));
@@ -184,8 +184,8 @@ struct pms_error *pms_draft_add_generic(struct pms_resolver *resolver, struct pm
     if (names && names->value.text)
         PMS_TRY(find_substitute(resolver, pmu, generic->name, names->value.text, &definition));
     if (definition.name) {
-        draft->event.stands_for = definition.name;
-        return pms_draft_add(resolver, draft, pmu, &definition, terms);
+        pending->event.stands_for = definition.name;
+        return pms_pending_add(resolver, pending, pmu, &definition, terms);
     }
     if (substitutes.count)
         PMS_TRY(explain_unmapped(resolver, names, &encoding));
@@ -200,5 +200,5 @@ struct pms_error *pms_draft_add_generic(struct pms_resolver *resolver, struct pm
     PMS_TRY(pms_machine_core_pmus(resolver->machine, &cores));
     if (cores->count > 1)
         encoding.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-    return pms_vector_push(&draft->encodings, encoding);
+    return pms_vector_push(&pending->encodings, encoding);
 }

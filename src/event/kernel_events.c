@@ -9,14 +9,14 @@
 static struct pms_error *finish(struct pms_resolver *resolver, const char *pmu,
                                 struct pms_event event, struct pms_encoding encoding)
 {
-    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {.event = event};
+    PMS_SCOPED(pms_pending_release) struct pms_pending pending = {.event = event};
     PMS_TRY(pms_machine_pmu(resolver->machine, pmu, &encoding.pmu));
     encoding.type = encoding.pmu->type;
     PMS_TRY(pms_terms_apply(resolver, &(struct pms_definition){0}, resolver->terms, &encoding));
     encoding.native_config = encoding.config[0];
     encoding.native_known = true;
-    PMS_TRY(pms_vector_push(&draft.encodings, encoding));
-    return pms_draft_finish(resolver, &draft);
+    PMS_TRY(pms_vector_push(&pending.encodings, encoding));
+    return pms_pending_finish(resolver, &pending);
 }
 
 struct pms_error *pms_resolve_software(struct pms_resolver *resolver,

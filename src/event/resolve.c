@@ -5,23 +5,23 @@
 #include "base/parse.h"
 #include "event/resolver.h"
 
-struct pms_error *pms_draft_finish(struct pms_resolver *resolver, struct pms_draft *draft)
+struct pms_error *pms_pending_finish(struct pms_resolver *resolver, struct pms_pending *pending)
 {
     struct pms_event_list *list = resolver->list;
-    struct pms_event event = draft->event;
+    struct pms_event event = pending->event;
     if (list->events.count >= PMS_MAX_EVENTS)
         return pms_error_new(PMS_ERROR_LIMIT, "more than the limit of %d events", PMS_MAX_EVENTS);
     if (resolver->name || !event.name)
         event.name = PMS_NEED(pms_arena_strdup(
             &list->arena, resolver->name ? resolver->name : resolver->written->whole.text));
     event.unit = event.unit ? event.unit : "";
-    PMS_FOR_EACH (encoding, &draft->encodings) {
+    PMS_FOR_EACH (encoding, &pending->encodings) {
         encoding->period = resolver->period;
         encoding->frequency = resolver->frequency;
         PMS_TRY(pms_modifiers_apply(resolver, encoding));
     }
-    event.encoding_count = draft->encodings.count;
-    event.encodings = PMS_NEED(pms_arena_copy(&list->arena, draft->encodings.items,
+    event.encoding_count = pending->encodings.count;
+    event.encodings = PMS_NEED(pms_arena_copy(&list->arena, pending->encodings.items,
                                               event.encoding_count, sizeof(*event.encodings)));
     return pms_vector_push(&list->events, event);
 }
@@ -42,7 +42,7 @@ static struct pms_error *resolve_generic(struct pms_resolver *resolver,
 {
     if (generic->type == PERF_TYPE_SOFTWARE)
         return pms_resolve_software(resolver, generic);
-    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {0};
+    PMS_SCOPED(pms_pending_release) struct pms_pending pending = {0};
     PMS_SCOPED(pms_vector_release) struct pms_pmus cores = {0};
     if (!generic->tool)
         PMS_TRY(pms_resolver_cores(resolver, &cores));
@@ -50,11 +50,11 @@ static struct pms_error *resolve_generic(struct pms_resolver *resolver,
         return pms_invalid(resolver, resolver->terms.items[0].name.at,
                            "%s takes no terms but name=", generic->name);
     else
-        draft.event =
+        pending.event =
             (struct pms_event){.generic = generic->name, .unit = "ns", .tool = generic->tool};
     PMS_FOR_EACH (pmu, &cores)
-        PMS_TRY(pms_draft_add_generic(resolver, &draft, *pmu, generic, resolver->terms));
-    return pms_draft_finish(resolver, &draft);
+        PMS_TRY(pms_pending_add_generic(resolver, &pending, *pmu, generic, resolver->terms));
+    return pms_pending_finish(resolver, &pending);
 }
 
 /* The terms with one taken out (or PMS_NONE), and with config=RAW put in if `raw` is such a word.
@@ -87,7 +87,7 @@ static const struct pms_word *naming_word(const struct pms_term *term)
 }
 
 /* pmu/terms/ on one PMU, where one of the terms may name an event. */
-static struct pms_error *add_from_terms(struct pms_resolver *resolver, struct pms_draft *draft,
+static struct pms_error *add_from_terms(struct pms_resolver *resolver, struct pms_pending *pending,
                                         const struct pms_pmu *pmu)
 {
     struct pms_definition definition = {0};
@@ -104,30 +104,30 @@ static struct pms_error *add_from_terms(struct pms_resolver *resolver, struct pm
             continue;
         PMS_TRY(other_terms(resolver, i, is_raw ? word : NULL, &rest));
         if (is_generic && !definition.name)
-            return pms_draft_add_generic(resolver, draft, pmu, &generic, rest);
+            return pms_pending_add_generic(resolver, pending, pmu, &generic, rest);
         if (is_generic && !rest.count)
-            draft->event.generic = generic.name;
-        return pms_draft_add(resolver, draft, pmu, &definition, rest);
+            pending->event.generic = generic.name;
+        return pms_pending_add(resolver, pending, pmu, &definition, rest);
     }
-    return pms_draft_add(resolver, draft, pmu, &definition, resolver->terms);
+    return pms_pending_add(resolver, pending, pmu, &definition, resolver->terms);
 }
 
 /* A pattern covers those of its PMUs that know the terms; the rest are not an error. */
 static struct pms_error *resolve_on_pmus(struct pms_resolver *resolver, const struct pms_pmus *pmus)
 {
-    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {0};
+    PMS_SCOPED(pms_pending_release) struct pms_pending pending = {0};
     bool terse = resolver->list->terse;
     resolver->list->terse = true;
     struct pms_error *error = NULL;
     for (size_t i = 0; !error && i < pmus->count; i++)
-        error =
-            pms_error_ignore(add_from_terms(resolver, &draft, pmus->items[i]), PMS_ERROR_NOT_FOUND);
+        error = pms_error_ignore(add_from_terms(resolver, &pending, pmus->items[i]),
+                                 PMS_ERROR_NOT_FOUND);
     resolver->list->terse = terse;
     if (error)
         return error;
-    if (!draft.encodings.count)
-        PMS_TRY(add_from_terms(resolver, &draft, pmus->items[0]));
-    return pms_draft_finish(resolver, &draft);
+    if (!pending.encodings.count)
+        PMS_TRY(add_from_terms(resolver, &pending, pmus->items[0]));
+    return pms_pending_finish(resolver, &pending);
 }
 
 /* "cpu" also means the core PMUs where they have other names. */
@@ -139,14 +139,14 @@ static struct pms_error *match_pmus(struct pms_resolver *resolver, const char *p
     return pms_machine_match_pmus(resolver->machine, pattern, pmus);
 }
 
-static struct pms_error *add_named(struct pms_resolver *resolver, struct pms_draft *draft,
+static struct pms_error *add_named(struct pms_resolver *resolver, struct pms_pending *pending,
                                    const struct pms_pmus *pmus, const char *name)
 {
     PMS_FOR_EACH (pmu, pmus) {
         struct pms_definition definition;
         PMS_TRY(pms_definition_find(resolver, *pmu, name, &definition));
         if (definition.name)
-            PMS_TRY(pms_draft_add(resolver, draft, *pmu, &definition, resolver->terms));
+            PMS_TRY(pms_pending_add(resolver, pending, *pmu, &definition, resolver->terms));
     }
     return NULL;
 }
@@ -167,7 +167,7 @@ static struct pms_error *resolve_each_kind(struct pms_resolver *resolver, struct
 {
     const struct pms_written_event *written = resolver->written;
     for (bool several = false; pmus->count; several = true) {
-        PMS_SCOPED(pms_draft_release) struct pms_draft draft = {0};
+        PMS_SCOPED(pms_pending_release) struct pms_pending pending = {0};
         PMS_SCOPED(pms_vector_release) struct pms_pmus kind = {0};
         const struct pms_pmu *first = pmus->items[0];
         size_t left = 0;
@@ -179,11 +179,11 @@ static struct pms_error *resolve_each_kind(struct pms_resolver *resolver, struct
         }
         pmus->count = left;
         if (several || left)
-            draft.event.name = PMS_NEED(pms_arena_printf(&resolver->list->arena, "%s.%s",
-                                                         first->family, written->whole.text));
-        PMS_TRY(add_named(resolver, &draft, &kind, written->head.text));
-        if (draft.encodings.count)
-            PMS_TRY(pms_draft_finish(resolver, &draft));
+            pending.event.name = PMS_NEED(pms_arena_printf(&resolver->list->arena, "%s.%s",
+                                                           first->family, written->whole.text));
+        PMS_TRY(add_named(resolver, &pending, &kind, written->head.text));
+        if (pending.encodings.count)
+            PMS_TRY(pms_pending_finish(resolver, &pending));
     }
     return NULL;
 }
@@ -221,7 +221,7 @@ static struct pms_error *find_in_sysfs(struct pms_resolver *resolver, struct pms
 }
 
 /* pmu.EVENT */
-static struct pms_error *add_prefixed(struct pms_resolver *resolver, struct pms_draft *draft)
+static struct pms_error *add_prefixed(struct pms_resolver *resolver, struct pms_pending *pending)
 {
     const char *name = resolver->written->head.text, *dot = strchr(name, '.');
     if (!dot)
@@ -229,23 +229,23 @@ static struct pms_error *add_prefixed(struct pms_resolver *resolver, struct pms_
     PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
     const char *prefix = PMS_NEED(pms_arena_strndup(resolver->scratch, name, (size_t)(dot - name)));
     PMS_TRY(match_pmus(resolver, prefix, &pmus));
-    return add_named(resolver, draft, &pmus, dot + 1);
+    return add_named(resolver, pending, &pmus, dot + 1);
 }
 
 /* Looks where it is cheapest first. Appends nothing for an unknown name. */
 static struct pms_error *resolve_name(struct pms_resolver *resolver)
 {
-    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {0};
+    PMS_SCOPED(pms_pending_release) struct pms_pending pending = {0};
     PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
     PMS_TRY(pms_resolver_cores(resolver, &pmus));
-    PMS_TRY(add_named(resolver, &draft, &pmus, resolver->written->head.text));
+    PMS_TRY(add_named(resolver, &pending, &pmus, resolver->written->head.text));
     pmus.count = 0;
-    if (!draft.encodings.count)
+    if (!pending.encodings.count)
         PMS_TRY(find_in_tables(resolver, &pmus));
-    if (!draft.encodings.count && !pmus.count)
-        PMS_TRY(add_prefixed(resolver, &draft));
-    if (draft.encodings.count)
-        return pms_draft_finish(resolver, &draft);
+    if (!pending.encodings.count && !pmus.count)
+        PMS_TRY(add_prefixed(resolver, &pending));
+    if (pending.encodings.count)
+        return pms_pending_finish(resolver, &pending);
     if (!pmus.count)
         PMS_TRY(find_in_sysfs(resolver, &pmus));
     return resolve_each_kind(resolver, &pmus);

@@ -31,21 +31,21 @@ struct pms_resolver {
 };
 
 /* An event while its encodings gather. */
-struct pms_draft {
+struct pms_pending {
     struct pms_event event;
     PMS_VECTOR(struct pms_encoding) encodings;
 };
 
-static inline void pms_draft_release(struct pms_draft *draft)
+static inline void pms_pending_release(struct pms_pending *pending)
 {
-    pms_vector_release(&draft->encodings);
+    pms_vector_release(&pending->encodings);
 }
 
 /* resolve.c: appends the event or events that the written one means. */
 PMS_MUST_USE struct pms_error *pms_resolve(struct pms_resolver *resolver);
-/* Gives the draft its name, unless it has one, and the modifiers, and appends it to the list. */
-PMS_MUST_USE struct pms_error *pms_draft_finish(struct pms_resolver *resolver,
-                                                struct pms_draft *draft);
+/* Gives the event its name, unless it has one, and the modifiers, and appends it to the list. */
+PMS_MUST_USE struct pms_error *pms_pending_finish(struct pms_resolver *resolver,
+                                                  struct pms_pending *pending);
 /* The core PMUs to use. */
 PMS_MUST_USE struct pms_error *pms_resolver_cores(struct pms_resolver *resolver,
                                                   struct pms_pmus *cores);
@@ -61,16 +61,17 @@ PMS_MUST_USE struct pms_error *pms_definition_find(struct pms_resolver *resolver
                                                    const struct pms_pmu *pmu, const char *name,
                                                    struct pms_definition *definition);
 /* Adds an encoding made of a definition, which may be empty, and then of the user's terms. */
-PMS_MUST_USE struct pms_error *pms_draft_add(struct pms_resolver *resolver, struct pms_draft *draft,
-                                             const struct pms_pmu *pmu,
-                                             const struct pms_definition *definition,
-                                             struct pms_terms terms);
+PMS_MUST_USE struct pms_error *pms_pending_add(struct pms_resolver *resolver,
+                                               struct pms_pending *pending,
+                                               const struct pms_pmu *pmu,
+                                               const struct pms_definition *definition,
+                                               struct pms_terms terms);
 /* Adds the encoding of a generic hardware event on one core PMU. */
-PMS_MUST_USE struct pms_error *pms_draft_add_generic(struct pms_resolver *resolver,
-                                                     struct pms_draft *draft,
-                                                     const struct pms_pmu *pmu,
-                                                     const struct pms_generic_event *generic,
-                                                     struct pms_terms terms);
+PMS_MUST_USE struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
+                                                       struct pms_pending *pending,
+                                                       const struct pms_pmu *pmu,
+                                                       const struct pms_generic_event *generic,
+                                                       struct pms_terms terms);
 
 /* terms.c */
 /* Takes name=, period= and freq= out of the written terms, and refuses perf's that we lack. */
