@@ -76,16 +76,6 @@ struct pms_error *pms_pending_add(struct pms_resolver *resolver, struct pms_pend
     return pms_vector_push(&pending->encodings, encoding);
 }
 
-static struct pms_error *config_of(struct pms_resolver *resolver, const struct pms_pmu *pmu,
-                                   const char *name, const char *terms, uint64_t *config)
-{
-    struct pms_encoding encoding = {.pmu = pmu};
-    PMS_TRY(pms_terms_apply(resolver, &(struct pms_definition){.name = name, .terms = terms},
-                            (struct pms_terms){0}, &encoding));
-    *config = encoding.config[0];
-    return NULL;
-}
-
 /* The first that the driver lists of names such as "br_retired|pc_write_retired". */
 static struct pms_error *find_listed(struct pms_resolver *resolver, const struct pms_pmu *pmu,
                                      const char *names, const struct pms_driver_event **event)
@@ -111,8 +101,13 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
     if (!names && generic->other)
         PMS_TRY(find_listed(resolver, pmu, generic->other, &event));
     encoding->native_known = event;
-    if (event)
-        return config_of(resolver, pmu, event->name, event->terms, &encoding->native_config);
+    if (event) {
+        struct pms_encoding native = {.pmu = pmu};
+        PMS_TRY(pms_terms_apply(resolver, &(struct pms_definition){event->name, event->terms},
+                                (struct pms_terms){0}, &native));
+        encoding->native_config = native.config[0];
+        return NULL;
+    }
     const struct pms_strings *listed;
     PMS_TRY(pms_pmu_event_names(pmu, &listed));
     if (names && listed->count)
@@ -122,37 +117,24 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
     return NULL;
 }
 
-static struct pms_error *find_by_number(struct pms_resolver *resolver, const struct pms_pmu *pmu,
-                                        uint64_t number, struct pms_definition *definition)
-{
-    PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
-    PMS_TRY(pms_catalog_events(resolver->catalog, pmu, &events));
-    PMS_FOR_EACH (event, &events) {
-        uint64_t config = 0;
-        PMS_TRY(pms_error_ignore(config_of(resolver, pmu, event->name, event->terms, &config),
-                                 PMS_ERROR_INVALID));
-        if (config == number)
-            return pms_definition_find(resolver, pmu, event->name, definition);
-    }
-    return NULL;
-}
-
 /* The table's event for a generic name. Names drift between releases, and numbers between chips. */
 static struct pms_error *find_substitute(struct pms_resolver *resolver, const struct pms_pmu *pmu,
                                          const char *generic, const char *names,
                                          struct pms_definition *definition)
 {
-    const char *text;
-    uint64_t number;
+    const char *number;
     PMS_SCOPED(pms_vector_release) struct pms_strings choices = {0};
     PMS_TRY(pms_split(resolver->scratch, names, "|", &choices));
     PMS_FOR_EACH (name, &choices)
         if (!definition->name)
             PMS_TRY(pms_definition_find(resolver, pmu, *name, definition));
-    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, generic, &text));
-    if (!definition->name && text && pms_parse_unsigned(text, &number))
-        PMS_TRY(find_by_number(resolver, pmu, number, definition));
-    return NULL;
+    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, generic, &number));
+    if (definition->name || !number)
+        return NULL;
+    struct pms_table_event event;
+    const char *terms = PMS_NEED(pms_arena_printf(resolver->scratch, "event=%s", number));
+    PMS_TRY(pms_catalog_event_by_terms(resolver->catalog, pmu, terms, &event));
+    return event.name ? pms_definition_find(resolver, pmu, event.name, definition) : NULL;
 }
 
 static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool table_would_help,

@@ -62,17 +62,18 @@ static struct pms_error *resolve_generic(struct pms_resolver *resolver,
 static struct pms_error *other_terms(struct pms_resolver *resolver, size_t omitted,
                                      const struct pms_word *raw, struct pms_terms *terms)
 {
+    struct pms_terms given = resolver->terms;
     struct pms_term *items =
-        PMS_NEED(pms_arena_new(resolver->scratch, struct pms_term, resolver->terms.count + 1));
+        PMS_NEED(pms_arena_new(resolver->scratch, struct pms_term, given.count + 1));
     *terms = (struct pms_terms){items, 0};
     if (raw) {
         const char *digits = raw->text + (strncasecmp(raw->text, "r0x", 3) == 0 ? 3 : 1);
         const char *number = PMS_NEED(pms_arena_printf(resolver->scratch, "0x%s", digits));
         items[terms->count++] = (struct pms_term){{"config", raw->at}, {number, raw->at}};
     }
-    for (size_t i = 0; i < resolver->terms.count; i++)
+    for (size_t i = 0; i < given.count; i++)
         if (i != omitted)
-            items[terms->count++] = resolver->terms.items[i];
+            items[terms->count++] = given.items[i];
     return NULL;
 }
 

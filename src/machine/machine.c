@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/parse.h"
@@ -158,7 +159,7 @@ struct pms_error *pms_machine_has(struct pms_machine *machine, const char *path,
     }
     struct pms_machine_path full;
     PMS_TRY(pms_machine_path(machine, &full, "%s", path));
-    *present = faccessat(AT_FDCWD, full.text, F_OK, AT_EACCESS) == 0;
+    *present = lstat(full.text, &(struct stat){0}) == 0;
     if (*present || errno == ENOENT || errno == ENOTDIR)
         return NULL;
     return pms_error_system(errno, "cannot open %s", full.text);

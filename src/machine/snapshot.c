@@ -26,6 +26,7 @@ static const char *const copied[] = {
     EACH_CPU "/cpufreq/base_frequency",
     PMS_NODE_FOLDER "/online|has_cpu",
     PMS_NODE_FOLDER "/node[0-9]*/cpulist|cpumap",
+    "cpuid/*/general|fixed",
     "proc/sys/kernel/nmi_watchdog|perf_event_paranoid|perf_event_max_sample_rate|perf_user_access",
 };
 

@@ -1,8 +1,11 @@
 /* pmuscope snapshot */
+#include <inttypes.h>
+
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
 #include "event/tracepoints.h"
+#include "plan/cpuid.h"
 
 struct settings {
     struct cli_context context;
@@ -26,6 +29,30 @@ static const struct cli_syntax syntax = {
     .takes_operands = true,
 };
 
+static struct pms_error *add_mask(struct pms_snapshot *snapshot, const struct pms_pmu *pmu,
+                                  const char *kind, uint64_t mask)
+{
+    struct pms_machine_file file;
+    file.path = PMS_NEED(pms_arena_printf(&snapshot->arena, "cpuid/%s/%s", pmu->name, kind));
+    file.text = PMS_NEED(pms_arena_printf(&snapshot->arena, "0x%" PRIx64, mask));
+    return pms_vector_push(&snapshot->files, file);
+}
+
+/* sysfs does not show which counters an x86 core has. */
+static struct pms_error *add_counters(struct pms_machine *machine, struct pms_snapshot *snapshot)
+{
+    const struct pms_pmus *cores;
+    PMS_TRY(pms_machine_core_pmus(machine, &cores));
+    PMS_FOR_EACH (core, cores) {
+        struct pms_cpuid_counters counters = pms_cpuid_of_host(*core);
+        if (!counters.general)
+            continue;
+        PMS_TRY(add_mask(snapshot, *core, "general", counters.general));
+        PMS_TRY(add_mask(snapshot, *core, "fixed", counters.fixed));
+    }
+    return NULL;
+}
+
 static struct pms_error *capture(const char *root, const char *folder)
 {
     PMS_OWNED(pms_machine_free) struct pms_machine *machine = NULL;
@@ -33,6 +60,8 @@ static struct pms_error *capture(const char *root, const char *folder)
     PMS_TRY(pms_machine_open(root, &machine));
     PMS_TRY(pms_snapshot_capture(machine, &snapshot));
     PMS_TRY(pms_tracepoints_capture(machine, &snapshot));
+    if (pms_machine_is_host(machine))
+        PMS_TRY(add_counters(machine, &snapshot));
     PMS_TRY(pms_snapshot_write(&snapshot, folder));
     cli_note("wrote %zu files; use them with --machine %s", snapshot.files.count, folder);
     return NULL;
