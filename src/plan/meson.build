@@ -2,6 +2,7 @@ counting_sources += files(
   'cpuid.c',
   'fit.c',
   'groups.c',
+  'indexes.c',
   'lanes.c',
   'model.c',
   'pack.c',

@@ -32,7 +32,26 @@ static struct pms_error *read_number(struct pms_context *context, const struct p
     return NULL;
 }
 
-static struct pms_error *count_counters(struct pms_context *context, struct pms_model *model)
+/* A snapshot may hold what CPUID said on its host. */
+static struct pms_error *ask_cpuid(struct pms_machine *machine, struct pms_arena *arena,
+                                   const struct pms_pmu *pmu, struct pms_cpuid_counters *own)
+{
+    if (pms_machine_is_host(machine)) {
+        *own = pms_cpuid_of_host(pmu);
+        return NULL;
+    }
+    for (int fixed = 0; fixed < 2; fixed++) {
+        const char *text, *path = PMS_NEED(pms_arena_printf(arena, "cpuid/%s/%s", pmu->name,
+                                                            fixed ? "fixed" : "general"));
+        PMS_TRY(pms_machine_value(machine, path, &text));
+        if (text && !pms_parse_hex(text, fixed ? &own->fixed : &own->general))
+            return pms_error_new(PMS_ERROR_INVALID, "%s: '%s' is no mask", path, text);
+    }
+    return NULL;
+}
+
+static struct pms_error *count_counters(struct pms_context *context, struct pms_arena *arena,
+                                        struct pms_model *model)
 {
     const struct pms_pmu *pmu = model->pmu;
     uint64_t fixed = 0, assumed = USUAL_COUNTERS, free_running = 0;
@@ -45,8 +64,8 @@ static struct pms_error *count_counters(struct pms_context *context, struct pms_
     PMS_TRY(read_number(context, pmu, "FixedCounters", &fixed));
     PMS_TRY(read_number(context, pmu, "AssumedCounters", &assumed));
     struct pms_cpuid_counters own = {0};
-    if (pmu->kind == PMS_PMU_CORE && pms_machine_is_host(context->machine))
-        own = pms_cpuid_of_host(pmu);
+    if (pmu->kind == PMS_PMU_CORE)
+        PMS_TRY(ask_cpuid(context->machine, arena, pmu, &own));
     if (own.general) {
         model->source = PMS_COUNTERS_FROM_CPUID;
         model->counters = pms_counter_set(own.general, own.fixed);
@@ -81,7 +100,7 @@ struct pms_error *pms_model_load(struct pms_context *context, struct pms_arena *
     *model = (struct pms_model){pmu, .group_size = PMS_MOST_TOGETHER};
     if (pmu->absent)
         return NULL;
-    PMS_TRY(count_counters(context, model));
+    PMS_TRY(count_counters(context, arena, model));
     uint64_t safe = UINT64_MAX, greedy = 0;
     PMS_TRY(read_number(context, pmu, "SafeCounters", &safe));
     PMS_TRY(read_number(context, pmu, "GroupSize", &model->group_size));

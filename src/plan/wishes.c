@@ -1,5 +1,4 @@
-/* Turns a PMU's metrics, usual ratios and single events into wishes, and their packing into groups.
- */
+/* Turns a PMU's metrics, usual ratios and single events into wishes, and those into groups. */
 #include "plan/builder.h"
 #include "plan/pack.h"
 #include "plan/ratio.h"
@@ -31,21 +30,6 @@ static size_t member_of(const struct lane_plan *state, size_t item)
     return *pms_item_member(state->builder, item_at(state, item));
 }
 
-static int compare_indexes(const void *a, const void *b)
-{
-    return PMS_COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
-
-static void sort_unique(struct pms_indexes *items)
-{
-    pms_vector_sort(items, compare_indexes);
-    size_t kept = 0;
-    PMS_FOR_EACH (item, items)
-        if (!kept || items->items[kept - 1] != *item)
-            items->items[kept++] = *item;
-    items->count = kept;
-}
-
 /* Whether the draft already lies within one group, such as one of the user's. */
 static bool is_planned(const struct lane_plan *state)
 {
@@ -70,7 +54,7 @@ static struct pms_error *wish(struct lane_plan *state, const struct pms_bundle *
     bool needed = !is_planned(state);
     for (size_t i = 0; i < kept; i++)
         PMS_TRY(pms_lane_find(state->lane, item_at(state, draft->items[i])->leader, draft));
-    sort_unique(draft);
+    pms_indexes_sort_unique(draft);
     struct pms_fit fit = state->problem.empty;
     if (needed && pms_items_fit(state->lane, draft, &fit, &(size_t){0}) == PMS_FITS) {
         struct pms_wish made = {state->problem.items.count, draft->count};
@@ -213,7 +197,7 @@ static struct pms_error *make_groups(struct lane_plan *state)
             for (size_t j = 0; j < part.count; j++)
                 PMS_TRY(pms_vector_push(&state->draft, state->problem.items.items[part.first + j]));
         } while ((at = next[at]));
-        sort_unique(&state->draft);
+        pms_indexes_sort_unique(&state->draft);
         planned_as[group_of[i]] = state->builder->plan->groups.count;
         PMS_TRY(pms_group_of_items(state->builder, state->lane, &state->draft));
         state->draft.count = 0;
