@@ -1,0 +1,141 @@
+/* Turns each candidate's result into readings of the measures. */
+#include <fnmatch.h>
+#include <math.h>
+
+#include "compare/compare.h"
+
+/* Tables do not say which way is better, so the name has to. More of anything else is worse. */
+static bool suggests_higher_is_better(const char *metric, const char *unit)
+{
+    static const char *const patterns[] = {
+        "ipc",       "ipc_*",      "*_ipc",       "*_coreipc", "tma_info_*_ip*", "*_per_cycle",
+        "*retiring", "*hit_rate*", "*hit_ratio*", "*flops*",   "*_ilp",          "*_mlp",
+    };
+    for (size_t i = 0; i < PMS_LENGTH(patterns); i++)
+        if (fnmatch(patterns[i], metric, FNM_CASEFOLD) == 0)
+            return true;
+    return pms_ends_with(unit, "B/s");
+}
+
+struct row {
+    int kind;
+    const char *subject, *unit, *scope, *cgroup, *pmu;
+    double value; /* serves as the only run where there are no `runs` */
+    struct pms_runs runs;
+    const char *reason;
+    double coverage;
+    bool user_only;
+};
+
+static struct pms_error *find_measure(struct pms_comparison *comparison, const struct row *row,
+                                      struct pms_measure **measure)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text key = {0};
+    pms_text_printf(&key, "%d%s", row->kind, row->subject);
+    const char *const details[] = {row->scope, row->cgroup, row->pmu};
+    for (size_t i = 0; i < PMS_LENGTH(details); i++)
+        if (details[i] && *details[i] && !pms_equal(details[i], "all"))
+            pms_text_printf(&key, " [%s]", details[i]);
+    PMS_TRY(pms_text_check(&key));
+    size_t id;
+    PMS_TRY(pms_intern_add(&comparison->keys, key.bytes, key.length, &id));
+    if (id == comparison->measures.count) {
+        struct pms_arena *arena = &comparison->arena;
+        struct pms_measure made = {
+            .name = pms_intern_text(&comparison->keys, id) + 1,
+            .subject = PMS_NEED(pms_arena_strdup(arena, row->subject)),
+            .unit = PMS_NEED(pms_arena_strdup(arena, row->unit)),
+            .kind = row->kind,
+            .higher_is_better = row->kind == PMS_MEASURE_METRIC &&
+                                suggests_higher_is_better(row->subject, row->unit),
+            .readings = PMS_NEED(pms_arena_new(arena, struct pms_reading, comparison->capacity)),
+        };
+        PMS_TRY(pms_vector_push(&comparison->measures, made));
+    }
+    *measure = &comparison->measures.items[id];
+    return NULL;
+}
+
+static struct pms_error *add_row(struct pms_comparison *comparison, struct row row)
+{
+    struct pms_measure *measure;
+    PMS_TRY(find_measure(comparison, &row, &measure));
+    struct pms_reading *reading = &measure->readings[comparison->candidates.count - 1];
+    if (reading->runs.count)
+        return NULL;
+    *reading = (struct pms_reading){
+        .runs = pms_runs_summarise(row.runs.count ? row.runs : (struct pms_runs){&row.value, 1}),
+        .unit = PMS_NEED(pms_arena_strdup(&comparison->arena, row.unit)),
+        .user_only = row.user_only,
+        .coverage = row.coverage,
+    };
+    if (!reading->runs.count && row.reason)
+        reading->reason = PMS_NEED(pms_arena_strdup(&comparison->arena, row.reason));
+    return NULL;
+}
+
+static struct pms_error *add_usage(struct pms_comparison *comparison,
+                                   const struct pms_result *result)
+{
+    static const char *const names[] = {"wall_time", "cpu_time", "peak_memory"};
+    static const char *const units[] = {"s", "s", "bytes"};
+    size_t runs = result->runs.count ?: 1;
+    const struct pms_usage *usage = result->runs.count ? result->runs.items : &result->usage;
+    PMS_FREED double *values = PMS_NEED(calloc(runs, sizeof(*values)));
+    for (size_t which = 0; which < PMS_LENGTH(names); which++) {
+        for (size_t i = 0; i < runs; i++)
+            values[i] = (double[]){usage[i].elapsed, usage[i].user + usage[i].system,
+                                   usage[i].peak_memory}[which];
+        struct row row = {PMS_MEASURE_USAGE, names[which], units[which], .runs = {values, runs},
+                          .coverage = 1};
+        if (pms_runs_summarise(row.runs).count)
+            PMS_TRY(add_row(comparison, row));
+    }
+    return NULL;
+}
+
+static bool is_split_by_pmu(const struct pms_result *result, const struct pms_count *count)
+{
+    const struct pms_count *first = result->counts.items, *end = first + result->counts.count;
+    for (const struct pms_count *other = count - (count > first); other < end && other <= count + 1;
+         other++)
+        if (count->pmu && other->pmu && !pms_equal(other->pmu, count->pmu) &&
+            pms_equal(other->event, count->event))
+            return true;
+    return false;
+}
+
+struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const char *name,
+                                     const struct pms_result *result)
+{
+    name = PMS_NEED(pms_arena_strdup(&comparison->arena, name));
+    PMS_TRY(pms_vector_push(&comparison->candidates, name));
+    PMS_TRY(add_usage(comparison, result));
+    PMS_FOR_EACH (count, &result->counts) {
+        const char *pmu = is_split_by_pmu(result, count) ? count->pmu : NULL;
+        PMS_TRY(add_row(comparison,
+                        (struct row){PMS_MEASURE_EVENT, count->event, count->unit, count->scope,
+                                     count->cgroup, pmu, count->value, count->runs, count->reason,
+                                     count->coverage, count->user_only}));
+    }
+    PMS_FOR_EACH (metric, &result->metrics) {
+        bool valid = metric->status == PMS_METRIC_OK;
+        PMS_TRY(add_row(comparison, (struct row){PMS_MEASURE_METRIC, metric->metric, metric->unit,
+                                                 metric->scope, metric->cgroup, metric->pmu,
+                                                 valid ? metric->value : NAN,
+                                                 valid ? metric->runs : (struct pms_runs){0},
+                                                 metric->reason, metric->coverage}));
+    }
+    PMS_FOR_EACH (note, &result->notes)
+        PMS_TRY(pms_intern_add(&comparison->notes, *note, strlen(*note), &(size_t){0}));
+    return NULL;
+}
+
+void pms_comparison_release(struct pms_comparison *comparison)
+{
+    pms_vector_release(&comparison->candidates);
+    pms_vector_release(&comparison->measures);
+    pms_intern_release(&comparison->keys);
+    pms_intern_release(&comparison->notes);
+    pms_arena_release(&comparison->arena);
+}
