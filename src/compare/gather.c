@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "compare/compare.h"
 
 /* Tables do not say which way is better, so the name has to. More of anything else is worse. */

@@ -1,6 +1,7 @@
 /* The numbers and sentences that the text and the Markdown report share. */
 #pragma once
 
+#include "base/text.h"
 #include "compare/compare.h"
 
 /* The most runs behind any of a candidate's readings. */
