@@ -88,6 +88,18 @@ static struct pms_error *find_listed(struct pms_resolver *resolver, const struct
     return NULL;
 }
 
+static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool table_would_help,
+                                          struct pms_encoding *encoding)
+{
+    const char *advice = NULL;
+    if (table_would_help)
+        PMS_TRY(pms_catalog_advice(resolver->catalog, &advice));
+    encoding->unimplemented = PMS_NEED(pms_arena_printf(
+        &resolver->list->arena, "the driver does not map this generic event%s%s",
+        advice ? ". " : "; 'pmuscope list' shows the chip's own", advice ? advice : ""));
+    return NULL;
+}
+
 /* Learns from sysfs what the driver makes of a generic event. */
 static struct pms_error *find_native(struct pms_resolver *resolver,
                                      const struct pms_generic_event *generic,
@@ -95,8 +107,12 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
 {
     const struct pms_pmu *pmu = encoding->pmu;
     const struct pms_driver_event *event = NULL;
-    const char *names;
-    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_GENERIC_EVENTS, generic->name, &names));
+    struct pms_terms mapped;
+    PMS_TRY(pms_rule_terms(resolver, pmu, PMS_RULE_GENERIC_EVENTS, &mapped));
+    const struct pms_term *term = pms_terms_find(mapped, generic->name);
+    const char *names = term ? term->value.text : NULL;
+    if (term && !names)
+        return explain_unmapped(resolver, false, encoding);
     PMS_TRY(find_listed(resolver, pmu, names ? names : generic->name, &event));
     if (!names && generic->other)
         PMS_TRY(find_listed(resolver, pmu, generic->other, &event));
@@ -135,18 +151,6 @@ static struct pms_error *find_substitute(struct pms_resolver *resolver, const st
     const char *terms = PMS_NEED(pms_arena_printf(resolver->scratch, "event=%s", number));
     PMS_TRY(pms_catalog_event_by_terms(resolver->catalog, pmu, terms, &event));
     return event.name ? pms_definition_find(resolver, pmu, event.name, definition) : NULL;
-}
-
-static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool table_would_help,
-                                          struct pms_encoding *encoding)
-{
-    const char *advice = NULL;
-    if (table_would_help)
-        PMS_TRY(pms_catalog_advice(resolver->catalog, &advice));
-    encoding->unimplemented = PMS_NEED(pms_arena_printf(
-        &resolver->list->arena, "the driver does not map this generic event%s%s",
-        advice ? ". " : "; 'pmuscope list' shows the chip's own", advice ? advice : ""));
-    return NULL;
 }
 
 struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,

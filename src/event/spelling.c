@@ -32,7 +32,8 @@ static struct pms_error *spell_word(const struct pms_pmu *pmu, const uint64_t *c
     PMS_FOR_EACH (name, names) {
         const struct pms_field *field;
         PMS_TRY(pms_pmu_field(pmu, *name, &field));
-        if (!field || field->word != word || !(config[word] & field->mask))
+        if (!field || field->word != word ||
+            !(config[word] & field->mask || pms_equal(*name, "event")))
             continue;
         twice |= covered & field->mask;
         covered |= field->mask;

@@ -173,7 +173,7 @@ def test_filters_filter(opens, event, word, expected):
     ("LLC-loads", False), ("LLC-load-misses", False), ("r36", False), ("r11", True),
     ("armv8_pmuv3/event=0x36/", False), ("ll_cache_rd", False), ("cycles", True), ("r8005", True),
     ("arm_cmn/type=5,eventid=1/", True), ("arm_cmn/type=5,eventid=0x3ff/", False),
-    ("arm_cmn/hnf_cache_miss,eventid=0x3ff/", False),
+    ("arm_cmn/hnf_cache_miss,eventid=0x3ff/", False), ("LLC-stores", False),
 ])
 def test_arm_events_that_the_pmu_lacks(opens, tmp_path, event, implemented):
     with tarfile.open(Path(__file__).parents[1] / "fixtures/arm64-real-drivers.tar.gz") as tar:
