@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs the Debian or Ubuntu packages that are missing.
+# Sourced by the other scripts: installs missing Debian or Ubuntu packages, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
@@ -22,7 +24,40 @@ need_packages() {
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
+# Installs those that this distribution has. What depends on the others is skipped, and says so.
+want_packages() {
+    command -v apt-cache >/dev/null || return 0
+    local package offered=()
+    for package in "$@"; do
+        if apt-cache show "$package" 2>/dev/null | grep -qE '^(Filename|Status): '; then
+            offered+=("$package")
+        fi
+    done
+    [ ${#offered[@]} -eq 0 ] || need_packages "${offered[@]}"
+}
+
+build_libraries=(libc6-dev libjson-c-dev libplist-dev libdw-dev libelf-dev libiberty-dev
+    libzstd-dev zlib1g-dev libtraceevent-dev libevent-dev)
+
 need_build_packages() {
-    need_packages gcc libc6-dev meson ninja-build pkg-config libjson-c-dev libplist-dev libdw-dev \
-        libelf-dev libiberty-dev libzstd-dev libtraceevent-dev libevent-dev
+    need_packages gcc meson ninja-build pkg-config "${build_libraries[@]}"
+}
+
+# usage: build_into FOLDER [MESON OPTION...]      Prints nothing unless it fails.
+build_into() {
+    local folder=$1 log
+    shift
+    if [ ! -f "$folder/build.ninja" ]; then
+        echo "building into $folder" >&2
+        log=$(meson setup "$folder" "$root" "$@" 2>&1) || { echo "$log" >&2; return 1; }
+    elif [ $# -gt 0 ]; then
+        meson configure "$folder" "$@" >/dev/null
+    fi
+    log=$(ninja -C "$folder" 2>&1 </dev/null) || { echo "$log" >&2; return 1; }
+}
+
+# Stock Debian and Ubuntu let no ordinary user count anything.
+counting_is_refused() {
+    [ "$(id -u)" -ne 0 ] && [ "$(cat /proc/sys/kernel/perf_event_paranoid 2>/dev/null || echo 0)" -gt 2 ] &&
+        ! "$root/build/pmuscope" stat -e page-faults -- true 2>/dev/null
 }
