@@ -3,7 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 /* A block for each object lets AddressSanitizer see overruns. */
 enum { FIRST_BLOCK = 0, LARGEST_BLOCK = 0 };
 #else

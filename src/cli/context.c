@@ -16,7 +16,7 @@ const struct cli_option cli_tables_options[] = {
 
 const struct cli_option cli_die_map_options[] = {
     {0, "die-map", "MAP", cli_set_string, offsetof(struct cli_context, die_map),
-     "say on which die CPUs and uncore PMUs sit"},
+     "place CPUs and PMUs on dies: cpu0-63=0,node1=1,arm_cmn_0=S0-D1"},
     {0},
 };
 

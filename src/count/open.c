@@ -170,6 +170,8 @@ static struct pms_error *open_group(struct pms_session *session, const struct pm
     PMS_FREED size_t *parts = PMS_NEED(calloc(group->count, sizeof(size_t)));
     PMS_FREED size_t *done = PMS_NEED(calloc(group->count, sizeof(size_t)));
     PMS_TRY(pms_group_try(session, group, parts));
+    if (group->note)
+        PMS_TRY(pms_session_note(session, group->note));
     for (size_t i = 0; i < group->count; i++) {
         strands[i].pass = session->pass;
         PMS_TRY(pms_strand_place(session, members[i].event, group->pmu, &strands[i]));

@@ -1,34 +1,6 @@
 /* Which of the usual events are shown with a ratio beside them. */
 #include "count/state.h"
-
-#define MISS_RATE(metric, of)                                                                      \
-    {                                                                                              \
-        metric, "%", "of all " of, 100                                                             \
-    }
-
-static const struct usual_ratio {
-    const char *event, *over; /* generic names; a NULL `over` is the elapsed time */
-    struct pms_ratio_kind kind;
-} usual_ratios[] = {
-    {"task-clock", NULL, {"cpus_utilized", "", "CPUs utilized", 1e-3}},
-    {"cpu-clock", NULL, {"cpus_utilized", "", "CPUs utilized", 1e-3}},
-    {"cycles", "task-clock", {"cycles_frequency", "GHz", "GHz", 1e-6}},
-    {"cycles", "cpu-clock", {"cycles_frequency", "GHz", "GHz", 1e-6}},
-    {"instructions", "cycles", {"insn_per_cycle", "", "insn per cycle", 1}},
-    {"branch-misses", "branches", MISS_RATE("branch_miss_rate", "branches")},
-    {"cache-misses", "cache-references", MISS_RATE("cache_miss_rate", "cache refs")},
-    {"cache-misses", "instructions", {"cache_misses_per_kilo_insn", "", "per 1000 insn", 1e3}},
-    {"stalled-cycles-frontend",
-     "cycles",
-     {"frontend_cycles_idle", "%", "frontend cycles idle", 100}},
-    {"stalled-cycles-backend", "cycles", {"backend_cycles_idle", "%", "backend cycles idle", 100}},
-    {"L1-dcache-load-misses", "L1-dcache-loads", MISS_RATE("l1d_miss_rate", "L1-dcache accesses")},
-    {"L1-icache-load-misses", "L1-icache-loads", MISS_RATE("l1i_miss_rate", "L1-icache accesses")},
-    {"LLC-load-misses", "LLC-loads", MISS_RATE("llc_load_miss_rate", "LL-cache accesses")},
-    {"LLC-store-misses", "LLC-stores", MISS_RATE("llc_store_miss_rate", "LL-cache stores")},
-    {"dTLB-load-misses", "dTLB-loads", MISS_RATE("dtlb_miss_rate", "dTLB cache accesses")},
-    {"iTLB-load-misses", "iTLB-loads", MISS_RATE("itlb_miss_rate", "iTLB cache accesses")},
-};
+#include "result/ratio.h"
 
 static const struct pms_ratio_kind rate = {NULL, "", "/sec", 1e3};
 
@@ -61,8 +33,8 @@ static struct pms_pairing pair(const struct pms_session *session, const struct p
                                const struct pms_column *column)
 {
     const struct pms_event *event = &session->request->events.events.items[column->event];
-    for (size_t i = 0; event->generic && i < PMS_LENGTH(usual_ratios); i++) {
-        const struct usual_ratio *usual = &usual_ratios[i];
+    for (const struct pms_usual_ratio *usual = pms_usual_ratios; event->generic && usual->event;
+         usual++) {
         if (!pms_equal(usual->event, event->generic))
             continue;
         size_t over = usual->over ? find_divisor(session, generic, column, usual->over) : PMS_NONE;

@@ -1,6 +1,7 @@
 #include "kernel/access.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -9,8 +10,6 @@
 #include "base/parse.h"
 #include "kernel/procfs.h"
 #include "kernel/syscall.h"
-
-enum { SYS_ADMIN_BIT = 21, PERFMON_BIT = 38 };
 
 static struct pms_error *read_privileges(struct pms_machine *machine, struct pms_access *access)
 {
@@ -22,9 +21,9 @@ static struct pms_error *read_privileges(struct pms_machine *machine, struct pms
         pms_parse_hex(text, &effective);
     PMS_TRY(pms_machine_value(machine, "proc/self/uid_map", &text));
     access->user_namespace = text && !pms_ends_with(text, " 4294967295");
-    access->has_admin = !access->user_namespace && effective >> SYS_ADMIN_BIT & 1;
+    access->has_admin = !access->user_namespace && effective >> CAP_SYS_ADMIN & 1;
     access->has_perfmon =
-        access->has_admin || (!access->user_namespace && effective >> PERFMON_BIT & 1);
+        access->has_admin || (!access->user_namespace && effective >> CAP_PERFMON & 1);
 
     int reach = pms_perf_reach();
     PMS_TRY(pms_task_field(&arena, 0, "Seccomp:", &text));

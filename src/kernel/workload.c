@@ -1,6 +1,8 @@
 #include "kernel/workload.h"
 
 #include <errno.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -18,6 +20,9 @@ __attribute__((noreturn)) static void run_child(int gate,
         dup2(options->stderr_fd, STDERR_FILENO);
     if (options->file_limit)
         setrlimit(RLIMIT_NOFILE, options->file_limit);
+    /* What was lent for counting is not lent to the workload. File capabilities end at exec. */
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_LOWER, CAP_PERFMON, 0, 0);
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_LOWER, CAP_SYS_ADMIN, 0, 0);
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(EXIT_FAILURE);
