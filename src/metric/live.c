@@ -73,8 +73,10 @@ static struct pms_error *add_bundle(struct pms_metric_source *source, struct pms
 struct pms_error *pms_metrics_bind(struct pms_metrics *metrics, struct pms_event_list *events,
                                    bool whole_cores)
 {
-    struct live live = {
-        {read_literal, probe, find, add_bundle}, events, {.context = events->context}, whole_cores};
+    struct live live = {{read_literal, probe, find, add_bundle},
+                        events,
+                        {.context = events->context, .terse = true},
+                        whole_cores};
     struct pms_error *error = pms_metrics_bind_source(metrics, &live.source);
     pms_events_release(&live.probed);
     return error;

@@ -3,10 +3,14 @@
 
 #include "topdown/topdown.h"
 
+/* Past this many intervals, neighbours are merged. */
+#define PMS_MAX_TIMELINE_POINTS 1024
+
 struct pms_timeline;
 
 PMS_MUST_USE struct pms_error *pms_timeline_new(struct pms_timeline **timeline);
 void pms_timeline_free(struct pms_timeline *timeline);
+PMS_DEFINE_OWNED(struct pms_timeline, pms_timeline_free)
 
 /* Copies what the charts need of one interval. */
 PMS_MUST_USE struct pms_error *pms_timeline_add(struct pms_timeline *timeline,
