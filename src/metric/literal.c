@@ -23,10 +23,12 @@ static struct pms_error *read_tsc_frequency(struct pms_machine *machine, double 
     *value = pms_machine_is_host(machine) ? tsc_from_cpuid() : 0;
     if (*value > 0)
         return NULL;
-    /* Older processors give it in their name: "... @ 2.10GHz". */
-    const char *cpuinfo = NULL, *unit = "";
-    PMS_TRY(
-        pms_error_ignore(pms_machine_value(machine, "proc/cpuinfo", &cpuinfo), PMS_ERROR_LIMIT));
+    /* Intel's older processors give it in their name: "... @ 2.10GHz". */
+    const char *id, *cpuinfo = NULL, *unit = "";
+    PMS_TRY(pms_machine_cpu_id(machine, -1, &id));
+    if (pms_starts_with(id, "GenuineIntel"))
+        PMS_TRY(pms_error_ignore(pms_machine_value(machine, "proc/cpuinfo", &cpuinfo),
+                                 PMS_ERROR_LIMIT));
     const char *at = cpuinfo ? strstr(cpuinfo, " @ ") : NULL;
     double gigahertz = at ? pms_scan_real(at + 3, &unit) : 0;
     *value = pms_starts_with(unit, "GHz") ? gigahertz * 1e9 : PMS_UNKNOWN;
@@ -59,14 +61,10 @@ static struct pms_error *read_slots(struct pms_machine *machine, const struct pm
 
 static struct pms_error *read_pmem(struct pms_machine *machine, double *value)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_strings tables = {0};
-    PMS_TRY(pms_error_ignore(pms_machine_folder(machine, "sys/firmware/acpi/tables", &tables),
-                             PMS_ERROR_PERMISSION));
-    *value = 0;
-    PMS_FOR_EACH (table, &tables)
-        if (pms_equal(*table, "NFIT"))
-            *value = 1;
-    return NULL;
+    bool present;
+    struct pms_error *error = pms_machine_has(machine, "sys/firmware/acpi/tables/NFIT", &present);
+    *value = error ? PMS_UNKNOWN : present;
+    return pms_error_ignore(error, PMS_ERROR_PERMISSION);
 }
 
 static struct pms_error *count_cpus(struct pms_machine *machine, bool offline_too, double *value)

@@ -1,0 +1,1 @@
+counting_sources += files('describe.c')

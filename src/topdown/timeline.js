@@ -43,7 +43,10 @@
         return child;
     }
 
-    /** @param {Element} parent @param {string} tag @param {Object<string, string | number>} attributes */
+    /**
+     * @param {Element} parent @param {string} tag
+     * @param {Object<string, string | number>} attributes
+     */
     function draw(parent, tag, attributes) {
         const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
         for (const [name, value] of Object.entries(attributes))
@@ -71,10 +74,13 @@
         if (typeof value !== "number")
             return value === null ? "missing" : "out of range";
         const unit = series.unit === "%" || !series.unit ? series.unit : ` ${series.unit}`;
-        return `${point < 0 ? "mean " : ""}${brief.format(value)}${unit}${series.count ? "/s" : ""}`;
+        return (point < 0 ? "mean " : "") + brief.format(value) + unit + (series.count ? "/s" : "");
     }
 
-    /** A round step that cuts a span into at most `parts`. @param {number} span @param {number} parts */
+    /**
+     * A round step that cuts a span into at most `parts`.
+     * @param {number} span @param {number} parts
+     */
     function stepFor(span, parts) {
         const power = 10 ** Math.floor(Math.log10(span / parts));
         return power * ([1, 2, 5].find((factor) => power * factor * parts >= span) || 10);
@@ -101,7 +107,7 @@
         const y = (value) =>
             MARGIN.top + (high - value) / (high - low) * (height - MARGIN.top - MARGIN.bottom);
         for (let value = low; value < high + step / 2; value += step) {
-            draw(svg, "line", {class: "rule", x1: x(0), x2: x(duration), y1: y(value), y2: y(value)});
+            draw(svg, "path", {class: "rule", d: `M${x(0)} ${y(value)}H${x(duration)}`});
             draw(svg, "text", {x: x(0) - 6, y: y(value) + 4, "text-anchor": "end"}).textContent =
                 brief.format(Math.round(value / step) * step);
         }
@@ -116,8 +122,9 @@
     function chart(figure, group, width) {
         const height = group.length > 1 ? 240 : 130;
         const caption = add(figure, "figcaption");
-        const svg = draw(figure, "svg", {viewBox: `0 0 ${width} ${height}`, role: "img",
-                                         "aria-label": group.map((series) => series.name).join(", ")});
+        const names = group.map((series) => series.name).join(", ");
+        const svg = draw(figure, "svg",
+                         {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": names});
         const spans = pile(group);
         const range = [0, 0];
         for (const span of spans.flat()) {
@@ -143,7 +150,9 @@
         readouts.push((point) => {
             const at = point < 0 ? -10 : x((startOf(point) + data.ends[point]) / 2);
             cursor.setAttribute("transform", `translate(${at})`);
-            group.forEach((series, index) => { outputs[index].textContent = describe(series, point); });
+            group.forEach((series, index) => {
+                outputs[index].textContent = describe(series, point);
+            });
         });
         svg.addEventListener("pointermove", (event) => {
             const bounds = svg.getBoundingClientRect();
@@ -168,7 +177,7 @@
 
     /** @param {string} heading @param {Series[]} list */
     function section(heading, list) {
-        const groups = groupsOf(list.filter((series) => series.values.some((value) => value !== null)));
+        const groups = groupsOf(list.filter(({values}) => values.some((value) => value !== null)));
         if (!groups.length)
             return;
         add(element("charts"), "h2", heading);
@@ -192,9 +201,9 @@
         section("Metrics over time", here.filter((series) => !series.count));
         section("Counts per second", here.filter((series) => series.count));
         if (here.some((series) => series.values.includes(false)))
-            add(element("charts"), "p", "A red strip marks values that were out of range.").className = "note";
+            add(element("charts"), "p", "A red strip marks values that were out of range.");
         if (!data.ends.length)
-            add(element("charts"), "p", "Count with -I for charts over time.").className = "note";
+            add(element("charts"), "p", "Count with -I for charts over time.");
         showPoint(-1);
     }
 
@@ -203,9 +212,8 @@
         const rows = all("tr", tree);
         const levels = rows.map((row) => Number(row.dataset.level));
         const open = rows.map((row, at) => levels[at] < OPEN_LEVELS || row.className === "path");
-        const buttons = rows.map((row, at) => (levels[at + 1] > levels[at] ?
-            row.children[0].insertBefore(document.createElement("button"), row.children[0].firstChild) :
-            null));
+        const buttons = all("th", tree).map((cell, at) => (levels[at + 1] > levels[at] ?
+            cell.insertBefore(document.createElement("button"), cell.firstChild) : null));
         const refresh = () => {
             let shownTo = 1;
             rows.forEach((row, at) => {
