@@ -1,39 +1,7 @@
 /* The values of #smt_on and its like. Each reads as little of the machine as it can. */
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 #include "base/parse.h"
 #include "machine/topology.h"
 #include "metric/source.h"
-
-/* 0 where the processor does not say. */
-static double tsc_from_cpuid(void)
-{
-#ifdef __x86_64__
-    unsigned denominator, numerator, crystal, unused;
-    if (__get_cpuid(0x15, &denominator, &numerator, &crystal, &unused) && denominator)
-        return (double)crystal * numerator / denominator;
-#endif
-    return 0;
-}
-
-static struct pms_error *read_tsc_frequency(struct pms_machine *machine, double *value)
-{
-    *value = pms_machine_is_host(machine) ? tsc_from_cpuid() : 0;
-    if (*value > 0)
-        return NULL;
-    /* Intel's older processors give it in their name: "... @ 2.10GHz". */
-    const char *id, *cpuinfo = NULL, *unit = "";
-    PMS_TRY(pms_machine_cpu_id(machine, -1, &id));
-    if (pms_starts_with(id, "GenuineIntel"))
-        PMS_TRY(pms_error_ignore(pms_machine_value(machine, "proc/cpuinfo", &cpuinfo),
-                                 PMS_ERROR_LIMIT));
-    const char *at = cpuinfo ? strstr(cpuinfo, " @ ") : NULL;
-    double gigahertz = at ? pms_scan_real(at + 3, &unit) : 0;
-    *value = pms_starts_with(unit, "GHz") ? gigahertz * 1e9 : PMS_UNKNOWN;
-    return NULL;
-}
 
 static struct pms_error *read_smt(struct pms_machine *machine, double *value)
 {
@@ -114,7 +82,9 @@ struct pms_error *pms_literal_read(struct pms_context *context, enum pms_literal
     case PMS_LITERAL_HAS_PMEM:
         return read_pmem(machine, value);
     case PMS_LITERAL_SYSTEM_TSC_FREQ:
-        return read_tsc_frequency(machine, value);
+        PMS_TRY(pms_machine_tsc_hertz(machine, value));
+        *value = *value > 0 ? *value : PMS_UNKNOWN;
+        return NULL;
     default:
         return count_places(context, literal, value);
     }

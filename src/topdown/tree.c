@@ -5,7 +5,7 @@
 
 #include "base/parse.h"
 
-/* A table with this many metrics at level 1 replaces the built-in ones, whatever it calls them. */
+/* A table with this many metrics at level 1 hides weaker tables', whatever it calls them. */
 #define WHOLE_LEVEL 4
 
 static size_t find_node(const struct pms_topdown *topdown, size_t tree, const char *name,
@@ -86,13 +86,19 @@ static struct pms_error *add_level(struct pms_topdown *topdown, struct pms_tree 
         snprintf(group, sizeof(group), "%s%u", prefixes[i], level);
         PMS_TRY(pms_catalog_metrics(topdown->context->catalog, group, &found));
     }
-    size_t added = 0;
-    PMS_FOR_EACH (metric, &found)
-        added += level == 1 && is_for(tree, metric) && !metric->built_in;
-    PMS_FOR_EACH (metric, &found)
-        if (is_for(tree, metric) && !(metric->built_in && added >= WHOLE_LEVEL))
-            PMS_TRY(add_node(topdown, tree,
-                             (struct pms_node){*metric, topdown->trees.count, .level = level}));
+    const char *source = "";
+    size_t from_source = 0;
+    PMS_FOR_EACH (metric, &found) {
+        if (!is_for(tree, metric))
+            continue;
+        bool same_source = pms_equal(metric->source, source);
+        if (level == 1 && !same_source && from_source >= WHOLE_LEVEL)
+            break;
+        from_source = same_source ? from_source + 1 : 1;
+        source = metric->source;
+        PMS_TRY(add_node(topdown, tree,
+                         (struct pms_node){*metric, topdown->trees.count, .level = level}));
+    }
     return NULL;
 }
 
