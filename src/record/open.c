@@ -1,0 +1,324 @@
+#include "record/open.h"
+
+#include <errno.h>
+
+#include "kernel/opener.h"
+#include "record/recorder.h"
+
+enum { FORMAT_LOST = 1 << 4, LARGEST_GROUP_READ = 16384 };
+
+/* Returns an errno. */
+static int probe(struct perf_event_attr wanted)
+{
+    union pms_attr attr = {wanted};
+    attr.fields.type = PERF_TYPE_SOFTWARE;
+    attr.fields.config = PERF_COUNT_SW_DUMMY;
+    attr.fields.size = sizeof(attr);
+    attr.fields.disabled = attr.fields.exclude_kernel = 1;
+    PMS_CLOSED int fd = pms_perf_open(&attr, (struct pms_site){0, -1, -1}, -1);
+    return fd < 0 ? -fd : 0;
+}
+
+bool pms_can_sample_fields(uint64_t fields)
+{
+    return probe((struct perf_event_attr){.sample_type = fields}) == 0;
+}
+
+/* Leaves out the refinements that this kernel predates. */
+static void fit_to_kernel(struct pms_selection *selection)
+{
+    bool counts_lost = probe((struct perf_event_attr){.read_format = FORMAT_LOST}) != EINVAL;
+    bool has_build_ids = counts_lost || probe((struct perf_event_attr){.build_id = 1}) != EINVAL;
+    bool has_ksymbols = has_build_ids || probe((struct perf_event_attr){.ksymbol = 1}) != EINVAL;
+    bool splits_weight =
+        !(selection->sampling.fields & PERF_SAMPLE_WEIGHT_STRUCT) ||
+        probe((struct perf_event_attr){.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}) != EINVAL;
+    PMS_FOR_EACH (sampler, &selection->samplers) {
+        struct perf_event_attr *attr = &sampler->attr.fields;
+        attr->read_format |= PERF_FORMAT_ID | (counts_lost ? FORMAT_LOST : 0);
+        attr->build_id &= has_build_ids;
+        attr->ksymbol &= has_ksymbols;
+        if (!splits_weight && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+            attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+    }
+}
+
+/* On a machine with two core types, the watched CPUs may all be of one. */
+static struct pms_error *restrict_to_cpus(struct pms_selection *selection, struct pms_cpuset cpus)
+{
+    const char *first_name = selection->samplers.items[0].name;
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->samplers.count; i++) {
+        struct pms_sampler sampler = selection->samplers.items[i];
+        PMS_TRY(pms_cpuset_intersect(&selection->arena, sampler.cpus.count ? sampler.cpus : cpus, cpus,
+                                     &sampler.cpus));
+        sampler.leader -= i - kept;
+        if (sampler.cpus.count)
+            selection->samplers.items[kept++] = sampler;
+        else
+            PMS_TRY(pms_selection_note(
+                selection, pms_arena_printf(&selection->arena,
+                                            "%s is not sampled: it runs on none of the chosen CPUs",
+                                            sampler.name)));
+    }
+    selection->samplers.count = kept;
+    return kept ? NULL
+                : pms_error_new(PMS_ERROR_INVALID, "%s runs on none of the chosen CPUs", first_name);
+}
+
+/* Each cgroup gets its own copy of the events; with several, they are named EVENT@CGROUP. */
+static struct pms_error *repeat_for_cgroups(struct pms_selection *selection,
+                                            const struct pms_watched *watched)
+{
+    size_t count = selection->samplers.count;
+    for (size_t i = count; i < count * watched->cgroups.count; i++) {
+        struct pms_sampler copy = selection->samplers.items[i - count];
+        copy.leader += count;
+        PMS_TRY(pms_vector_push(&selection->samplers, copy));
+    }
+    for (size_t i = 0; i < count * watched->cgroups.count; i++) {
+        struct pms_sampler *sampler = &selection->samplers.items[i];
+        const struct pms_cgroup *cgroup = &watched->cgroups.items[i / count];
+        sampler->cgroup_fd = cgroup->fd;
+        if (watched->cgroups.count > 1)
+            sampler->name =
+                PMS_NEED(pms_arena_printf(&selection->arena, "%s@%s", sampler->name, cgroup->name));
+    }
+    return NULL;
+}
+
+/*
+ * Mappings must be reported from every CPU, from every thread and from the very start. Where the
+ * first event cannot do that, an event that counts nothing is added.
+ */
+static struct pms_error *choose_tracker(struct pms_selection *selection, struct pms_opened *opened,
+                                        bool delayed)
+{
+    struct pms_cpuset online;
+    PMS_TRY(pms_machine_online_cpus(selection->events.context->machine, &online));
+    const struct pms_sampler *first = &selection->samplers.items[0];
+    if (delayed || !opened->watched.threads.count || first->cpus.count != online.count ||
+        first->attr.fields.pinned ||
+        (first->attr.fields.sample_type & PERF_SAMPLE_READ &&
+         pms_selection_group_size(selection, 0) < selection->samplers.count)) {
+        PMS_TRY(pms_events_parse(&selection->events, "dummy:u"));
+        const struct pms_event *event = pms_vector_last(&selection->events.events);
+        opened->tracker = selection->samplers.count;
+        struct pms_sampler dummy = {event->name, event->encodings, .leader = opened->tracker,
+                                    .cpus = online, .cgroup_fd = -1};
+        pms_attr_init(&dummy.attr, dummy.encoding);
+        dummy.attr.fields.sample_type =
+            PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+        dummy.attr.fields.sample_period = dummy.attr.fields.sample_id_all = 1;
+        PMS_TRY(pms_vector_push(&selection->samplers, dummy));
+    }
+    const struct pms_sampling *sampling = &selection->sampling;
+    struct perf_event_attr *attr = &selection->samplers.items[opened->tracker].attr.fields;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->build_id = attr->ksymbol = 1;
+    attr->context_switch = sampling->switches;
+    /* perf finds unwind tables through the data mappings. */
+    attr->mmap_data = sampling->fields & PERF_SAMPLE_ADDR || sampling->call_graph == PMS_GRAPH_DWARF;
+    return NULL;
+}
+
+static struct pms_error *fit_to_target(struct pms_selection *selection,
+                                       const struct pms_target *target,
+                                       const struct pms_opened *opened, bool delayed)
+{
+    for (size_t i = 0; i < selection->samplers.count; i++) {
+        struct pms_sampler *sampler = &selection->samplers.items[i];
+        struct perf_event_attr *attr = &sampler->attr.fields;
+        if (selection->samplers.count > 1)
+            attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+        attr->disabled = sampler->leader == i;
+        attr->enable_on_exec = attr->disabled && target->child && (!delayed || i == opened->tracker);
+        attr->inherit = opened->watched.threads.count && !target->no_inherit;
+        if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
+            attr->inherit = 0;
+            PMS_TRY(pms_selection_note(selection,
+                                       "with :S, threads and processes that start later are not "
+                                       "sampled; to include them, sample the CPUs with -a"));
+        }
+    }
+    return NULL;
+}
+
+struct opening {
+    struct pms_selection *selection;
+    struct pms_opened *opened;
+    struct pms_opener opener;
+};
+
+/* Whether the event opens once `attr` has had something taken out. */
+static bool opens_as(struct opening *opening, const struct pms_sampler *sampler, union pms_attr attr,
+                     struct pms_site site, int leader)
+{
+    PMS_CLOSED int fd = pms_opener_open(&opening->opener, sampler->encoding, &attr, site, leader);
+    return fd >= 0;
+}
+
+/* Finds which request the kernel minds by dropping one after another. NULL if it is none of them. */
+static const char *find_objection(struct opening *opening, const struct pms_sampler *sampler,
+                                  struct pms_site site, int leader)
+{
+    union pms_attr attr = sampler->attr;
+    struct perf_event_attr *fields = &attr.fields;
+    fields->sample_type &= ~PERF_SAMPLE_PHYS_ADDR;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "physical addresses are hidden from this user; run as root or leave out --phys-data";
+    fields->sample_max_stack = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "its call chains would be deeper than kernel.perf_event_max_stack allows";
+    fields->sample_type &= ~(PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "page sizes need Linux 5.11";
+    fields->sample_type &= ~PERF_SAMPLE_BRANCH_STACK;
+    fields->branch_sample_type = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "its PMU does not record those branches, which -b, -j and --call-graph lbr need; "
+               "--call-graph fp and dwarf work everywhere";
+    fields->precise_ip = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return sampler->most_precise ? "it needs precise sampling, which this machine does not offer"
+                                     : "its PMU refuses that precise level; :P takes the best that "
+                                       "it accepts";
+    fields->freq = 0;
+    fields->sample_period = fields->sample_type = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "its PMU counts it, but does not sample it, or not with this period";
+    return NULL;
+}
+
+static struct pms_error *explain(struct opening *opening, const struct pms_sampler *sampler,
+                                 struct pms_site site, int leader, int number)
+{
+    const char *objection = number == EMFILE ? NULL : find_objection(opening, sampler, site, leader);
+    return pms_error_wrap(objection ? pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", objection)
+                                    : pms_opener_explain(&opening->opener, sampler->encoding,
+                                                         &sampler->attr, site, number),
+                          "cannot sample %s", sampler->name);
+}
+
+static int open_most_precise(struct opening *opening, struct pms_sampler *sampler,
+                             struct pms_site site, int leader)
+{
+    for (;; sampler->attr.fields.precise_ip--) {
+        union pms_attr attr = sampler->attr;
+        int fd = pms_opener_open(&opening->opener, sampler->encoding, &attr, site, leader);
+        if (fd >= 0)
+            sampler->attr = attr;
+        if (fd >= 0 || fd == -ESRCH || !sampler->most_precise || sampler->ids.count ||
+            sampler->attr.fields.precise_ip <= sampler->least_precise)
+            return fd;
+    }
+}
+
+static struct pms_error *open_group(struct opening *opening, size_t first, struct pms_site site)
+{
+    struct pms_opened *opened = opening->opened;
+    size_t end = first + pms_selection_group_size(opening->selection, first);
+    int leader = -1;
+    for (size_t i = first; i < end; i++) {
+        struct pms_sampler *sampler = &opening->selection->samplers.items[i];
+        int fd = open_most_precise(opening, sampler, site, leader);
+        if (fd == -ESRCH) /* the thread has ended */
+            return NULL;
+        if (fd < 0)
+            return explain(opening, sampler, site, leader, -fd);
+        PMS_TRY(pms_rings_add(&opened->rings, site.cpu, fd));
+        uint64_t id = 0;
+        int result = pms_perf_control(fd, PERF_EVENT_IOC_ID, (unsigned long)&id);
+        if (result < 0)
+            return pms_error_system(-result, "cannot identify %s", sampler->name);
+        PMS_TRY(pms_vector_push(&sampler->ids, id));
+        PMS_TRY(pms_vector_push(&opened->events, (struct pms_opened_event){fd, i}));
+        leader = i == first ? fd : leader;
+    }
+    return NULL;
+}
+
+/* A name says so, as in perf, when the kernel would not let itself be sampled. */
+static struct pms_error *mark_user_only(struct pms_selection *selection)
+{
+    PMS_FOR_EACH (sampler, &selection->samplers) {
+        if (!sampler->attr.fields.exclude_kernel || sampler->encoding->modifiers.exclude_kernel ||
+            selection->sampling.only_user)
+            continue;
+        const char *colon = strchr(sampler->name, ':');
+        if (colon && sampler->attr.fields.type == PERF_TYPE_TRACEPOINT)
+            colon = strchr(colon + 1, ':');
+        sampler->name = PMS_NEED(pms_arena_printf(&selection->arena, "%s%su", sampler->name,
+                                                  colon || strchr(sampler->name, '/') ? "" : ":"));
+    }
+    return pms_selection_note(selection, pms_user_only_note);
+}
+
+static struct pms_error *open_everywhere(struct pms_selection *selection, struct pms_opened *opened)
+{
+    struct opening opening = {selection, opened, {.context = selection->events.context}};
+    const struct pms_watched *watched = &opened->watched;
+    for (size_t thread = 0; thread < PMS_MAX(watched->threads.count, 1); thread++) {
+        pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
+        for (size_t i = 0; i < selection->samplers.count; i++) {
+            const struct pms_sampler *sampler = &selection->samplers.items[i];
+            for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
+                PMS_TRY(open_group(&opening, i,
+                                   (struct pms_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
+        }
+    }
+    PMS_FOR_EACH (sampler, &selection->samplers)
+        if (!sampler->ids.count)
+            return pms_error_new(PMS_ERROR_NOT_FOUND, "the tasks ended before they could be sampled");
+    return opening.opener.user_only ? mark_user_only(selection) : NULL;
+}
+
+struct pms_error *pms_open_selection(struct pms_selection *selection,
+                                     const struct pms_target *target, bool delayed,
+                                     struct pms_opened *opened)
+{
+    PMS_TRY(pms_watched_find(selection->events.context, target, &opened->watched));
+    PMS_TRY(restrict_to_cpus(selection, opened->watched.cpus));
+    PMS_TRY(repeat_for_cgroups(selection, &opened->watched));
+    PMS_TRY(choose_tracker(selection, opened, delayed));
+    PMS_TRY(fit_to_target(selection, target, opened, delayed));
+    fit_to_kernel(selection);
+    return open_everywhere(selection, opened);
+}
+
+struct pms_error *pms_opened_enable(const struct pms_opened *opened,
+                                    const struct pms_selection *selection, size_t sampler, bool on)
+{
+    PMS_FOR_EACH (event, &opened->events) {
+        if (selection->samplers.items[event->sampler].leader != event->sampler ||
+            (sampler != PMS_NONE && event->sampler != sampler))
+            continue;
+        int result = pms_perf_enable(event->fd, on);
+        if (result < 0 && on)
+            return pms_error_system(-result, "cannot start %s",
+                                    selection->samplers.items[event->sampler].name);
+    }
+    return NULL;
+}
+
+uint64_t pms_opened_lost(const struct pms_opened *opened, const struct pms_selection *selection)
+{
+    uint64_t lost = 0, words[LARGEST_GROUP_READ / sizeof(uint64_t)];
+    PMS_FOR_EACH (event, &opened->events) {
+        const struct pms_sampler *sampler = &selection->samplers.items[event->sampler];
+        uint64_t format = sampler->attr.fields.read_format;
+        /* Each event reads as its count, its id and its losses; a group's size comes first. */
+        size_t at = format & PERF_FORMAT_GROUP ? 3 * (event->sampler - sampler->leader + 1) : 2;
+        if (format & FORMAT_LOST &&
+            read(event->fd, words, sizeof(words)) > (ssize_t)(at * sizeof(*words)))
+            lost += words[at];
+    }
+    return lost;
+}
+
+void pms_opened_release(struct pms_opened *opened)
+{
+    pms_rings_release(&opened->rings);
+    pms_vector_release(&opened->events);
+    pms_watched_release(&opened->watched);
+}
