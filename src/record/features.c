@@ -131,7 +131,7 @@ static struct pms_error *describe_cpu(struct describer *describer)
     return NULL;
 }
 
-static void describe_host(struct pms_text *features, char *const *command_line)
+static void describe_host(struct pms_text *features, const char *const *command_line)
 {
     struct utsname host;
     struct sysinfo system;
@@ -267,7 +267,7 @@ static struct pms_error *describe_pmus(struct describer *describer)
 
 struct pms_error *pms_features_describe(struct pms_features *features,
                                         const struct pms_selection *selection,
-                                        char *const *command_line, bool brief)
+                                        const char *const *command_line, bool brief)
 {
     PMS_SCOPED(release_describer)
     struct describer describer = {features->bytes, selection->events.context->machine};

@@ -14,7 +14,7 @@ struct pms_features {
 /* What is known before the first sample. With `brief`, each event lists only its first id. */
 PMS_MUST_USE struct pms_error *pms_features_describe(struct pms_features *features,
                                                      const struct pms_selection *selection,
-                                                     char *const *command_line, bool brief);
+                                                     const char *const *command_line, bool brief);
 PMS_MUST_USE struct pms_error *pms_features_check(const struct pms_features *features);
 void pms_features_release(struct pms_features *features);
 

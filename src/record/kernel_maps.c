@@ -7,25 +7,9 @@
 #include "base/parse.h"
 #include "record/side_band.h"
 #include "symbols/optional.h"
+#include "symbols/running_kernel.h"
 
 enum { MOST_BPF_FUNCTIONS = 256, LONGEST_LINE = 1024 };
-
-PMS_DEFINE_OWNED(FILE, fclose)
-
-/* Reads on to a symbol; the kernel takes tens of milliseconds to print them all. 0 if not found. */
-static uint64_t read_to_symbol(FILE *kallsyms, const char *const *names, const char **found)
-{
-    for (char line[LONGEST_LINE]; fgets(line, sizeof(line), kallsyms);) {
-        const char *name = strrchr(pms_trim(line), ' ');
-        for (const char *const *wanted = names; name && *wanted; wanted++) {
-            if (pms_equal(name + 1, *wanted)) {
-                *found = *wanted;
-                return strtoull(line, NULL, 16);
-            }
-        }
-    }
-    return 0;
-}
 
 /* From the start of the kernel's code to the end of its data; 0 if that is hidden. */
 static uint64_t image_size(void)
@@ -97,14 +81,12 @@ static struct pms_error *describe_modules(struct pms_side_band *band)
 
 struct pms_error *pms_side_band_kernel(struct pms_side_band *band, bool *visible)
 {
-    static const char *const starts[] = {"_text", "_stext", NULL}, *const ends[] = {"_etext", NULL};
-    PMS_OWNED(fclose) FILE *kallsyms = fopen("/proc/kallsyms", "re");
-    const char *anchor, *last;
-    uint64_t start = kallsyms ? read_to_symbol(kallsyms, starts, &anchor) : 0;
+    const char *anchor;
+    uint64_t start = pms_running_kernel_start(&anchor);
     *visible = start != 0;
     if (!start)
         return NULL;
-    uint64_t size = image_size() ?: read_to_symbol(kallsyms, ends, &last) - start;
+    uint64_t size = image_size() ?: pms_running_kernel_symbol("_etext") - start;
     PMS_TRY(describe(band, NULL, PMS_KERNEL_NAME, anchor,
                      (struct pms_mmap_body){.start = start,
                                             .size = PMS_MIN(size, UINT64_MAX - start),

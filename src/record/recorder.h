@@ -10,7 +10,7 @@ struct pms_recorder;
 struct pms_recorder_options {
     const struct pms_target *target;
     const char *path;          /* "-" is standard output */
-    char *const *command_line; /* to describe the recording */
+    const char *const *command_line; /* to describe the recording */
     const char *child_name;    /* the name of the target's child until its exec */
     size_t ring_size;          /* for each CPU, a power of two; 0 chooses */
     int compression;           /* a zstd level, or 0 */

@@ -3,15 +3,21 @@
 
 #include "symbols/cache.h"
 #include "symbols/listings.h"
+#include "symbols/running_kernel.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 enum { SMALLEST_PAGE = 4096 };
 
-bool pms_same_kernel_release(const struct pms_symbols *symbols)
+bool pms_recorded_on_running_kernel(const struct pms_symbols *symbols)
 {
     struct utsname host;
     const char *recorded = symbols->options.kernel_release;
-    return !recorded || (uname(&host) == 0 && pms_equal(host.release, recorded));
+    if (recorded)
+        return uname(&host) == 0 && pms_equal(host.release, recorded);
+    PMS_FOR_EACH (object, &symbols->objects)
+        if ((*object)->kind == PMS_OBJECT_KERNEL && (*object)->anchor_address)
+            return pms_running_kernel_symbol((*object)->anchor) == (*object)->anchor_address;
+    return false;
 }
 
 static struct pms_error *is_running(struct pms_object *object, bool *running)
@@ -24,7 +30,7 @@ static struct pms_error *is_running(struct pms_object *object, bool *running)
     PMS_TRY(pms_build_id_of_running(module, &id));
     *running = object->build_id.size && (id.size || module)
                    ? pms_build_id_equal(&id, &object->build_id)
-                   : pms_same_kernel_release(object->symbols);
+                   : pms_recorded_on_running_kernel(object->symbols);
     return NULL;
 }
 

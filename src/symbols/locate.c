@@ -120,6 +120,8 @@ static struct pms_error *try_vmlinux(struct search *search)
     const struct pms_symbols_options *options = &search->object->symbols->options;
     if (options->vmlinux)
         return try_path(search, options->vmlinux);
+    if (!search->id.size && !pms_recorded_on_running_kernel(search->object->symbols))
+        return NULL;
     struct utsname host;
     uname(&host);
     for (size_t i = 0; i < PMS_LENGTH(places); i++)
@@ -135,7 +137,7 @@ static struct pms_error *search_binary(struct search *search)
     if (object->kind == PMS_OBJECT_VDSO) {
         size_t size;
         const void *image = pms_vdso_image(&size);
-        if (size && (search->id.size || pms_same_kernel_release(object->symbols)))
+        if (size && (search->id.size || pms_recorded_on_running_kernel(object->symbols)))
             offer(search, pms_elf_from_bytes(image, size, false));
         return try_cache(search, "/vdso");
     }

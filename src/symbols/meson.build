@@ -3,5 +3,5 @@ elfutils += dependency('zlib')
 analysis_sources += files(
   'build_id.c', 'cache.c', 'debug_info.c', 'demangle.c', 'elf_file.c', 'elf_symbols.c',
   'frame_rules.c', 'kernel.c', 'listings.c', 'locate.c', 'member.c', 'object.c', 'plt.c',
-  'source.c', 'symbols.c', 'table.c', 'unwind.c',
+  'running_kernel.c', 'source.c', 'symbols.c', 'table.c', 'unwind.c',
 )

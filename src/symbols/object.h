@@ -78,4 +78,4 @@ PMS_MUST_USE struct pms_error *pms_add_plt_symbols(Elf *elf, struct pms_table *t
 PMS_MUST_USE struct pms_error *pms_load_kernel_symbols(struct pms_object *object);
 PMS_MUST_USE struct pms_error *pms_load_module_symbols(struct pms_object *object);
 /* Whether, for want of a build id, the recording may be taken to be from the running kernel. */
-bool pms_same_kernel_release(const struct pms_symbols *symbols);
+bool pms_recorded_on_running_kernel(const struct pms_symbols *symbols);

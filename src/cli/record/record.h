@@ -1,0 +1,35 @@
+/* What `record`, `mem record` and `c2c record` share. */
+#pragma once
+
+#include "cli/context.h"
+#include "record/recorder.h"
+
+struct record_settings {
+    struct pms_sampling sampling;
+    struct pms_recorder_options recorder;
+    struct pms_target target;
+    struct cli_context context;
+    struct pms_strings events;
+    const struct pms_memory_choice *memory; /* chooses the events when none is named */
+    uint64_t delay_ms;
+    enum pms_format format;
+    bool quiet, dry_run;
+};
+
+extern const struct cli_option record_options[];
+extern const char record_perf_only[];
+
+/* The groups of options for settings that begin with a struct record_settings. */
+#define RECORD_OPTION_GROUPS                                                                       \
+    {record_options, 0}, {cli_cpu_options, offsetof(struct record_settings, target)},              \
+        {cli_cgroup_options, offsetof(struct record_settings, target)},                            \
+        {cli_tables_options, offsetof(struct record_settings, context)},                           \
+        {cli_machine_options, offsetof(struct record_settings, context)}
+
+/* Parses the command line into the settings, and records. Returns the exit status. */
+int record_run(const struct cli_syntax *syntax, int argc, char **argv,
+               struct record_settings *settings);
+
+/* For --dry-run. */
+PMS_MUST_USE struct pms_error *record_print_selection(const struct pms_selection *selection,
+                                                      enum pms_format format);

@@ -1,0 +1,252 @@
+/* Runs a recording: the workload, the signals that end it, and what the user is told. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "base/parse.h"
+#include "cli/messages.h"
+#include "cli/record/record.h"
+#include "kernel/workload.h"
+
+#define DEFAULT_EVENT "cycles:P"
+#define CLOCK_EVENT "cpu-clock"
+enum { SIGNAL_STATUS = 128 };
+
+struct run {
+    struct record_settings *settings;
+    struct pms_context *context;
+    struct pms_selection selection;
+    struct pms_recorder *recorder;
+    struct pms_workload workload;
+    struct pms_strings command_line;
+    sigset_t usual_mask;
+    int signal_fd, stop_signal;
+    size_t notes_told;
+};
+
+static void release_run(struct run *run)
+{
+    pms_recorder_free(run->recorder);
+    /* A second Ctrl-C must get through while a stubborn workload is waited for. */
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    if (run->stop_signal)
+        sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+    pms_workload_release(&run->workload);
+    pms_close(&run->signal_fd);
+    pms_selection_release(&run->selection);
+    pms_context_free(run->context);
+    pms_vector_release(&run->command_line);
+    pms_vector_release(&run->settings->events);
+    cli_context_release(&run->settings->context);
+}
+
+static void tell_notes(struct run *run)
+{
+    while (run->notes_told < run->selection.notes.count)
+        cli_note("%s", run->selection.notes.items[run->notes_told++]);
+}
+
+static struct pms_error *select_events(struct run *run, const char *fallback)
+{
+    const struct record_settings *settings = run->settings;
+    pms_selection_release(&run->selection);
+    run->selection = (struct pms_selection){{run->context}, settings->sampling};
+    PMS_FOR_EACH (events, &settings->events)
+        PMS_TRY(pms_events_parse(&run->selection.events, *events));
+    if (!settings->events.count)
+        PMS_TRY(settings->memory ? pms_select_memory_events(&run->selection, settings->memory)
+                                 : pms_events_parse(&run->selection.events, fallback));
+    PMS_TRY(pms_selection_build(&run->selection));
+    return settings->dry_run ? NULL
+                             : pms_recorder_open(&run->selection, &settings->recorder, &run->recorder);
+}
+
+/* Only the default event gives way to the clock, and only where cycles cannot be sampled. */
+static struct pms_error *open_recorder(struct run *run)
+{
+    const struct record_settings *settings = run->settings;
+    struct pms_error *error = select_events(run, DEFAULT_EVENT);
+    if (!error || pms_error_code(error) != PMS_ERROR_UNSUPPORTED || settings->events.count ||
+        settings->memory || settings->sampling.branch_filter ||
+        settings->sampling.call_graph == PMS_GRAPH_LBR)
+        return error;
+    pms_error_free(error);
+    PMS_TRY(select_events(run, CLOCK_EVENT));
+    cli_note("sampling the clock (" CLOCK_EVENT "), as this machine has no PMU that samples cycles");
+    return NULL;
+}
+
+/* Failed writes become errors, and the signals that end a recording are read from a descriptor. */
+static struct pms_error *catch_signals(struct run *run)
+{
+    sigset_t caught;
+    struct sigaction hangup;
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGINT);
+    sigaddset(&caught, SIGTERM);
+    sigaddset(&caught, SIGCHLD);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&caught, SIGHUP);
+    signal(SIGCHLD, SIG_DFL);
+    run->signal_fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    sigaddset(&caught, SIGPIPE);
+    sigaddset(&caught, SIGXFSZ);
+    if (run->signal_fd < 0 || sigprocmask(SIG_BLOCK, &caught, &run->usual_mask) != 0)
+        return pms_error_system(errno, "cannot catch signals");
+    return NULL;
+}
+
+static struct pms_error *prepare_target(struct run *run, char **command)
+{
+    struct record_settings *settings = run->settings;
+    struct pms_target *target = &settings->target;
+    bool named = target->processes || target->threads || target->cpus || target->cgroups;
+    target->size = sizeof(*target);
+    target->all_cpus |= !named && !*command;
+    target->no_inherit |= target->threads && !target->processes;
+    settings->recorder.target = target;
+    settings->recorder.delayed = settings->delay_ms;
+    if (!*command)
+        return NULL;
+    struct pms_workload_options options = {
+        command, &run->usual_mask,
+        .stdout_fd = pms_equal(settings->recorder.path, "-") ? STDERR_FILENO : 0};
+    PMS_TRY(pms_workload_fork(&run->workload, &options));
+    if (!named && !target->all_cpus) {
+        target->child = run->workload.pid;
+        settings->recorder.child_name = basename(*command);
+    }
+    return NULL;
+}
+
+static bool must_stop(struct run *run)
+{
+    for (struct signalfd_siginfo caught; read(run->signal_fd, &caught, sizeof(caught)) > 0;) {
+        if (caught.ssi_signo != SIGCHLD)
+            run->stop_signal = (int)caught.ssi_signo;
+        else if (run->workload.pid)
+            pms_workload_wait(&run->workload, false);
+    }
+    return run->stop_signal || run->workload.ended;
+}
+
+static struct pms_error *follow(struct run *run)
+{
+    uint64_t start = pms_now(), delay_ms = run->settings->delay_ms;
+    for (bool deserted = false; !must_stop(run) && !deserted;) {
+        uint64_t elapsed_ms = (pms_now() - start) / PMS_MILLISECOND;
+        if (delay_ms && elapsed_ms >= delay_ms) {
+            PMS_TRY(pms_recorder_enable(run->recorder));
+            delay_ms = 0;
+        }
+        uint64_t wait_ms = delay_ms ? PMS_MIN(delay_ms - elapsed_ms, INT_MAX) : INT_MAX;
+        PMS_TRY(pms_recorder_step(run->recorder, run->signal_fd, (int)wait_ms, &deserted));
+        /* The kernel also detaches from a program that gains privileges, which then runs on. */
+        deserted &= !run->settings->target.child;
+    }
+    return pms_recorder_finish(run->recorder);
+}
+
+static void tell_totals(const struct run *run)
+{
+    struct pms_recorder_totals totals = pms_recorder_totals(run->recorder);
+    const char *path = run->settings->recorder.path;
+    if (totals.lost)
+        cli_note("lost %" PRIu64 " records (%.1f%%) because a buffer of %zu KiB was full; "
+                 "raise -m or sample less often",
+                 totals.lost, 100.0 * (double)totals.lost / (double)(totals.lost + totals.samples),
+                 totals.ring_size / 1024);
+    if (totals.dropped)
+        cli_note("the hardware lost %" PRIu64 " samples", totals.dropped);
+    if (totals.throttled)
+        cli_note("the kernel throttled sampling %" PRIu64 " times, which leaves gaps; sample less often",
+                 totals.throttled);
+    if (!run->settings->quiet)
+        cli_note("wrote %" PRIu64 " sample%s (%.3f MB) to %s", totals.samples,
+                 totals.samples == 1 ? "" : "s", (double)totals.bytes / 1e6,
+                 pms_equal(path, "-") ? "standard output" : path);
+}
+
+static struct pms_error *record(struct run *run, char **command)
+{
+    struct record_settings *settings = run->settings;
+    PMS_TRY(cli_context_open(&settings->context, &run->context));
+    if (settings->dry_run) {
+        PMS_TRY(open_recorder(run));
+        tell_notes(run);
+        return record_print_selection(&run->selection, settings->format);
+    }
+    PMS_TRY(catch_signals(run));
+    PMS_TRY(prepare_target(run, command));
+    PMS_TRY(open_recorder(run));
+    tell_notes(run);
+    PMS_TRY(pms_recorder_start(run->recorder));
+    if (*command)
+        PMS_TRY(pms_workload_start(&run->workload));
+    PMS_TRY(pms_recorder_publish(run->recorder));
+    struct pms_error *error = follow(run);
+    tell_notes(run);
+    if (error)
+        return pms_error_wrap(error, "the recording ends early, with what could be written");
+    tell_totals(run);
+    return NULL;
+}
+
+static const char *find_misuse(const struct record_settings *settings, char **command)
+{
+    const struct pms_sampling *sampling = &settings->sampling;
+    uint64_t number;
+    if (sampling->frequency && sampling->period)
+        return "choose either a frequency (-F) or a period (-c)";
+    if (sampling->only_user && sampling->only_kernel)
+        return "choose either --all-user or --all-kernel";
+    if (sampling->call_graph == PMS_GRAPH_LBR && sampling->branch_filter)
+        return "--call-graph lbr needs the branch records for itself; leave out -b and -j";
+    if (!settings->dry_run && (settings->context.machine || settings->format != PMS_FORMAT_TEXT))
+        return "--machine and --format go with --dry-run";
+    if (settings->format == PMS_FORMAT_CSV)
+        return "--dry-run prints text or json";
+    if (!*settings->recorder.path)
+        return "-o needs the name of a file";
+    if (settings->memory && settings->events.count &&
+        (settings->memory->least_latency || settings->memory->loads != settings->memory->stores))
+        return "-e names the events itself; leave out -t and --ldlat";
+    if (settings->memory && *command && pms_parse_unsigned(*command, &number))
+        return "a number is not a command; a running process is chosen with --pid";
+    return NULL;
+}
+
+/* Copied before parsing, which reorders the arguments. */
+static struct pms_error *keep_command_line(struct run *run, const char *name, int argc, char **argv)
+{
+    PMS_TRY(pms_vector_push(&run->command_line, "pmuscope"));
+    for (int i = 0; i <= argc; i++)
+        PMS_TRY(pms_vector_push(&run->command_line, i ? argv[i] : name));
+    run->settings->recorder.command_line = run->command_line.items;
+    return NULL;
+}
+
+int record_run(const struct cli_syntax *syntax, int argc, char **argv,
+               struct record_settings *settings)
+{
+    PMS_SCOPED(release_run) struct run run = {settings, .signal_fd = -1};
+    settings->recorder.path = "perf.data";
+    char **command;
+    if (cli_fail(keep_command_line(&run, syntax->name, argc, argv)))
+        return CLI_EXIT_FAILURE;
+    int status = cli_parse(syntax, argc, argv, settings, &command);
+    if (status != CLI_PROCEED)
+        return status;
+    const char *misuse = find_misuse(settings, command);
+    if (misuse)
+        return cli_misuse(syntax, "%s", misuse);
+    if (cli_fail(record(&run, command)))
+        return run.workload.status ?: CLI_EXIT_FAILURE;
+    if (*command && run.stop_signal && !run.workload.ended)
+        return SIGNAL_STATUS + run.stop_signal;
+    return run.workload.status;
+}

@@ -1,0 +1,172 @@
+/* The options of the recording commands. */
+#include "base/parse.h"
+#include "cli/record/record.h"
+
+#define FIELD(name) offsetof(struct record_settings, name)
+
+enum { LARGEST_STACK_COPY = 65528, HIGHEST_LEVEL = 22, LARGEST_RING = 1 << 30 };
+
+static CLI_SETTER(set_frequency)
+{
+    if (!pms_equal_any_case(value, "max"))
+        return cli_set_positive(option, field, value);
+    *(uint64_t *)field = PMS_HIGHEST_FREQUENCY;
+    return NULL;
+}
+
+/* The constant holds PERF_SAMPLE_* bits. */
+static CLI_SETTER(add_fields)
+{
+    *(uint64_t *)field |= (unsigned)option->constant;
+    return NULL;
+}
+
+static CLI_SETTER(want_call_graph)
+{
+    struct pms_sampling *sampling = field;
+    sampling->call_graph = sampling->call_graph ?: PMS_GRAPH_FP;
+    return NULL;
+}
+
+static CLI_SETTER(set_call_graph)
+{
+    static const char *const methods[] = {"none", "fp", "dwarf", "lbr"};
+    struct pms_sampling *sampling = field;
+    PMS_FREED char *method = PMS_NEED(strdup(value));
+    char *size = method;
+    strsep(&size, ",");
+    size_t chosen = 0;
+    while (chosen < PMS_LENGTH(methods) && !pms_equal_any_case(pms_trim(method), methods[chosen]))
+        chosen++;
+    if (chosen == PMS_LENGTH(methods) || (size && chosen != PMS_GRAPH_FP && chosen != PMS_GRAPH_DWARF))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not fp[,FRAMES], dwarf[,BYTES] or lbr", value);
+    sampling->call_graph = (enum pms_call_graph)chosen;
+    sampling->graph_size = 0;
+    if (size && (!pms_parse_unsigned(pms_trim(size), &sampling->graph_size) || !sampling->graph_size ||
+                 sampling->graph_size > LARGEST_STACK_COPY))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a size from 1 to %d", size,
+                             LARGEST_STACK_COPY);
+    if (chosen == PMS_GRAPH_DWARF)
+        sampling->graph_size += -sampling->graph_size % 8;
+    return NULL;
+}
+
+/* The names stand for the bits of branch_sample_type, from the lowest up. */
+static CLI_SETTER(set_branches)
+{
+    static const char *const names[] = {
+        "u",     "k",    "hv",    "any",     "any_call", "any_ret",  "ind_call",  "abort_tx", "in_tx",
+        "no_tx", "cond", "stack", "ind_jmp", "call",     "no_flags", "no_cycles", "save_type", "hw_index",
+        "priv",  "counter"};
+    uint64_t *filter = field;
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings words = {0};
+    PMS_TRY(pms_split(&arena, value ?: "any", ",", &words));
+    PMS_FOR_EACH (word, &words) {
+        size_t bit = 0;
+        while (bit < PMS_LENGTH(names) && !pms_equal_any_case(*word, names[bit]))
+            bit++;
+        if (bit == PMS_LENGTH(names))
+            return pms_error_new(PMS_ERROR_INVALID,
+                                 "'%s' is not a kind of branch, such as any, any_call, cond or u", *word);
+        *filter |= UINT64_C(1) << bit;
+    }
+    if (!(*filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL))
+        *filter |= PERF_SAMPLE_BRANCH_ANY;
+    return NULL;
+}
+
+static CLI_SETTER(set_compression)
+{
+    uint64_t level = 1;
+    if (value && (!pms_parse_unsigned(value + (*value == '='), &level) || level > HIGHEST_LEVEL))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a level from 0 to %d", value, HIGHEST_LEVEL);
+    *(int *)field = (int)level;
+    return NULL;
+}
+
+/* Pages, or bytes with B, K, M or G; rounded up to a power of two. */
+static CLI_SETTER(set_ring_size)
+{
+    static const char units[] = "bkmg";
+    PMS_FREED char *digits = PMS_NEED(strndup(value, strspn(value, "0123456789")));
+    const char *suffix = value + strlen(digits), *unit = *suffix ? strchr(units, *suffix | ' ') : NULL;
+    uint64_t count, scale = unit ? UINT64_C(1) << 10 * (unit - units) : (uint64_t)getpagesize();
+    if (!pms_parse_unsigned(digits, &count) || !count || suffix[unit != NULL] || count > LARGEST_RING / scale)
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "'%s' is not a number of pages, or a size such as 4M, up to 1G", value);
+    size_t *size = field;
+    for (*size = (size_t)getpagesize(); *size < count * scale;)
+        *size *= 2;
+    return NULL;
+}
+
+static CLI_SETTER(set_cgroup)
+{
+    if (strchr(value, ',') || *(const char **)field)
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "give one cgroup for all events, or several with --for-each-cgroup");
+    return cli_set_string(option, field, value);
+}
+
+const struct cli_option record_options[] = {
+    {'e', "event", "EVENTS", cli_add_string, FIELD(events), "sample these events; may be repeated"},
+    {'F', "freq", "HZ", set_frequency, FIELD(sampling.frequency),
+     "samples a second, or max (default: 4000)"},
+    {'c', "count", "PERIOD", cli_set_positive, FIELD(sampling.period), "one sample for so many events"},
+    {0, "strict-freq", NULL, cli_set_true, FIELD(sampling.strict_frequency),
+     "fail, instead of slowing down, if the kernel allows less than -F"},
+    {'o', "output", "FILE", cli_set_string, FIELD(recorder.path),
+     "the recording (default: perf.data), or - for standard output"},
+    {'g', NULL, NULL, want_call_graph, FIELD(sampling), "record call chains, by frame pointers"},
+    {0, "call-graph", "METHOD", set_call_graph, FIELD(sampling),
+     "record call chains by fp[,FRAMES], dwarf[,STACK_BYTES] or lbr"},
+    {'d', "data", NULL, add_fields, FIELD(sampling.fields), "record data addresses and sources",
+     PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC},
+    {'W', "weight", NULL, add_fields, FIELD(sampling.fields), "record latencies",
+     PERF_SAMPLE_WEIGHT_STRUCT},
+    {0, "phys-data", NULL, add_fields, FIELD(sampling.fields), "record physical data addresses",
+     PERF_SAMPLE_PHYS_ADDR},
+    {0, "data-page-size", NULL, add_fields, FIELD(sampling.fields), "record the page size of data",
+     PERF_SAMPLE_DATA_PAGE_SIZE},
+    {0, "code-page-size", NULL, add_fields, FIELD(sampling.fields), "record the page size of code",
+     PERF_SAMPLE_CODE_PAGE_SIZE},
+    {'b', "branch-any", NULL, set_branches, FIELD(sampling.branch_filter),
+     "record the last branches taken"},
+    {'j', "branch-filter", "KINDS", set_branches, FIELD(sampling.branch_filter),
+     "record the last branches of these kinds, such as any_call,u"},
+    {0, "switch-events", NULL, cli_set_true, FIELD(sampling.switches), "record context switches"},
+    {0, "all-user", NULL, cli_set_true, FIELD(sampling.only_user), "sample user space only"},
+    {0, "all-kernel", NULL, cli_set_true, FIELD(sampling.only_kernel), "sample the kernel only"},
+    {'D', "delay", "MS", cli_set_unsigned, FIELD(delay_ms), "start sampling after so many milliseconds"},
+    {'z', "compression-level", "[=LEVEL]", set_compression, FIELD(recorder.compression),
+     "compress with zstd, at a level from 1 (the default) to 22"},
+    {'m', "mmap-pages", "SIZE", set_ring_size, FIELD(recorder.ring_size),
+     "the buffer for each CPU, in pages or with K, M or G"},
+    {'N', "no-buildid-cache", NULL, cli_set_true, FIELD(recorder.no_cache),
+     "keep no binaries in ~/.debug"},
+    {'B', "no-buildid", NULL, cli_set_true, FIELD(recorder.no_build_ids),
+     "the same, and list no build ids in the header"},
+    {0, "no-bpf-event", NULL, cli_set_true, FIELD(recorder.no_bpf),
+     "do not name the BPF programs that are already loaded"},
+    {'q', "quiet", NULL, cli_set_true, FIELD(quiet), "print no summary"},
+    {0, "dry-run", NULL, cli_set_true, FIELD(dry_run), "print the events and how they would be sampled"},
+    {0, "format", "FORMAT", cli_set_format, FIELD(format), "text or json, for --dry-run"},
+    {'G', "cgroup", "NAME", set_cgroup, FIELD(target.cgroups), "watch this cgroup"},
+    {'R', "raw-samples", NULL, add_fields, FIELD(sampling.fields), NULL, PERF_SAMPLE_RAW},
+    {'T', "timestamp", NULL, cli_accept},
+    {0, "sample-cpu", NULL, cli_accept},
+    {0, "buildid-mmap", NULL, cli_accept},
+    {0, "buildid-all", NULL, cli_accept},
+    {0, "timestamp-boundary", NULL, cli_accept},
+    {0},
+};
+
+const char record_perf_only[] =
+    "-I --intr-regs -k --clockid -n --no-samples -P --period -r --realtime -S --snapshot -s --stat "
+    "-u --uid -v --verbose --affinity --aio --all-cgroups --aux-sample --clang-opt --clang-path "
+    "--control --debuginfod --exclude-perf --filter --group --kcore --kernel-callchains --max-size "
+    "--mmap-flush --namespaces --no-buffering --num-thread-synthesize --off-cpu --overwrite "
+    "--per-thread --proc-map-timeout --running-time --sample-identifier --setup-filter "
+    "--switch-max-files --switch-output --switch-output-event --synth --tail-synthesize --threads "
+    "--timestamp-filename --transaction --user-callchains --user-regs --vmlinux";
