@@ -31,8 +31,8 @@ static struct pms_error *set_frequency(struct pms_selection *selection, struct p
         return NULL;
     const char *sentence = PMS_NEED(pms_arena_printf(
         &selection->arena,
-        "kernel.perf_event_max_sample_rate allows %" PRIu64 " samples a second, not %" PRIu64, limit,
-        frequency));
+        "kernel.perf_event_max_sample_rate allows %" PRIu64 " samples a second, not %" PRIu64,
+        limit, frequency));
     if (selection->sampling.strict_frequency)
         return pms_error_new(PMS_ERROR_LIMIT, "%s", sentence);
     return pms_selection_note(selection, sentence);
@@ -66,7 +66,8 @@ static struct pms_error *set_rate(struct pms_selection *selection, struct pms_sa
     PMS_TRY(pms_sampling_rule_number(&rule, "multiple", &multiple));
     if (multiple && period % multiple)
         return pms_error_new(PMS_ERROR_INVALID,
-                             "its period must be a multiple of %" PRIu64 ", which %" PRIu64 " is not",
+                             "its period must be a multiple of %" PRIu64 ", which %" PRIu64
+                             " is not",
                              multiple, period);
     return NULL;
 }
@@ -113,10 +114,20 @@ static struct pms_error *set_fields(struct pms_selection *selection, struct pms_
     return NULL;
 }
 
-/* Why the event cannot have precise distribution, or NULL. `taken`: its group uses the counter. */
+/* Separate groups can take turns on the counter, which :P avoids. */
+static bool counter_is_taken(const struct pms_selection *selection,
+                             const struct pms_sampler *sampler)
+{
+    for (const struct pms_sampler *other = selection->samplers.items; other < sampler; other++)
+        if (other->takes_distribution_counter && other->encoding->pmu == sampler->encoding->pmu &&
+            (sampler->most_precise || other->leader == sampler->leader))
+            return true;
+    return false;
+}
+
+/* Why the event cannot have precise distribution, or NULL. */
 static struct pms_error *distribution_obstacle(struct pms_selection *selection,
-                                               const struct pms_sampler *sampler, bool *taken,
-                                               const char **obstacle)
+                                               struct pms_sampler *sampler, const char **obstacle)
 {
     const struct pms_encoding *encoding = sampler->encoding;
     struct pms_sampling_rule rule;
@@ -129,21 +140,20 @@ static struct pms_error *distribution_obstacle(struct pms_selection *selection,
     PMS_TRY(pms_sampling_rule_lists(&rule, "fixed", encoding, &has_own));
     *obstacle = NULL;
     if (!sampler->attr.fields.freq && sampler->attr.fields.sample_period < period)
-        *obstacle = PMS_NEED(pms_arena_printf(&selection->arena,
-                                              "needs a period of at least %" PRIu64, period));
-    if (*obstacle || !rule.applies || has_own)
+        *obstacle = PMS_NEED(
+            pms_arena_printf(&selection->arena, "needs a period of at least %" PRIu64, period));
+    if (*obstacle || !pms_sampling_rule_text(&rule, "counter") || has_own)
         return NULL;
     never |= encoding->counters && (counter >= 64 || !(encoding->counters >> counter & 1));
-    if (never || *taken)
+    if (never || counter_is_taken(selection, sampler))
         *obstacle = PMS_NEED(pms_arena_printf(
             &selection->arena, "works only on counter %" PRIu64 ", which %s", counter,
             never ? "this event cannot use" : "another event of its group takes"));
-    *taken |= !never;
+    sampler->takes_distribution_counter = !*obstacle;
     return NULL;
 }
 
-static struct pms_error *set_precision(struct pms_selection *selection, struct pms_sampler *sampler,
-                                       bool *counter_taken)
+static struct pms_error *set_precision(struct pms_selection *selection, struct pms_sampler *sampler)
 {
     const struct pms_encoding *encoding = sampler->encoding;
     const char *text, *obstacle;
@@ -160,7 +170,7 @@ static struct pms_error *set_precision(struct pms_selection *selection, struct p
     if (sampler->most_precise)
         level = PMS_MAX(highest, sampler->least_precise);
     if (level == DISTRIBUTED) {
-        PMS_TRY(distribution_obstacle(selection, sampler, counter_taken, &obstacle));
+        PMS_TRY(distribution_obstacle(selection, sampler, &obstacle));
         if (obstacle && !sampler->most_precise)
             return pms_error_new(PMS_ERROR_UNSUPPORTED,
                                  "on this processor :ppp means precise distribution, which %s; "
@@ -172,8 +182,7 @@ static struct pms_error *set_precision(struct pms_selection *selection, struct p
     return NULL;
 }
 
-static struct pms_error *configure(struct pms_selection *selection, struct pms_sampler *sampler,
-                                   bool *counter_taken)
+static struct pms_error *configure(struct pms_selection *selection, struct pms_sampler *sampler)
 {
     pms_attr_init(&sampler->attr, sampler->encoding);
     PMS_TRY(set_fields(selection, sampler));
@@ -181,7 +190,7 @@ static struct pms_error *configure(struct pms_selection *selection, struct pms_s
     if (sampler->counts_only)
         return NULL;
     PMS_TRY(set_rate(selection, sampler));
-    return set_precision(selection, sampler, counter_taken);
+    return set_precision(selection, sampler);
 }
 
 /* With :S, one member is sampled and the counts of the others come with its samples. */
@@ -211,9 +220,9 @@ struct pms_error *pms_configure_group(struct pms_selection *selection, size_t le
     struct pms_sampler *group = &selection->samplers.items[leader], *reader;
     size_t size = pms_selection_group_size(selection, leader);
     PMS_TRY(choose_sampled(selection, group, size, &reader));
-    bool counter_taken = false, any_sampled = false;
+    bool any_sampled = false;
     for (struct pms_sampler *member = group; member < group + size; member++) {
-        struct pms_error *error = configure(selection, member, &counter_taken);
+        struct pms_error *error = configure(selection, member);
         if (error)
             return pms_error_wrap(error, "cannot sample %s", member->name);
         if (member != group)

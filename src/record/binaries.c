@@ -149,8 +149,9 @@ static struct pms_error *cache_one(const char *cache, const struct pms_binary *b
     const char *leaf = binary->path[0] == '/' ? "/elf" : kernel ? "/kallsyms" : "/vdso";
     if (access(PMS_NEED(pms_build_id_path(&arena, cache, &binary->id, leaf)), F_OK) == 0)
         return NULL;
-    const char *entry = PMS_NEED(pms_arena_printf(&arena, "%s/%s", binary->path + (*binary->path == '/'),
-                                                  pms_build_id_text(&binary->id).hex));
+    const char *entry =
+        PMS_NEED(pms_arena_printf(&arena, "%s/%s", binary->path + (*binary->path == '/'),
+                                  pms_build_id_text(&binary->id).hex));
     const char *folder = PMS_NEED(pms_arena_printf(&arena, "%s/%s", cache, entry));
     const char *path = PMS_NEED(pms_arena_printf(&arena, "%s%s", folder, leaf));
     PMS_TRY(pms_folder_create(AT_FDCWD, folder));
@@ -166,7 +167,8 @@ static struct pms_error *cache_one(const char *cache, const struct pms_binary *b
     return NULL;
 }
 
-struct pms_error *pms_binaries_cache(const struct pms_binaries *binaries, struct pms_caching caching)
+struct pms_error *pms_binaries_cache(const struct pms_binaries *binaries,
+                                     struct pms_caching caching)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     const char *cache;

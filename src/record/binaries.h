@@ -28,8 +28,7 @@ PMS_MUST_USE struct pms_error *pms_binaries_add(struct pms_binaries *binaries,
 void pms_binary_identify(struct pms_binary *binary);
 
 /* Appends the contents of the feature that lists build ids. */
-void pms_binaries_describe(struct pms_binaries *binaries,
-                                                     struct pms_text *out);
+void pms_binaries_describe(struct pms_binaries *binaries, struct pms_text *out);
 
 struct pms_caching {
     bool copies;   /* programs that cannot be linked into the cache are copied */

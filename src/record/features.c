@@ -212,7 +212,8 @@ static struct pms_error *node_value(struct describer *describer, int node, const
 {
     return pms_machine_value(
         describer->machine,
-        PMS_NEED(pms_arena_printf(&describer->arena, "sys/devices/system/node/node%d/%s", node, file)),
+        PMS_NEED(
+            pms_arena_printf(&describer->arena, "sys/devices/system/node/node%d/%s", node, file)),
         value);
 }
 
@@ -231,8 +232,10 @@ static struct pms_error *describe_nodes(struct describer *describer)
         PMS_TRY(node_value(describer, *node, "meminfo", &memory));
         PMS_TRY(node_value(describer, *node, "cpulist", &cpus));
         pms_put_u32(out, (uint32_t)*node);
-        pms_put_u64(out, strtoull(PMS_NEED(labelled(&describer->arena, memory, "MemTotal")), NULL, 10));
-        pms_put_u64(out, strtoull(PMS_NEED(labelled(&describer->arena, memory, "MemFree")), NULL, 10));
+        pms_put_u64(out,
+                    strtoull(PMS_NEED(labelled(&describer->arena, memory, "MemTotal")), NULL, 10));
+        pms_put_u64(out,
+                    strtoull(PMS_NEED(labelled(&describer->arena, memory, "MemFree")), NULL, 10));
         put_string(out, cpus ?: "");
     }
     return NULL;

@@ -73,8 +73,9 @@ static struct pms_error *describe_modules(struct pms_side_band *band)
         /* The size includes data that lies elsewhere. */
         if (module != pms_vector_last(&modules))
             module->size = PMS_MIN(module->size, module[1].start - module->start);
-        PMS_TRY(describe(band, module->name, PMS_NEED(pms_arena_printf(&arena, "[%s]", module->name)),
-                         "", (struct pms_mmap_body){.start = module->start, .size = module->size}));
+        PMS_TRY(describe(band, module->name,
+                         PMS_NEED(pms_arena_printf(&arena, "[%s]", module->name)), "",
+                         (struct pms_mmap_body){.start = module->start, .size = module->size}));
     }
     return NULL;
 }

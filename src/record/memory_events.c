@@ -27,23 +27,26 @@ static struct pms_error *threshold_term(struct chooser *chooser, const char **te
                              chooser->pmu->name);
     if (!latency)
         PMS_TRY(pms_sampling_rule_number(&chooser->rule, "latency", &latency));
-    *term = field && latency
-                ? PMS_NEED(pms_arena_printf(&chooser->selection->arena, ",%s=%" PRIu64, name, latency))
-                : "";
+    *term =
+        field && latency
+            ? PMS_NEED(pms_arena_printf(&chooser->selection->arena, ",%s=%" PRIu64, name, latency))
+            : "";
     return NULL;
 }
 
 static struct pms_error *add_named(struct chooser *chooser, const char *kind, bool has_threshold)
 {
     struct pms_arena *arena = &chooser->selection->arena;
-    const char *event = pms_sampling_rule_text(&chooser->rule, kind), *terms = NULL, *threshold = "";
+    const char *event = pms_sampling_rule_text(&chooser->rule, kind), *terms = NULL,
+               *threshold = "";
     if (!event)
         return NULL;
-    PMS_TRY(pms_pmu_value(chooser->pmu, PMS_NEED(pms_arena_printf(arena, "events/%s", event)), &terms));
+    PMS_TRY(
+        pms_pmu_value(chooser->pmu, PMS_NEED(pms_arena_printf(arena, "events/%s", event)), &terms));
     if (!terms) {
         if (!chooser->missing)
-            chooser->missing = PMS_NEED(
-                pms_arena_printf(arena, "the PMU %s offers no %s event", chooser->pmu->name, event));
+            chooser->missing = PMS_NEED(pms_arena_printf(arena, "the PMU %s offers no %s event",
+                                                         chooser->pmu->name, event));
         return NULL;
     }
     if (has_threshold)
@@ -62,9 +65,9 @@ static struct pms_error *add_whole(struct chooser *chooser)
     PMS_TRY(threshold_term(chooser, &threshold));
     if (!chooser->choice->loads || !chooser->choice->stores)
         PMS_TRY(pms_selection_note(
-            selection,
-            pms_arena_printf(&selection->arena,
-                             "%s cannot sample loads or stores alone, so both are recorded", name)));
+            selection, pms_arena_printf(
+                           &selection->arena,
+                           "%s cannot sample loads or stores alone, so both are recorded", name)));
     return pms_events_parse(&selection->events,
                             PMS_NEED(pms_arena_printf(&selection->arena, "%s/%s/", name,
                                                       threshold + (*threshold == ','))));
@@ -79,8 +82,9 @@ static struct pms_error *add_from_pmu(struct chooser *chooser)
     if (pms_equal(kind, "operations"))
         return add_whole(chooser);
     if (pms_equal(kind, "trace"))
-        chooser->missing = PMS_NEED(pms_arena_printf(
-            &selection->arena, "%s writes a trace that pmuscope does not decode", chooser->pmu->name));
+        chooser->missing = PMS_NEED(
+            pms_arena_printf(&selection->arena, "%s writes a trace that pmuscope does not decode",
+                             chooser->pmu->name));
     if (chooser->choice->loads)
         PMS_TRY(add_named(chooser, "loads", true));
     return chooser->choice->stores ? add_named(chooser, "stores", false) : NULL;

@@ -50,8 +50,8 @@ static struct pms_error *restrict_to_cpus(struct pms_selection *selection, struc
     size_t kept = 0;
     for (size_t i = 0; i < selection->samplers.count; i++) {
         struct pms_sampler sampler = selection->samplers.items[i];
-        PMS_TRY(pms_cpuset_intersect(&selection->arena, sampler.cpus.count ? sampler.cpus : cpus, cpus,
-                                     &sampler.cpus));
+        PMS_TRY(pms_cpuset_intersect(&selection->arena, sampler.cpus.count ? sampler.cpus : cpus,
+                                     cpus, &sampler.cpus));
         sampler.leader -= i - kept;
         if (sampler.cpus.count)
             selection->samplers.items[kept++] = sampler;
@@ -62,8 +62,9 @@ static struct pms_error *restrict_to_cpus(struct pms_selection *selection, struc
                                             sampler.name)));
     }
     selection->samplers.count = kept;
-    return kept ? NULL
-                : pms_error_new(PMS_ERROR_INVALID, "%s runs on none of the chosen CPUs", first_name);
+    return kept
+               ? NULL
+               : pms_error_new(PMS_ERROR_INVALID, "%s runs on none of the chosen CPUs", first_name);
 }
 
 /* Each cgroup gets its own copy of the events; with several, they are named EVENT@CGROUP. */
@@ -118,7 +119,8 @@ static struct pms_error *choose_tracker(struct pms_selection *selection, struct 
     attr->build_id = attr->ksymbol = 1;
     attr->context_switch = sampling->switches;
     /* perf finds unwind tables through the data mappings. */
-    attr->mmap_data = sampling->fields & PERF_SAMPLE_ADDR || sampling->call_graph == PMS_GRAPH_DWARF;
+    attr->mmap_data =
+        sampling->fields & PERF_SAMPLE_ADDR || sampling->call_graph == PMS_GRAPH_DWARF;
     return NULL;
 }
 
@@ -132,7 +134,8 @@ static struct pms_error *fit_to_target(struct pms_selection *selection,
         if (selection->samplers.count > 1)
             attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
         attr->disabled = sampler->leader == i;
-        attr->enable_on_exec = attr->disabled && target->child && (!delayed || i == opened->tracker);
+        attr->enable_on_exec =
+            attr->disabled && target->child && (!delayed || i == opened->tracker);
         attr->inherit = opened->watched.threads.count && !target->no_inherit;
         if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
             attr->inherit = 0;
@@ -151,14 +154,15 @@ struct opening {
 };
 
 /* Whether the event opens once `attr` has had something taken out. */
-static bool opens_as(struct opening *opening, const struct pms_sampler *sampler, union pms_attr attr,
-                     struct pms_site site, int leader)
+static bool opens_as(struct opening *opening, const struct pms_sampler *sampler,
+                     union pms_attr attr, struct pms_site site, int leader)
 {
     PMS_CLOSED int fd = pms_opener_open(&opening->opener, sampler->encoding, &attr, site, leader);
     return fd >= 0;
 }
 
-/* Finds which request the kernel minds by dropping one after another. NULL if it is none of them. */
+/* Finds which request the kernel minds by dropping one after another. NULL if it is none of them.
+ */
 static const char *find_objection(struct opening *opening, const struct pms_sampler *sampler,
                                   struct pms_site site, int leader)
 {
@@ -180,9 +184,10 @@ static const char *find_objection(struct opening *opening, const struct pms_samp
                "--call-graph fp and dwarf work everywhere";
     fields->precise_ip = 0;
     if (opens_as(opening, sampler, attr, site, leader))
-        return sampler->most_precise ? "it needs precise sampling, which this machine does not offer"
-                                     : "its PMU refuses that precise level; :P takes the best that "
-                                       "it accepts";
+        return sampler->most_precise
+                   ? "it needs precise sampling, which this machine does not offer"
+                   : "its PMU refuses that precise level; :P takes the best that "
+                     "it accepts";
     fields->freq = 0;
     fields->sample_period = fields->sample_type = 0;
     if (opens_as(opening, sampler, attr, site, leader))
@@ -193,7 +198,8 @@ static const char *find_objection(struct opening *opening, const struct pms_samp
 static struct pms_error *explain(struct opening *opening, const struct pms_sampler *sampler,
                                  struct pms_site site, int leader, int number)
 {
-    const char *objection = number == EMFILE ? NULL : find_objection(opening, sampler, site, leader);
+    const char *objection =
+        number == EMFILE ? NULL : find_objection(opening, sampler, site, leader);
     return pms_error_wrap(objection ? pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", objection)
                                     : pms_opener_explain(&opening->opener, sampler->encoding,
                                                          &sampler->attr, site, number),
@@ -263,13 +269,15 @@ static struct pms_error *open_everywhere(struct pms_selection *selection, struct
         for (size_t i = 0; i < selection->samplers.count; i++) {
             const struct pms_sampler *sampler = &selection->samplers.items[i];
             for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
-                PMS_TRY(open_group(&opening, i,
-                                   (struct pms_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
+                PMS_TRY(open_group(
+                    &opening, i,
+                    (struct pms_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
         }
     }
     PMS_FOR_EACH (sampler, &selection->samplers)
         if (!sampler->ids.count)
-            return pms_error_new(PMS_ERROR_NOT_FOUND, "the tasks ended before they could be sampled");
+            return pms_error_new(PMS_ERROR_NOT_FOUND,
+                                 "the tasks ended before they could be sampled");
     return opening.opener.user_only ? mark_user_only(selection) : NULL;
 }
 

@@ -69,7 +69,8 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
 
     PMS_TRY(pms_writer_open(&recorder->writer, options->path, options->compression));
     PMS_SCOPED(pms_features_release) struct pms_features features = {0};
-    PMS_TRY(pms_features_describe(&features, selection, options->command_line, recorder->writer.pipe));
+    PMS_TRY(
+        pms_features_describe(&features, selection, options->command_line, recorder->writer.pipe));
     PMS_TRY(pms_writer_begin(&recorder->writer, selection, &features));
     *opened = PMS_TAKE(recorder);
     return NULL;
@@ -108,9 +109,11 @@ struct pms_error *pms_recorder_start(struct pms_recorder *recorder)
 {
     bool waits_for_exec = recorder->options.target->child;
     PMS_TRY(pms_side_band_kernel(&recorder->side_band, &recorder->kernel_visible));
-    /* Tracking comes first, so that no mapping falls between reading /proc and the kernel's word. */
+    /* Tracking comes first, so that no mapping falls between reading /proc and the kernel's word.
+     */
     if (!waits_for_exec)
-        PMS_TRY(pms_opened_enable(&recorder->opened, recorder->selection, recorder->opened.tracker, true));
+        PMS_TRY(pms_opened_enable(&recorder->opened, recorder->selection, recorder->opened.tracker,
+                                  true));
     if (recorder->kernel_visible && !recorder->options.no_bpf)
         pms_side_band_bpf(&recorder->side_band);
     PMS_TRY(describe_tasks(recorder));
@@ -138,10 +141,12 @@ static struct pms_error *notice_mapping(struct pms_recorder *recorder,
         binary.id = pms_build_id_from(body->build_id.bytes, body->build_id.size);
     else
         binary.inode = body->file.inode;
-    return body->protection & PROT_EXEC ? pms_binaries_add(&recorder->binaries, binary, NULL) : NULL;
+    return body->protection & PROT_EXEC ? pms_binaries_add(&recorder->binaries, binary, NULL)
+                                        : NULL;
 }
 
-static struct pms_error *notice(struct pms_recorder *recorder, const struct perf_event_header *record)
+static struct pms_error *notice(struct pms_recorder *recorder,
+                                const struct perf_event_header *record)
 {
     const uint64_t *words = (const uint64_t *)(record + 1);
     struct pms_recorder_totals *totals = &recorder->totals;
@@ -247,8 +252,9 @@ struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
     return pms_binaries_cache(
         &recorder->binaries,
         (struct pms_caching){.copies = recorder->opened.watched.threads.count,
-                             .kallsyms = recorder->kernel_sampled &&
-                                         recorder->last_time - recorder->first_time > PMS_SECOND / 2});
+                             .kallsyms =
+                                 recorder->kernel_sampled &&
+                                 recorder->last_time - recorder->first_time > PMS_SECOND / 2});
 }
 
 struct pms_recorder_totals pms_recorder_totals(const struct pms_recorder *recorder)

@@ -9,12 +9,12 @@ struct pms_recorder;
 
 struct pms_recorder_options {
     const struct pms_target *target;
-    const char *path;          /* "-" is standard output */
+    const char *path;                /* "-" is standard output */
     const char *const *command_line; /* to describe the recording */
-    const char *child_name;    /* the name of the target's child until its exec */
-    size_t ring_size;          /* for each CPU, a power of two; 0 chooses */
-    int compression;           /* a zstd level, or 0 */
-    bool delayed;              /* samples are taken only after pms_recorder_enable() */
+    const char *child_name;          /* the name of the target's child until its exec */
+    size_t ring_size;                /* for each CPU, a power of two; 0 chooses */
+    int compression;                 /* a zstd level, or 0 */
+    bool delayed;                    /* samples are taken only after pms_recorder_enable() */
     bool no_build_ids, no_cache, no_bpf;
 };
 
@@ -32,7 +32,8 @@ PMS_MUST_USE struct pms_error *pms_recorder_open(struct pms_selection *selection
                                                  const struct pms_recorder_options *options,
                                                  struct pms_recorder **recorder);
 
-/* Describes the tasks that already run, and starts sampling unless it waits for an exec or a delay. */
+/* Describes the tasks that already run, and starts sampling unless it waits for an exec or a delay.
+ */
 PMS_MUST_USE struct pms_error *pms_recorder_start(struct pms_recorder *recorder);
 PMS_MUST_USE struct pms_error *pms_recorder_enable(struct pms_recorder *recorder);
 

@@ -80,8 +80,8 @@ struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd, int milli
     size_t count = rings->rings.count;
     for (size_t i = 0; i < count; i++) {
         const struct pms_ring *ring = &rings->rings.items[i];
-        polls[i] = (struct pollfd){ring->polled < ring->fds.count ? ring->fds.items[ring->polled] : -1,
-                                   POLLIN};
+        polls[i] = (struct pollfd){
+            ring->polled < ring->fds.count ? ring->fds.items[ring->polled] : -1, POLLIN};
     }
     polls[count] = (struct pollfd){stop_fd, POLLIN};
     if (poll(polls, count + 1, milliseconds) < 0 && errno != EINTR)

@@ -32,8 +32,8 @@ PMS_MUST_USE struct pms_error *pms_rings_map(struct pms_rings *rings, size_t siz
  * Waits until a ring is half full, `stop_fd` is readable or the time is up. `*deserted` tells that
  * all the watched tasks have ended.
  */
-PMS_MUST_USE struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd, int milliseconds,
-                                              bool *deserted);
+PMS_MUST_USE struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd,
+                                              int milliseconds, bool *deserted);
 
 /* The unread records, in two pieces where they wrap around. Returns their size. */
 size_t pms_ring_peek(const struct pms_rings *rings, const struct pms_ring *ring,

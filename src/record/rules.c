@@ -17,7 +17,6 @@ struct pms_error *pms_sampling_rule_find(struct pms_context *context, struct pms
     rule->words.items =
         PMS_NEED(pms_arena_copy(arena, words.items, words.count, sizeof(*words.items)));
     rule->words.count = words.count;
-    rule->applies = true;
     return NULL;
 }
 

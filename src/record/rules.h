@@ -6,7 +6,6 @@
 /* A zeroed rule is one that does not apply. */
 struct pms_sampling_rule {
     const char *name;
-    bool applies;
     struct pms_strings words;
 };
 

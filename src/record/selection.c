@@ -38,8 +38,9 @@ static struct pms_error *add_sampler(struct pms_selection *selection, const stru
 {
     const char *name = PMS_NEED(sampler_name(&selection->arena, event, encoding));
     if (!encoding->unimplemented)
-        return pms_vector_push(&selection->samplers,
-                               (struct pms_sampler){name, encoding, .leader = leader, .cgroup_fd = -1});
+        return pms_vector_push(
+            &selection->samplers,
+            (struct pms_sampler){name, encoding, .leader = leader, .cgroup_fd = -1});
     for (size_t i = 0; i < event->encoding_count; i++)
         if (!event->encodings[i].unimplemented)
             return pms_selection_note(selection,
@@ -89,8 +90,8 @@ static struct pms_error *add_companion(struct pms_selection *selection, size_t l
         PMS_TRY(pms_sampling_rule_lists(&rule, "event", encoding, &needs));
         if (needs && companion)
             PMS_TRY(pms_pmu_value(
-                encoding->pmu, PMS_NEED(pms_arena_printf(&selection->arena, "events/%s", companion)),
-                &terms));
+                encoding->pmu,
+                PMS_NEED(pms_arena_printf(&selection->arena, "events/%s", companion)), &terms));
         if (terms)
             return lead_with(selection, leader, i, companion);
     }
@@ -163,8 +164,8 @@ struct pms_error *pms_selection_build(struct pms_selection *selection)
     size_t count = list->events.count, next_bundle = 0;
     PMS_FOR_EACH (event, &list->events)
         if (event->tool)
-            return pms_error_new(PMS_ERROR_INVALID, "%s is measured by 'stat', and cannot be sampled",
-                                 event->name);
+            return pms_error_new(PMS_ERROR_INVALID,
+                                 "%s is measured by 'stat', and cannot be sampled", event->name);
     for (size_t i = 0; i < count;) {
         if (next_bundle < list->bundles.count &&
             list->uses.items[list->bundles.items[next_bundle].first_use] == i) {

@@ -29,6 +29,7 @@ struct pms_sampler {
     bool counts_only;
     bool most_precise; /* the level may be lowered, down to `least_precise` */
     unsigned char least_precise;
+    bool takes_distribution_counter;
     int cgroup_fd;
     PMS_VECTOR(uint64_t) ids; /* once opened */
 };

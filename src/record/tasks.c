@@ -57,8 +57,9 @@ static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid,
     struct pms_binary *binary = NULL;
     if (body.protection & PROT_EXEC && *path) {
         size_t known = band->binaries->list.count;
-        PMS_TRY(pms_binaries_add(
-            band->binaries, (struct pms_binary){path, .inode = body.file.inode, .pid = pid}, &binary));
+        PMS_TRY(pms_binaries_add(band->binaries,
+                                 (struct pms_binary){path, .inode = body.file.inode, .pid = pid},
+                                 &binary));
         if (band->binaries->list.count > known)
             pms_binary_identify(binary);
     }

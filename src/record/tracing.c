@@ -1,4 +1,5 @@
 /* The formats of tracepoints, in the layout that trace-cmd introduced and perf adopted. */
+#include "base/map.h"
 #include "event/tracepoints.h"
 #include "record/features.h"
 #include "symbols/optional.h"
@@ -47,8 +48,9 @@ static struct pms_error *use(struct tracing *tracing, const struct pms_sampler *
             use_matching(tracing, system, name, sampler->attr.fields.config, &found)));
     if (!found)
         PMS_TRY(use_matching(tracing, "*", "*", sampler->attr.fields.config, &found));
-    return found ? NULL
-                 : pms_error_new(PMS_ERROR_NOT_FOUND, "tracefs does not describe %s", sampler->name);
+    return found
+               ? NULL
+               : pms_error_new(PMS_ERROR_NOT_FOUND, "tracefs does not describe %s", sampler->name);
 }
 
 /* The size is written in `width` bytes, and the contents follow. */
@@ -56,8 +58,8 @@ static struct pms_error *put_file(struct tracing *tracing, const char *name, siz
 {
     const char *text = NULL;
     PMS_TRY(pms_unless_memory(pms_machine_value(
-        tracing->machine, PMS_NEED(pms_arena_printf(&tracing->arena, "%s/%s", tracing->folder, name)),
-        &text)));
+        tracing->machine,
+        PMS_NEED(pms_arena_printf(&tracing->arena, "%s/%s", tracing->folder, name)), &text)));
     size_t size = text && *text ? strlen(text) + 1 : 0;
     if (width == sizeof(uint64_t))
         pms_put_u64(tracing->out, size);
@@ -76,8 +78,8 @@ static struct pms_error *put_formats(struct tracing *tracing)
         pms_text_append(tracing->out, tracepoint->system, strlen(tracepoint->system) + 1);
         pms_put_u32(tracing->out, 1);
         PMS_TRY(put_file(tracing,
-                         PMS_NEED(pms_arena_printf(&tracing->arena, "%s/%s/format", tracepoint->system,
-                                                   tracepoint->name)),
+                         PMS_NEED(pms_arena_printf(&tracing->arena, "%s/%s/format",
+                                                   tracepoint->system, tracepoint->name)),
                          sizeof(uint64_t)));
     }
     return NULL;

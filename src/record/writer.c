@@ -117,8 +117,8 @@ static struct pms_error *salvage(struct pms_writer *writer, struct pms_error *er
     struct perf_event_header record;
     /* A compressed record may end inside one of the records that it holds. */
     while (!writer->compressor && end < reached &&
-           pread(writer->fd, &record, sizeof(record), (off_t)end) == sizeof(record) && record.size &&
-           end + record.size + table_size <= (uint64_t)status.st_size)
+           pread(writer->fd, &record, sizeof(record), (off_t)end) == sizeof(record) &&
+           record.size && end + record.size + table_size <= (uint64_t)status.st_size)
         end += record.size;
     writer->end = end;
     pms_error_free(commit(writer));
@@ -211,7 +211,8 @@ static void begin_file(struct pms_writer *writer, const struct pms_selection *se
         (struct pms_file_section){out->length, selection->samplers.count * header->attr_size};
     struct pms_file_section ids = {sizeof(*header)};
     PMS_FOR_EACH (sampler, &selection->samplers) {
-        ids = (struct pms_file_section){ids.offset + ids.size, sampler->ids.count * sizeof(uint64_t)};
+        ids =
+            (struct pms_file_section){ids.offset + ids.size, sampler->ids.count * sizeof(uint64_t)};
         pms_put_attr(out, sampler, attr_size);
         pms_text_append(out, &ids, sizeof(ids));
     }
@@ -225,7 +226,8 @@ static void put_record_header(struct pms_text *out, uint32_t type, size_t body_s
     pms_text_append(out, &header, sizeof(header));
 }
 
-static struct pms_error *begin_pipe(struct pms_writer *writer, const struct pms_selection *selection,
+static struct pms_error *begin_pipe(struct pms_writer *writer,
+                                    const struct pms_selection *selection,
                                     const struct pms_features *features, struct pms_text *out)
 {
     enum { LARGEST_BODY = UINT16_MAX - 32 };
@@ -267,7 +269,8 @@ static struct pms_error *begin_pipe(struct pms_writer *writer, const struct pms_
 static void describe_compression(const struct pms_writer *writer, struct pms_features *features)
 {
     uint64_t packed_size = writer->end - writer->header.data.offset;
-    uint32_t ratio = packed_size ? (uint32_t)((writer->raw_size + packed_size / 2) / packed_size) : 0;
+    uint32_t ratio =
+        packed_size ? (uint32_t)((writer->raw_size + packed_size / 2) / packed_size) : 0;
     const uint32_t words[] = {0, ZSTD_METHOD, (uint32_t)writer->level, ratio, UNPACKED_ROOM};
     if (writer->compressor)
         pms_text_append(&features->bytes[PMS_FEATURE_COMPRESSED], words, sizeof(words));

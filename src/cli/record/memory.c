@@ -51,7 +51,8 @@ static const struct cli_option type_options[] = {
 
 /* perf gives some letters a different meaning in each of the two commands. */
 static const struct cli_option mem_options[] = {
-    {0, "pid", "PIDS", cli_set_string, FIELD(record.target.processes), "watch these running processes"},
+    {0, "pid", "PIDS", cli_set_string, FIELD(record.target.processes),
+     "watch these running processes"},
     {'p', NULL, NULL, ask_physical, FIELD(record.sampling.fields), "the same as --phys-data"},
     {'U', NULL, NULL, cli_set_true, FIELD(record.sampling.only_user), "the same as --all-user"},
     {'K', NULL, NULL, cli_set_true, FIELD(record.sampling.only_kernel), "the same as --all-kernel"},
@@ -59,7 +60,8 @@ static const struct cli_option mem_options[] = {
 };
 
 static const struct cli_option c2c_options[] = {
-    {'p', "pid", "PIDS", cli_set_string, FIELD(record.target.processes), "watch these running processes"},
+    {'p', "pid", "PIDS", cli_set_string, FIELD(record.target.processes),
+     "watch these running processes"},
     {'u', NULL, NULL, cli_set_true, FIELD(record.sampling.only_user), "the same as --all-user"},
     {'k', NULL, NULL, cli_set_true, FIELD(record.sampling.only_kernel), "the same as --all-kernel"},
     {0},
@@ -68,7 +70,8 @@ static const struct cli_option c2c_options[] = {
 static int record_memory(const char *name, const struct cli_option *own_options, uint64_t fields,
                          int argc, char **argv)
 {
-    const struct cli_option_group groups[] = {{type_options}, {own_options}, RECORD_OPTION_GROUPS, {0}};
+    const struct cli_option_group groups[] = {
+        {type_options}, {own_options}, RECORD_OPTION_GROUPS, {0}};
     const struct cli_syntax syntax = {
         .name = name,
         .usage = "[OPTIONS] [--] [COMMAND...]",

@@ -24,7 +24,9 @@ extern const char record_perf_only[];
     {record_options, 0}, {cli_cpu_options, offsetof(struct record_settings, target)},              \
         {cli_cgroup_options, offsetof(struct record_settings, target)},                            \
         {cli_tables_options, offsetof(struct record_settings, context)},                           \
-        {cli_machine_options, offsetof(struct record_settings, context)}
+    {                                                                                              \
+        cli_machine_options, offsetof(struct record_settings, context)                             \
+    }
 
 /* Parses the command line into the settings, and records. Returns the exit status. */
 int record_run(const struct cli_syntax *syntax, int argc, char **argv,

@@ -61,8 +61,9 @@ static struct pms_error *select_events(struct run *run, const char *fallback)
         PMS_TRY(settings->memory ? pms_select_memory_events(&run->selection, settings->memory)
                                  : pms_events_parse(&run->selection.events, fallback));
     PMS_TRY(pms_selection_build(&run->selection));
-    return settings->dry_run ? NULL
-                             : pms_recorder_open(&run->selection, &settings->recorder, &run->recorder);
+    return settings->dry_run
+               ? NULL
+               : pms_recorder_open(&run->selection, &settings->recorder, &run->recorder);
 }
 
 /* Only the default event gives way to the clock, and only where cycles cannot be sampled. */
@@ -76,7 +77,8 @@ static struct pms_error *open_recorder(struct run *run)
         return error;
     pms_error_free(error);
     PMS_TRY(select_events(run, CLOCK_EVENT));
-    cli_note("sampling the clock (" CLOCK_EVENT "), as this machine has no PMU that samples cycles");
+    cli_note("sampling the clock (" CLOCK_EVENT
+             "), as this machine has no PMU that samples cycles");
     return NULL;
 }
 
@@ -163,7 +165,8 @@ static void tell_totals(const struct run *run)
     if (totals.dropped)
         cli_note("the hardware lost %" PRIu64 " samples", totals.dropped);
     if (totals.throttled)
-        cli_note("the kernel throttled sampling %" PRIu64 " times, which leaves gaps; sample less often",
+        cli_note("the kernel throttled sampling %" PRIu64
+                 " times, which leaves gaps; sample less often",
                  totals.throttled);
     if (!run->settings->quiet)
         cli_note("wrote %" PRIu64 " sample%s (%.3f MB) to %s", totals.samples,

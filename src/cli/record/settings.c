@@ -38,12 +38,14 @@ static CLI_SETTER(set_call_graph)
     size_t chosen = 0;
     while (chosen < PMS_LENGTH(methods) && !pms_equal_any_case(pms_trim(method), methods[chosen]))
         chosen++;
-    if (chosen == PMS_LENGTH(methods) || (size && chosen != PMS_GRAPH_FP && chosen != PMS_GRAPH_DWARF))
-        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not fp[,FRAMES], dwarf[,BYTES] or lbr", value);
+    if (chosen == PMS_LENGTH(methods) ||
+        (size && chosen != PMS_GRAPH_FP && chosen != PMS_GRAPH_DWARF))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not fp[,FRAMES], dwarf[,BYTES] or lbr",
+                             value);
     sampling->call_graph = (enum pms_call_graph)chosen;
     sampling->graph_size = 0;
-    if (size && (!pms_parse_unsigned(pms_trim(size), &sampling->graph_size) || !sampling->graph_size ||
-                 sampling->graph_size > LARGEST_STACK_COPY))
+    if (size && (!pms_parse_unsigned(pms_trim(size), &sampling->graph_size) ||
+                 !sampling->graph_size || sampling->graph_size > LARGEST_STACK_COPY))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a size from 1 to %d", size,
                              LARGEST_STACK_COPY);
     if (chosen == PMS_GRAPH_DWARF)
@@ -54,10 +56,10 @@ static CLI_SETTER(set_call_graph)
 /* The names stand for the bits of branch_sample_type, from the lowest up. */
 static CLI_SETTER(set_branches)
 {
-    static const char *const names[] = {
-        "u",     "k",    "hv",    "any",     "any_call", "any_ret",  "ind_call",  "abort_tx", "in_tx",
-        "no_tx", "cond", "stack", "ind_jmp", "call",     "no_flags", "no_cycles", "save_type", "hw_index",
-        "priv",  "counter"};
+    static const char *const names[] = {"u",         "k",         "hv",       "any",   "any_call",
+                                        "any_ret",   "ind_call",  "abort_tx", "in_tx", "no_tx",
+                                        "cond",      "stack",     "ind_jmp",  "call",  "no_flags",
+                                        "no_cycles", "save_type", "hw_index", "priv",  "counter"};
     uint64_t *filter = field;
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings words = {0};
@@ -68,7 +70,8 @@ static CLI_SETTER(set_branches)
             bit++;
         if (bit == PMS_LENGTH(names))
             return pms_error_new(PMS_ERROR_INVALID,
-                                 "'%s' is not a kind of branch, such as any, any_call, cond or u", *word);
+                                 "'%s' is not a kind of branch, such as any, any_call, cond or u",
+                                 *word);
         *filter |= UINT64_C(1) << bit;
     }
     if (!(*filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL))
@@ -80,7 +83,8 @@ static CLI_SETTER(set_compression)
 {
     uint64_t level = 1;
     if (value && (!pms_parse_unsigned(value + (*value == '='), &level) || level > HIGHEST_LEVEL))
-        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a level from 0 to %d", value, HIGHEST_LEVEL);
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a level from 0 to %d", value,
+                             HIGHEST_LEVEL);
     *(int *)field = (int)level;
     return NULL;
 }
@@ -90,11 +94,14 @@ static CLI_SETTER(set_ring_size)
 {
     static const char units[] = "bkmg";
     PMS_FREED char *digits = PMS_NEED(strndup(value, strspn(value, "0123456789")));
-    const char *suffix = value + strlen(digits), *unit = *suffix ? strchr(units, *suffix | ' ') : NULL;
+    const char *suffix = value + strlen(digits),
+               *unit = *suffix ? strchr(units, *suffix | ' ') : NULL;
     uint64_t count, scale = unit ? UINT64_C(1) << 10 * (unit - units) : (uint64_t)getpagesize();
-    if (!pms_parse_unsigned(digits, &count) || !count || suffix[unit != NULL] || count > LARGEST_RING / scale)
+    if (!pms_parse_unsigned(digits, &count) || !count || suffix[unit != NULL] ||
+        count > LARGEST_RING / scale)
         return pms_error_new(PMS_ERROR_INVALID,
-                             "'%s' is not a number of pages, or a size such as 4M, up to 1G", value);
+                             "'%s' is not a number of pages, or a size such as 4M, up to 1G",
+                             value);
     size_t *size = field;
     for (*size = (size_t)getpagesize(); *size < count * scale;)
         *size *= 2;
@@ -113,7 +120,8 @@ const struct cli_option record_options[] = {
     {'e', "event", "EVENTS", cli_add_string, FIELD(events), "sample these events; may be repeated"},
     {'F', "freq", "HZ", set_frequency, FIELD(sampling.frequency),
      "samples a second, or max (default: 4000)"},
-    {'c', "count", "PERIOD", cli_set_positive, FIELD(sampling.period), "one sample for so many events"},
+    {'c', "count", "PERIOD", cli_set_positive, FIELD(sampling.period),
+     "one sample for so many events"},
     {0, "strict-freq", NULL, cli_set_true, FIELD(sampling.strict_frequency),
      "fail, instead of slowing down, if the kernel allows less than -F"},
     {'o', "output", "FILE", cli_set_string, FIELD(recorder.path),
@@ -138,7 +146,8 @@ const struct cli_option record_options[] = {
     {0, "switch-events", NULL, cli_set_true, FIELD(sampling.switches), "record context switches"},
     {0, "all-user", NULL, cli_set_true, FIELD(sampling.only_user), "sample user space only"},
     {0, "all-kernel", NULL, cli_set_true, FIELD(sampling.only_kernel), "sample the kernel only"},
-    {'D', "delay", "MS", cli_set_unsigned, FIELD(delay_ms), "start sampling after so many milliseconds"},
+    {'D', "delay", "MS", cli_set_unsigned, FIELD(delay_ms),
+     "start sampling after so many milliseconds"},
     {'z', "compression-level", "[=LEVEL]", set_compression, FIELD(recorder.compression),
      "compress with zstd, at a level from 1 (the default) to 22"},
     {'m', "mmap-pages", "SIZE", set_ring_size, FIELD(recorder.ring_size),
@@ -150,7 +159,8 @@ const struct cli_option record_options[] = {
     {0, "no-bpf-event", NULL, cli_set_true, FIELD(recorder.no_bpf),
      "do not name the BPF programs that are already loaded"},
     {'q', "quiet", NULL, cli_set_true, FIELD(quiet), "print no summary"},
-    {0, "dry-run", NULL, cli_set_true, FIELD(dry_run), "print the events and how they would be sampled"},
+    {0, "dry-run", NULL, cli_set_true, FIELD(dry_run),
+     "print the events and how they would be sampled"},
     {0, "format", "FORMAT", cli_set_format, FIELD(format), "text or json, for --dry-run"},
     {'G', "cgroup", "NAME", set_cgroup, FIELD(target.cgroups), "watch this cgroup"},
     {'R', "raw-samples", NULL, add_fields, FIELD(sampling.fields), NULL, PERF_SAMPLE_RAW},
