@@ -1,0 +1,1 @@
+unit_tests += ['symbols/test_tables', 'symbols/test_self']
