@@ -1,6 +1,6 @@
 /* `mem record` and `c2c record`: recordings of loads and stores with their addresses. */
 #include "base/parse.h"
-#include "cli/memory/commands.h"
+#include "cli/memory/lists.h"
 #include "cli/record/record.h"
 #include "cli/target.h"
 
