@@ -150,7 +150,8 @@ void pms_debug_info_free(struct pms_debug_info *info)
     }
     pms_vector_release(&info->units);
     pms_vector_release(&info->unit_spans);
-    pms_map_release(&info->source_by_offset);
+    for (size_t i = 0; i < PMS_LENGTH(info->source_by_offset); i++)
+        pms_map_release(&info->source_by_offset[i]);
     pms_vector_release(&info->sources);
     pms_map_release(&info->variable_by_address);
     pms_vector_release(&info->variables);

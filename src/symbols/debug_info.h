@@ -36,7 +36,7 @@ struct pms_debug_info {
     PMS_VECTOR(struct pms_unit) units;
     struct pms_spans unit_spans;
 
-    struct pms_map source_by_offset;
+    struct pms_map source_by_offset[2]; /* without lines, and with them */
     PMS_VECTOR(struct pms_source) sources;
 
     size_t units_searched; /* for variables */

@@ -69,7 +69,7 @@ static struct pms_source_frame call_site(struct pms_unit *unit, Dwarf_Die *inlin
 }
 
 static struct pms_error *find_source(struct pms_object *object, struct pms_unit *unit,
-                                     uint64_t address, struct pms_source *source)
+                                     uint64_t address, bool lines, struct pms_source *source)
 {
     if (!unit->indexed) {
         unit->indexed = true;
@@ -79,7 +79,7 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_unit 
         PMS_TRY(error);
     }
     struct pms_source_frame frames[PMS_DEEPEST_ENTRY + 1];
-    frames[0] = line_at(unit, address);
+    frames[0] = lines ? line_at(unit, address) : (struct pms_source_frame){0};
     size_t count = 0;
     for (size_t at = pms_spans_owner(&unit->spans, address); at != PMS_NONE;) {
         struct pms_code_scope *scope = &unit->scopes.items[at];
@@ -87,7 +87,7 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_unit 
         frames[count++].function = scope->name;
         at = scope->caller;
         if (at != PMS_NONE)
-            frames[count] = call_site(unit, &scope->entry);
+            frames[count] = lines ? call_site(unit, &scope->entry) : (struct pms_source_frame){0};
     }
     if (!count && frames[0].file) /* assembly has lines and no functions */
         count = 1;
@@ -96,15 +96,15 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_unit 
     return NULL;
 }
 
-struct pms_error *pms_object_source(struct pms_object *object, uint64_t offset,
-                                    struct pms_source *source)
+static struct pms_error *recall_source(struct pms_object *object, uint64_t offset, bool lines,
+                                       struct pms_source *source)
 {
     *source = (struct pms_source){0};
     struct pms_debug_info *info;
     PMS_TRY(pms_object_debug_info(object, &info));
     if (!info->dwarf)
         return NULL;
-    size_t remembered = pms_map_get(&info->source_by_offset, offset);
+    size_t remembered = pms_map_get(&info->source_by_offset[lines], offset);
     if (remembered != PMS_NONE) {
         *source = info->sources.items[remembered];
         return NULL;
@@ -115,7 +115,19 @@ struct pms_error *pms_object_source(struct pms_object *object, uint64_t offset,
         PMS_TRY(pms_object_translate(object, offset, &address, &known));
     size_t unit = known ? pms_spans_owner(&info->unit_spans, address) : PMS_NONE;
     if (unit != PMS_NONE)
-        PMS_TRY(find_source(object, &info->units.items[unit], address, source));
+        PMS_TRY(find_source(object, &info->units.items[unit], address, lines, source));
     PMS_TRY(pms_vector_push(&info->sources, *source));
-    return pms_map_put(&info->source_by_offset, offset, info->sources.count - 1);
+    return pms_map_put(&info->source_by_offset[lines], offset, info->sources.count - 1);
+}
+
+struct pms_error *pms_object_source(struct pms_object *object, uint64_t offset,
+                                    struct pms_source *source)
+{
+    return recall_source(object, offset, true, source);
+}
+
+struct pms_error *pms_object_functions(struct pms_object *object, uint64_t offset,
+                                       struct pms_source *source)
+{
+    return recall_source(object, offset, false, source);
 }

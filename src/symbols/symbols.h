@@ -81,6 +81,10 @@ struct pms_source {
 PMS_MUST_USE struct pms_error *pms_object_source(struct pms_object *object, uint64_t offset,
                                                  struct pms_source *source);
 
+/* The same without files and lines, which take longer to read. */
+PMS_MUST_USE struct pms_error *pms_object_functions(struct pms_object *object, uint64_t offset,
+                                                    struct pms_source *source);
+
 /*
  * The variable at a run-time address, or NULL, and how far into it the address lies. Data is
  * located from the object's code, because .bss is mapped without a name and data mappings may not
