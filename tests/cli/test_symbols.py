@@ -5,7 +5,6 @@ import http.server
 import os
 import re
 import shutil
-import struct
 import subprocess
 import threading
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import sampling
-from planted_stacks import record
+from perfdata import KERNEL, PID, USER, Recording
 from sampling import CLOCK, busiest, counts, need, run, running
 
 sampler, each_perf = sampling.sampler, sampling.each_perf
@@ -197,15 +196,11 @@ def test_a_container_has_its_own_files(sampler, workload, privileged, mode, name
 
 def plant_addresses(path, addresses, start=0, page_offset=0, kernel=False):
     """A recording of one mapping, with a sample at each address."""
-    def kept(kind, body):
-        whole = record(kind, body)
-        return whole[:4] + struct.pack("<H", 1 if kernel else 2) + whole[6:]
-    attr = struct.pack("<IIQQQ", 1, 64, 0, 1, 3).ljust(64, b"\0")
-    pid = -1 if kernel else 4_200_000
-    mapping = struct.pack("<iiQQQ", pid, pid, start, 1 << 24, page_offset) + os.fsencode(path)
-    Path("perf.data").write_bytes(b"".join([
-        b"PERFILE2" + struct.pack("<Q", 16), record(64, attr), kept(1, mapping + b"\0"),
-        *(kept(9, struct.pack("<Qii", address, 4_200_000, 4_200_000)) for address in addresses)]))
+    recording, mode = Recording(), KERNEL if kernel else USER
+    recording.mmap(path, start, 1 << 24, page_offset, pid=-1 if kernel else PID, mode=mode)
+    for address in addresses:
+        recording.sample(mode=mode, ip=address, time=1)
+    recording.write()
 
 
 def test_arm64_stubs_are_named_on_any_machine(pmuscope):
