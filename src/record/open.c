@@ -153,24 +153,39 @@ struct opening {
     struct pms_opener opener;
 };
 
+/* Newer kernels refuse their own call chains to a user, even where only user space is sampled. */
+static int open_attr(struct opening *opening, const struct pms_sampler *sampler,
+                     union pms_attr *attr, struct pms_site site, int leader)
+{
+    union pms_attr asked = *attr;
+    int fd = pms_opener_open(&opening->opener, sampler->encoding, attr, site, leader);
+    if (fd != -EACCES || !(asked.fields.sample_type & PERF_SAMPLE_CALLCHAIN))
+        return fd;
+    *attr = asked;
+    attr->fields.exclude_callchain_kernel = 1;
+    return pms_opener_open(&opening->opener, sampler->encoding, attr, site, leader);
+}
+
 /* Whether the event opens once `attr` has had something taken out. */
 static bool opens_as(struct opening *opening, const struct pms_sampler *sampler,
                      union pms_attr attr, struct pms_site site, int leader)
 {
-    PMS_CLOSED int fd = pms_opener_open(&opening->opener, sampler->encoding, &attr, site, leader);
+    PMS_CLOSED int fd = open_attr(opening, sampler, &attr, site, leader);
     return fd >= 0;
 }
 
 /* Finds which request the kernel minds by dropping one after another. NULL if it is none of them.
  */
 static const char *find_objection(struct opening *opening, const struct pms_sampler *sampler,
-                                  struct pms_site site, int leader)
+                                  struct pms_site site, int leader, int number)
 {
     union pms_attr attr = sampler->attr;
     struct perf_event_attr *fields = &attr.fields;
     fields->sample_type &= ~PERF_SAMPLE_PHYS_ADDR;
     if (opens_as(opening, sampler, attr, site, leader))
         return "physical addresses are hidden from this user; run as root or leave out --phys-data";
+    if (number == EACCES || number == EPERM)
+        return NULL;
     fields->sample_max_stack = 0;
     if (opens_as(opening, sampler, attr, site, leader))
         return "its call chains would be deeper than kernel.perf_event_max_stack allows";
@@ -199,7 +214,7 @@ static struct pms_error *explain(struct opening *opening, const struct pms_sampl
                                  struct pms_site site, int leader, int number)
 {
     const char *objection =
-        number == EMFILE ? NULL : find_objection(opening, sampler, site, leader);
+        number == EMFILE ? NULL : find_objection(opening, sampler, site, leader, number);
     return pms_error_wrap(objection ? pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", objection)
                                     : pms_opener_explain(&opening->opener, sampler->encoding,
                                                          &sampler->attr, site, number),
@@ -211,7 +226,7 @@ static int open_most_precise(struct opening *opening, struct pms_sampler *sample
 {
     for (;; sampler->attr.fields.precise_ip--) {
         union pms_attr attr = sampler->attr;
-        int fd = pms_opener_open(&opening->opener, sampler->encoding, &attr, site, leader);
+        int fd = open_attr(opening, sampler, &attr, site, leader);
         if (fd >= 0)
             sampler->attr = attr;
         if (fd >= 0 || fd == -ESRCH || !sampler->most_precise || sampler->ids.count ||

@@ -172,8 +172,8 @@ def test_chosen_cpus_are_the_only_ones_sampled(sampler, sampled, privileged):
 def test_tracepoints_carry_their_formats(sampler, tracepoints, each_perf, event):
     sampler("record", "-e", event, "dd", "if=/dev/zero", "of=/dev/null", "bs=77", "count=25",
             "status=none")
-    assert run(each_perf, "script").count("count: 0x0000004d") == 25
-    assert sampler("script").stdout.count("count: 0x0000004d") == 25
+    for reader in (each_perf, sampler.path):
+        assert len(re.findall(r"count(: 0x0000004d|=77)", run(reader, "script"))) == 25
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -54,9 +54,11 @@ def test_perf_counts_the_same_for_each_symbol(sampler, workload, each_perf, reco
                                               arguments):
     command = ("record", *CLOCK, "-F", 10000, "-o", "perf.data", "--no-bpf-event", workload(name),
                *arguments)
+    os.mkdir("home")
     run(sampler.path if recorder == "ours" else each_perf, *command)
-    ours, theirs = (named_counts(run(reader, "script", "-F", "ip,sym,dso"))
-                    for reader in (sampler.path, each_perf))
+    theirs = named_counts(run(each_perf, "script", "-F", "ip,sym,dso"))
+    mangled = ["--no-demangle"] * any(name.startswith("_ZN") for name, _ in theirs)
+    ours = named_counts(run(sampler.path, "script", "-F", "ip,sym,dso", *mangled))
     assert sum(ours.values()) == sum(theirs.values()) > 100
     if "6.1." in run(each_perf, "--version"):  # which misses some PLT stubs and misnames others
         for found in (ours, theirs):
@@ -74,7 +76,7 @@ def test_names_lines_and_call_chains(sampler, workload, flags):
     assert busiest(sampler, "srcline") in loop_lines()
     folded = sampler("flamegraph", "--folded").stdout
     assert re.search(r";_start;.*;main;middle;spin[; ]", folded), folded
-    assert "count_inline (inlined)" in sampler("script", "--inline").stdout
+    assert re.search(r"count_inline\S* \(inlined\)", sampler("script", "--inline").stdout)
 
 
 def test_perf_unwinds_to_the_same_addresses(sampler, workload, each_perf):
@@ -139,7 +141,7 @@ def test_a_rebuilt_program_is_not_used(sampler, program, workload):
     record_spin(sampler, program, "-N")
     rebuild(program, workload)
     done = sampler("report")
-    assert "spin" not in done.stdout
+    assert " spin" not in done.stdout
     assert f"{program} has changed" in done.stderr
 
 

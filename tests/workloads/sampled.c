@@ -44,7 +44,8 @@ static KEPT void *middle(void *result)
 static KEPT void touch(void)
 {
     long page = sysconf(_SC_PAGESIZE);
-    char *memory = mmap(NULL, amount * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory =
+        mmap(NULL, amount * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(memory, amount * page, MADV_NOHUGEPAGE);
     for (long i = 0; i < amount; i++)
         ((volatile char *)memory)[i * page] = 1;

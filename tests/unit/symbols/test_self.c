@@ -19,17 +19,19 @@ struct place {
     struct pms_mapping mapping;
 };
 
-static int find_mapping(struct dl_phdr_info *file, __attribute__((unused)) size_t size, void *context)
+static int find_mapping(struct dl_phdr_info *file, __attribute__((unused)) size_t size,
+                        void *context)
 {
     struct place *place = context;
     for (size_t i = 0; i < file->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
         uint64_t start = file->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_LOAD && place->address - start < segment->p_memsz) {
-            const char *path = !*file->dlpi_name               ? "/proc/self/exe"
+            const char *path = !*file->dlpi_name              ? "/proc/self/exe"
                                : strchr(file->dlpi_name, '/') ? file->dlpi_name
-                                                               : "[vdso]";
-            place->mapping = (struct pms_mapping){path, start, segment->p_offset, .executable = true};
+                                                              : "[vdso]";
+            place->mapping =
+                (struct pms_mapping){path, start, segment->p_offset, .executable = true};
             return 1;
         }
     }
@@ -180,8 +182,12 @@ static KEPT int compare_and_capture(const void *a, const void *b)
 
 static size_t unwind(uint64_t *chain, size_t stack_size)
 {
-    struct pms_unwind_input input = {pms_architecture_named(NULL), captured.mask, captured.registers,
-                                     captured.stack, stack_size, locate};
+    struct pms_unwind_input input = {pms_architecture_named(NULL),
+                                     captured.mask,
+                                     captured.registers,
+                                     captured.stack,
+                                     stack_size,
+                                     locate};
     size_t count;
     assert_ok(pms_unwind(&input, chain, PMS_UNWIND_DEPTH, &count));
     return count;

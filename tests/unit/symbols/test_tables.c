@@ -116,7 +116,8 @@ TEST(damaged_listings_give_only_names_from_their_text)
         for (size_t changes = length / 8; changes--;)
             text[random_below(&seed, length)] = alphabet[random_below(&seed, sizeof(alphabet) - 1)];
         PMS_SCOPED(pms_table_release) struct pms_table table = {0};
-        assert_ok(round % 2 ? pms_parse_jit_map(text, &table) : pms_parse_kallsyms(text, NULL, &table));
+        assert_ok(round % 2 ? pms_parse_jit_map(text, &table)
+                            : pms_parse_kallsyms(text, NULL, &table));
         PMS_FOR_EACH (entry, &table.entries) {
             assert_in_range(entry->name - text, 0, length);
             assert_null(strchr(entry->name, '\n'));
