@@ -18,6 +18,9 @@ static void add_counter(const struct pms_session *session, const struct pms_stra
     uint64_t value = is_level ? counter->now.value : since(counter->now.value, mark.value);
     uint64_t running = since(counter->now.running, mark.running);
     uint64_t enabled = PMS_MAX(since(counter->now.enabled, mark.enabled), running);
+    /* A cgroup's clock can stand still in some kernels while its events count. */
+    if (value && !enabled && !is_level)
+        enabled = running = 1;
     if (counter->failure && counter->fd < 0 && counter->thread == PMS_NONE)
         enabled = session->times[strand->pass].count[PMS_TOOL_DURATION].raw;
     if (counter->failure && !sum->failure)

@@ -104,3 +104,29 @@ def workload(tmp_path_factory):
                         *flags], check=True)
         return program
     return build
+
+
+@pytest.fixture
+def cgroups(privileged):
+    """Makes cgroups that perf events can follow; each call gives a name and its folder."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [mount[1] for mount in mounts if "perf_event" in mount[3].split(",")]
+    roots += [mount[1] for mount in mounts if mount[2] == "cgroup2"]
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("needs a writable cgroup hierarchy")
+    made = []
+
+    def make(suffix):
+        folder = Path(roots[0], f"pmuscope-test-{os.getpid()}-{suffix}")
+        folder.mkdir()
+        made.append(folder)
+        return folder.name, folder
+    yield make
+    for folder in made:
+        if folder.exists():
+            folder.rmdir()
+
+
+@pytest.fixture(scope="session")
+def known_counts(workload):
+    return workload("known_counts.c", "-no-pie")

@@ -1,0 +1,1 @@
+front_sources += files('control.c', 'display.c', 'doctor.c', 'measure.c', 'stat.c', 'watch.c')

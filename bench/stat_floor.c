@@ -1,0 +1,64 @@
+/*
+ * The least that counting can cost.
+ * usage: stat_floor COMMAND...            fork, eight opens, exec, read
+ *        stat_floor -I EVENTS TICKS       group reads on every CPU, and one write each 10 ms
+ */
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_EVENTS = 1024, MOST_CPUS = 1024, LINE = 60 };
+
+static int open_faults(int pid, int cpu, int leader)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof(attr),
+                                   .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                   .read_format = pid < 0 ? PERF_FORMAT_GROUP : 0};
+    return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, leader, 0);
+}
+
+static int count_intervals(long events, long ticks)
+{
+    static char buffer[MOST_EVENTS * LINE];
+    int leaders[MOST_CPUS], cpus = (int)sysconf(_SC_NPROCESSORS_ONLN), failed = 0;
+    if (events > MOST_EVENTS || cpus > MOST_CPUS)
+        return 2;
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        leaders[cpu] = open_faults(-1, cpu, -1);
+        for (long i = 1; i < events; i++)
+            failed |= open_faults(-1, cpu, leaders[cpu]) < 0;
+    }
+    while (ticks--) {
+        usleep(10000);
+        for (int cpu = 0; cpu < cpus; cpu++)
+            failed |= read(leaders[cpu], buffer, sizeof(buffer)) < 0;
+        failed |= write(STDERR_FILENO, buffer, (size_t)events * LINE) < 0;
+    }
+    return failed;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 4 && strcmp(argv[1], "-I") == 0)
+        return count_intervals(strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
+    int gate[2], fds[8], failed = 0;
+    long value;
+    if (argc < 2 || pipe(gate) != 0)
+        return 2;
+    int child = fork();
+    if (child == 0 && read(gate[0], &value, 1) == 1)
+        execvp(argv[1], argv + 1);
+    if (child == 0)
+        _exit(127);
+    for (int i = 0; i < 8; i++)
+        fds[i] = open_faults(child, -1, -1);
+    failed |= write(gate[1], "", 1) != 1;
+    wait(NULL);
+    for (int i = 0; i < 8; i++)
+        failed |= read(fds[i], &value, sizeof(value)) < 0;
+    return failed;
+}

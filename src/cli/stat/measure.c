@@ -1,0 +1,115 @@
+/* The runs of one measurement: repeats, passes, and the command's exit status. */
+#include "cli/stat/measure.h"
+
+#include "cli/messages.h"
+#include "cli/stat/watch.h"
+#include "result/repeat.h"
+
+struct measurement {
+    struct stat_settings *settings;
+    struct pms_context *context;
+    struct pms_request *request;
+    struct stat_display display;
+    struct stat_watch watch;
+    struct pms_repeat repeat;
+    struct rlimit file_limit;
+    int status;
+};
+
+static void release_measurement(struct measurement *measurement)
+{
+    stat_watch_release(&measurement->watch);
+    pms_repeat_release(&measurement->repeat);
+    stat_display_release(&measurement->display);
+    pms_request_free(measurement->request);
+    pms_context_free(measurement->context);
+}
+
+static struct pms_error *prepare(struct measurement *measurement)
+{
+    struct stat_settings *settings = measurement->settings;
+    getrlimit(RLIMIT_NOFILE, &measurement->file_limit);
+    PMS_TRY(cli_context_open(&settings->context, &measurement->context));
+    PMS_TRY(cli_wanted_request(&settings->wanted, measurement->context, &measurement->request));
+    bool usual = cli_wanted_is_empty(&settings->wanted) && !settings->topdown;
+    settings->output.fold_missing = usual;
+    PMS_TRY(pms_request_add_defaults(measurement->request, usual, settings->detail));
+    PMS_TRY(stat_display_prepare(&measurement->display, settings, measurement->request));
+    return stat_watch_prepare(&measurement->watch, settings, &measurement->display);
+}
+
+static struct pms_error *run_pass(struct measurement *measurement, bool first)
+{
+    struct stat_settings *settings = measurement->settings;
+    struct stat_watch *watch = &measurement->watch;
+    struct pms_target target = settings->target;
+    pms_workload_release(&watch->workload);
+    if (settings->command) {
+        PMS_TRY(pms_workload_fork(&watch->workload, &(struct pms_workload_options){
+                                                        settings->command, &watch->signals.before,
+                                                        &measurement->file_limit}));
+        target.child = watch->workload.pid;
+    }
+    if (first) {
+        pms_session_free(PMS_TAKE(watch->session));
+        settings->session.start_by_hand = settings->delay_ms != 0;
+        settings->session.child_name = settings->command ? basename(settings->command[0]) : NULL;
+        PMS_TRY(pms_session_open_with(measurement->request, &target, &settings->session,
+                                      &watch->session));
+    } else {
+        PMS_TRY(pms_session_next_pass(watch->session, target.child));
+    }
+    /* Only now is an earlier output file given up: a mistyped event must not cost it. */
+    PMS_TRY(stat_display_open(&measurement->display));
+    struct pms_error *error = stat_watch_run(watch);
+    if (watch->workload.ended && !measurement->status)
+        measurement->status = watch->workload.status;
+    return error;
+}
+
+static struct pms_error *run_passes(struct measurement *measurement)
+{
+    struct stat_watch *watch = &measurement->watch;
+    PMS_TRY(run_pass(measurement, true));
+    size_t passes = measurement->settings->session.by_pass ? measurement->request->plan.passes : 1;
+    for (size_t pass = 1; pass < passes && !watch->interrupted; pass++) {
+        stat_watch_finish(watch);
+        PMS_TRY(run_pass(measurement, false));
+    }
+    return NULL;
+}
+
+static struct pms_error *run_all(struct measurement *measurement)
+{
+    const struct stat_settings *settings = measurement->settings;
+    struct stat_watch *watch = &measurement->watch;
+    const struct pms_result *result = NULL;
+    for (uint64_t run = 0; run < settings->runs && !watch->interrupted; run++) {
+        stat_watch_finish(watch);
+        PMS_TRY(run_passes(measurement));
+        /* A run that was cut short would spoil the mean of the whole ones. */
+        if (run && watch->interrupted)
+            break;
+        PMS_TRY(pms_session_read(watch->session, &result));
+        if (settings->runs > 1)
+            PMS_TRY(pms_repeat_add(&measurement->repeat, result));
+    }
+    if (settings->runs > 1) {
+        PMS_TRY(pms_repeat_finish(&measurement->repeat));
+        result = &measurement->repeat.total;
+    }
+    return stat_display_total(&measurement->display, result);
+}
+
+int stat_measure(struct stat_settings *settings)
+{
+    PMS_SCOPED(release_measurement) struct measurement measurement = {.settings = settings};
+    struct pms_error *error = prepare(&measurement);
+    int failure = cli_fail(error ? error : run_all(&measurement));
+    const struct pms_workload *workload = &measurement.watch.workload;
+    stat_watch_finish(&measurement.watch);
+    if (workload->signal && workload->signal != SIGINT && !measurement.watch.terminated)
+        cli_note("%s: %s", workload->name, strsignal(workload->signal));
+    int status = measurement.status ? measurement.status : workload->status;
+    return status ? status : failure;
+}

@@ -1,0 +1,29 @@
+/* What the command line of `stat` or `topdown` asks for. */
+#pragma once
+
+#include "cli/context.h"
+#include "cli/wanted.h"
+#include "count/session.h"
+#include "output/output.h"
+
+struct stat_settings {
+    struct cli_context context;
+    struct cli_wanted wanted;
+    struct pms_target target;
+    struct pms_session_options session;
+    struct pms_strings cgroup_lists; /* each -G */
+    unsigned detail;
+
+    char **command; /* NULL without one */
+    uint64_t runs, interval_ms, interval_count, timeout_ms;
+    int64_t delay_ms; /* negative: until --control says */
+    const char *control;
+
+    struct cli_output destination;
+    struct pms_output output;
+    uint64_t log_fd;
+    bool append, summary;
+    bool topdown;
+    uint64_t topdown_level;
+    const char *html;
+};

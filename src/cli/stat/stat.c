@@ -1,0 +1,213 @@
+/* The command lines of `stat` and `topdown`. */
+#include <limits.h>
+
+#include "base/parse.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/stat/measure.h"
+#include "cli/target.h"
+#include "result/repeat.h"
+
+#define FIELD(name) offsetof(struct stat_settings, name)
+
+/* About 35 years: far from overflowing nanoseconds. */
+#define LONGEST_MS (UINT64_C(1) << 40)
+
+static CLI_SETTER(add_detail)
+{
+    ++*(unsigned *)field;
+    return NULL;
+}
+
+static CLI_SETTER(set_delay)
+{
+    if (!pms_parse_signed(value, field))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a number of milliseconds", value);
+    return NULL;
+}
+
+static const struct cli_option event_options[] = {
+    {'d', "detailed", NULL, add_detail, FIELD(detail),
+     "add cache events; twice for TLBs, three times for prefetches"},
+    {'G', "cgroup", "NAMES", cli_add_string, FIELD(cgroup_lists),
+     "count the events in these cgroups: one for all, or one for each event in turn"},
+    {0, "topdown", NULL, cli_set_true, FIELD(topdown),
+     "find the bottleneck, as 'pmuscope topdown'"},
+    {0},
+};
+
+static const struct cli_option level_options[] = {
+    {'l', "level", "N", cli_set_positive, FIELD(topdown_level),
+     "how deep to go; the default is what the counters can hold at once"},
+    {0},
+};
+
+static const struct cli_option run_options[] = {
+    {0, "td-level", "N", cli_set_positive, FIELD(topdown_level), "the depth of the top-down tree"},
+    {'r', "repeat", "N", cli_set_positive, FIELD(runs),
+     "run the command N times, and show the mean and its standard error"},
+    {0, "exact", NULL, cli_set_true, FIELD(session.by_pass),
+     "run the command once for each set of counters, so that nothing is estimated"},
+    {'I', "interval-print", "MS", cli_set_positive, FIELD(interval_ms),
+     "print every MS milliseconds"},
+    {0, "interval-count", "N", cli_set_positive, FIELD(interval_count), "stop after N intervals"},
+    {0, "summary", NULL, cli_set_true, FIELD(summary), "print the total after the intervals"},
+    {'D', "delay", "MS", set_delay, FIELD(delay_ms),
+     "start counting after MS milliseconds; -1 waits for --control"},
+    {0, "timeout", "MS", cli_set_positive, FIELD(timeout_ms), "stop after MS milliseconds"},
+    {0, "control", "CHANNEL", cli_set_string, FIELD(control),
+     "read 'enable' and 'disable' from fifo:PATH[,ACK] or fd:N[,ACK]"},
+    {0},
+};
+
+static const struct cli_option display_options[] = {
+    {0, "no-merge", NULL, cli_set_true, FIELD(session.split_pmus),
+     "show each PMU instance and each core type apart"},
+    {0, "hybrid-merge", NULL, cli_set_false, FIELD(session.split_pmus)},
+    {0, "no-scale", NULL, cli_set_true, FIELD(session.no_scale),
+     "show what the counters read, not the estimate for the whole time"},
+    {0, "scale", NULL, cli_set_false, FIELD(session.no_scale)},
+    {0, "metric-only", NULL, cli_set_true, FIELD(output.metrics_only), "leave out the counts"},
+    {'x', "field-separator", "SEP", cli_set_string, FIELD(output.perf_separator),
+     "print perf's columns, separated by SEP"},
+    {'j', "json-output", NULL, cli_set_true, FIELD(output.perf_json), "print perf's JSON lines"},
+    {0, "html", "FILE", cli_set_string, FIELD(html), "also write a page with charts over time"},
+    {0, "append", NULL, cli_set_true, FIELD(append), "add to the output file"},
+    {0, "log-fd", "N", cli_set_unsigned, FIELD(log_fd),
+     "write to descriptor N, not standard error"},
+    {'B', "big-num", NULL, cli_set_false, FIELD(output.plain_numbers)},
+    {0, "no-big-num", NULL, cli_set_true, FIELD(output.plain_numbers),
+     "put no commas between thousands"},
+    {'v', "verbose", NULL, cli_set_true, FIELD(output.verbose),
+     "show each raw count and its time on a counter"},
+    {0},
+};
+
+#define SHARED_GROUPS                                                                              \
+    {cli_task_options, FIELD(target)}, {cli_cpu_options, FIELD(target)},                           \
+        {cli_cgroup_options, FIELD(target)}, {cli_scope_options, FIELD(target)}, {run_options, 0}, \
+        {cli_output_options, FIELD(destination)}, {display_options, 0},                            \
+        {cli_tables_options, FIELD(context)}, {cli_die_map_options, FIELD(context)},
+
+static const char perf_only[] =
+    "-b -g -n -q -S -T --all-kernel --all-user --bpf-attr-map --bpf-counters --bpf-prog --cputype "
+    "--filter --group --interval-clear --iostat --metric-no-group --metric-no-merge "
+    "--metric-no-threshold --no-csv-summary --null --percore-show-thread --pfm-events --post --pre "
+    "--quiet --smi-cost --sync --table --transaction";
+
+static const struct cli_syntax stat_syntax = {
+    .name = "stat",
+    .usage = "[OPTIONS] [--] [COMMAND...]",
+    .description = "Counts events while a command runs, or until Ctrl-C, and prints them on "
+                   "standard error. The exit status is the command's.",
+    .groups = (const struct cli_option_group[]){{cli_event_options, FIELD(wanted)},
+                                                {cli_metric_options, FIELD(wanted)},
+                                                {event_options, 0},
+                                                SHARED_GROUPS{0}},
+    .perf_only = perf_only,
+    .operands_are_command = true,
+};
+
+static const struct cli_syntax topdown_syntax = {
+    .name = "topdown",
+    .usage = "[OPTIONS] [--] [COMMAND...]",
+    .description = "Splits the processor's issue slots into useful work and kinds of stall, names "
+                   "the bottleneck, and says how to find the code behind it.",
+    .groups = (const struct cli_option_group[]){{level_options, 0}, SHARED_GROUPS{0}},
+    .perf_only = perf_only,
+    .operands_are_command = true,
+};
+
+static const char *find_conflict(const struct stat_settings *s)
+{
+    const struct pms_output *output = &s->output;
+    if (!!output->perf_separator + output->perf_json + (s->destination.format != PMS_FORMAT_TEXT) >
+        1)
+        return "choose one of -x, -j and --format";
+    if (output->perf_separator && !*output->perf_separator)
+        return "-x needs a separator that is not empty";
+    if ((s->runs > 1 || s->session.by_pass) && !s->command)
+        return "-r and --exact need a command to run";
+    if ((s->runs > 1 || s->session.by_pass) && s->interval_ms)
+        return "-I cannot be used with -r or --exact";
+    if (s->runs > 1 && s->html)
+        return "--html cannot be used with -r";
+    if (s->runs > PMS_MAX_RUNS)
+        return "-r allows at most 1000000 runs";
+    if ((s->interval_count || s->summary) && !s->interval_ms)
+        return "--interval-count and --summary need -I";
+    if (s->topdown_level && !s->topdown)
+        return "--td-level needs --topdown";
+    if (s->delay_ms < 0 && !s->control)
+        return "-D -1 needs --control, or counting would never start";
+    if (s->interval_ms > LONGEST_MS || s->timeout_ms > LONGEST_MS ||
+        s->delay_ms > (int64_t)LONGEST_MS || s->log_fd > INT_MAX || s->topdown_level > UINT8_MAX)
+        return "a number is too large";
+    if (s->cgroup_lists.count && s->target.cgroups)
+        return "choose one of -G and --for-each-cgroup";
+    if (s->log_fd != STDERR_FILENO && s->destination.path)
+        return "choose one of -o and --log-fd";
+    return NULL;
+}
+
+/* Unlike other lists, this one has empty places: -G ,web counts only the second event there. */
+static struct pms_error *split_cgroups(struct stat_settings *settings, struct pms_arena *arena)
+{
+    PMS_FOR_EACH (list, &settings->cgroup_lists)
+        for (char *rest = PMS_NEED(pms_arena_strdup(arena, *list)); rest;)
+            PMS_TRY(pms_vector_push(&settings->session.event_cgroups, strsep(&rest, ",")));
+    return NULL;
+}
+
+static void complete(struct stat_settings *settings)
+{
+    struct pms_target *target = &settings->target;
+    if (!target->processes && !target->threads && !target->cpus && !settings->command)
+        target->all_cpus = true;
+    target->all_cpus |= settings->cgroup_lists.count > 0;
+    struct pms_output *output = &settings->output;
+    output->format = settings->destination.format;
+    output->split_pmus = settings->session.split_pmus;
+    if (output->perf_separator && pms_equal(output->perf_separator, "\\t"))
+        output->perf_separator = "\t";
+}
+
+static void release_settings(struct stat_settings *settings)
+{
+    cli_context_release(&settings->context);
+    cli_wanted_release(&settings->wanted);
+    pms_vector_release(&settings->cgroup_lists);
+    pms_vector_release(&settings->session.event_cgroups);
+    pms_output_release(&settings->output);
+}
+
+static int run(const struct cli_syntax *syntax, int argc, char **argv)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(release_settings)
+    struct stat_settings settings = {.target.size = sizeof(settings.target),
+                                     .runs = 1,
+                                     .log_fd = STDERR_FILENO,
+                                     .topdown = syntax == &topdown_syntax};
+    int status = cli_parse(syntax, argc, argv, &settings, &settings.command);
+    if (status != CLI_PROCEED)
+        return status;
+    if (!*settings.command)
+        settings.command = NULL;
+    const char *conflict = find_conflict(&settings);
+    if (conflict)
+        return cli_misuse(syntax, "%s", conflict);
+    complete(&settings);
+    struct pms_error *error = split_cgroups(&settings, &arena);
+    return error ? cli_fail(error) : stat_measure(&settings);
+}
+
+int stat_main(int argc, char **argv)
+{
+    return run(&stat_syntax, argc, argv);
+}
+
+int topdown_main(int argc, char **argv)
+{
+    return run(&topdown_syntax, argc, argv);
+}
