@@ -8,7 +8,6 @@ static const char *const rule_names[PMS_RULE_COUNT] = {
     [PMS_RULE_EXCLUDES] = "Excludes",
     [PMS_RULE_IMPLIED_TERMS] = "ImpliedTerms",
     [PMS_RULE_RANGE_TERMS] = "RangeTerms",
-    [PMS_RULE_SPILLED_TERMS] = "SpilledTerms",
     [PMS_RULE_LISTED_EVENTS] = "ListedEvents",
     [PMS_RULE_GENERIC_EVENTS] = "GenericEvents",
     [PMS_RULE_SUBSTITUTE_NAMES] = "SubstituteNames",

@@ -165,25 +165,6 @@ static struct pms_error *range_value(const struct filling *filling, const struct
     return set_companion(filling, flag, varying != 0);
 }
 
-/* Some tables put a register's upper half on top of a narrow field. */
-static struct pms_error *spill(const struct filling *filling, const struct pms_field *field,
-                               uint64_t value, bool *spilled)
-{
-    const char *text;
-    uint64_t shift, *config = filling->encoding->config;
-    PMS_TRY(pms_rule_value(filling->resolver, filling->encoding->pmu, PMS_RULE_SPILLED_TERMS,
-                           field->name, &text));
-    int width = __builtin_popcountll(field->mask);
-    uint64_t excess = value >> width;
-    *spilled = text && pms_parse_unsigned(text, &shift) && shift < 64 &&
-               excess << shift >> shift == excess;
-    if (*spilled) {
-        pms_field_set(field, config, value ^ excess << width);
-        config[field->word] |= excess << shift;
-    }
-    return NULL;
-}
-
 static struct pms_error *set_field(const struct filling *filling, const struct pms_term *term,
                                    const struct pms_field *field)
 {
@@ -194,10 +175,7 @@ static struct pms_error *set_field(const struct filling *filling, const struct p
     if (term->value.text && strchr(term->value.text, '-'))
         PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_RANGE_TERMS, field->name, &flag));
     PMS_TRY(flag ? range_value(filling, term, flag, &value) : number_of(filling, term, &value));
-    bool fits = pms_field_set(field, filling->encoding->config, value);
-    if (!fits && filling->definition)
-        PMS_TRY(spill(filling, field, value, &fits));
-    if (!fits) {
+    if (!pms_field_set(field, filling->encoding->config, value)) {
         int width = __builtin_popcountll(field->mask);
         return bad_term(filling, term,
                         pms_error_new(PMS_ERROR_INVALID,

@@ -73,7 +73,8 @@ def amd(family, model):
 OTHER_MODELS = {
     "haswell": intel(0x3c, 3), "skylakex": intel(0x55, 4), "cascadelakex": intel(0x55, 7),
     "icelakex": intel(0x6a, 6), "graniterapids": intel(0xad, 1), "sierraforest": intel(0xaf, 3),
-    "goldmont": intel(0x5c, 9), "zen2": amd(23, 0x31), "zen3": amd(25, 1), "zen5": amd(26, 2),
+    "goldmont": intel(0x5c, 9), "bonnell": intel(0x1c, 2), "zen2": amd(23, 0x31),
+    "zen3": amd(25, 1), "zen5": amd(26, 2),
 }
 
 
