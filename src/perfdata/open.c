@@ -187,7 +187,7 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
     if (has_feature(file, PMS_FEATURE_DIRECTORY))
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s is part of a `perf record --threads` folder; join it with "
-                             "`perf inject -i FOLDER -o perf.data`",
+                             "`perf inject -i FOLDER -o - >FILE`",
                              reader->name);
     PMS_TRY(read_events(reader, file));
     if (file->data.offset < sizeof(*file) || file->data.offset > reader->file_size)

@@ -55,7 +55,7 @@ struct pms_error *pms_stream_open(const char *path, const struct pms_stream_opti
     if (S_ISDIR(status.st_mode))
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s is a folder; if `perf record --threads` wrote it, join it with "
-                             "`perf inject -i FOLDER -o FILE`",
+                             "`perf inject -i FOLDER -o - >FILE`",
                              path);
     /* A recording names the files that are then opened and parsed. */
     if (!options->force && status.st_uid && status.st_uid != geteuid())
