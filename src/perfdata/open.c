@@ -172,6 +172,14 @@ static struct pms_error *find_data_end(struct pms_perfdata *reader,
     if (reader->unfinished ||
         __builtin_add_overflow(file->data.offset, file->data.size, &reader->data_end))
         reader->data_end = UINT64_MAX;
+    /* pmuscope's recorder writes the size after each round, and may have begun the next. */
+    const uint64_t no_features[PMS_LENGTH(file->features)] = {0};
+    if (reader->data_end < reader->file_size &&
+        memcmp(file->features, no_features, sizeof(no_features)) == 0) {
+        reader->unfinished = true;
+        reader->promised_end = reader->data_end;
+        reader->data_end = UINT64_MAX;
+    }
     return NULL;
 }
 
@@ -205,7 +213,8 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
 
 struct pms_error *pms_perfdata_open(struct pms_perfdata *reader, int fd, const char *name)
 {
-    *reader = (struct pms_perfdata){.name = name, .fd = fd, .spool = -1, .data_end = UINT64_MAX};
+    *reader = (struct pms_perfdata){
+        .name = name, .fd = fd, .spool = -1, .data_end = UINT64_MAX, .promised_end = UINT64_MAX};
     reader->order = (struct pms_order){.index = &reader->index, .pool = &reader->pool};
     struct stat status;
     if (fstat(fd, &status) != 0)

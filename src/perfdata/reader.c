@@ -17,6 +17,8 @@ enum {
 
 void pms_perfdata_note_damage(struct pms_perfdata *reader, uint64_t offset, const char *what)
 {
+    if (offset >= reader->promised_end)
+        return;
     reader->damage_count++;
     if (!reader->damage || offset < reader->damage_offset) {
         reader->damage = what;

@@ -37,6 +37,7 @@ struct pms_perfdata {
     int fd, spool;
     uint64_t file_size; /* 0 for a pipe */
     uint64_t position, data_end;
+    uint64_t promised_end; /* what lies past it may be torn without being damage */
     struct pms_arena arena;
     struct pms_block_pool pool;
     struct pms_lane plain, unpacked;

@@ -214,6 +214,15 @@ def test_unfinished_file_opens(pmuscope):
     assert "unfinished" in pmuscope("report").stderr
 
 
+def test_round_begun_after_the_last_header_is_read(pmuscope):
+    recording = numbered(15)
+    start = recording.file_start(recording.offset(12) - recording.offset(0))
+    no_features = start[:72] + bytes(32) + start[104:]
+    Path("perf.data").write_bytes(no_features + b"".join(recording.records)[:-5])
+    assert periods(pmuscope) == list(range(1, 15))
+    assert "unfinished" in pmuscope("report").stderr
+
+
 @pytest.mark.parametrize("finished", [True, False])
 def test_cut_file_gives_its_start_and_the_offset(pmuscope, finished):
     recording = numbered(8)

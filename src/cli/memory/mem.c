@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/memory/lists.h"
 #include "cli/messages.h"
+#include "cli/record/memory.h"
 #include "cli/report/view.h"
 #include "memory/summary.h"
 #include "profile/print.h"
