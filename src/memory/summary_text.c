@@ -57,8 +57,8 @@ static void name_data(const struct printer *printer, const struct pms_region *re
     pms_region_text(printer->summary->tables, region, printer->scratch);
     double size = (double)(region->end - region->start);
     size_t unit = 0;
-    for (; size >= 1024; size /= 1024)
-        unit++;
+    for (; size >= 1024; unit++)
+        size /= 1024;
     if (size <= 0)
         return;
     pms_text_add(printer->scratch, " (");

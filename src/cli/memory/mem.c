@@ -2,7 +2,6 @@
 #include "cli/input.h"
 #include "cli/memory/lists.h"
 #include "cli/messages.h"
-#include "cli/record/memory.h"
 #include "cli/report/view.h"
 #include "memory/summary.h"
 #include "profile/print.h"
