@@ -9,6 +9,12 @@ static const struct pms_modifiers *leader_modifiers(const struct pms_plan *plan,
     return &plan->members.items[group->first_member].encoding->modifiers;
 }
 
+/* Several groups may be on the counters at once, so the limit on a group's size does not apply. */
+static struct pms_fit empty_fit(const struct pms_model *model, uint64_t counters)
+{
+    return (struct pms_fit){.free = counters, .limit = SIZE_MAX, .greedy = model->greedy};
+}
+
 /* Leaves the fit as it was unless the whole group goes in. */
 static bool add_group(const struct pms_builder *builder, const struct pms_group *group,
                       struct pms_fit *fit)
@@ -26,7 +32,7 @@ static bool add_group(const struct pms_builder *builder, const struct pms_group 
 uint64_t pms_unpinned_counters(const struct pms_builder *builder, const struct pms_lane *lane,
                                uint64_t counters)
 {
-    struct pms_fit fit = {.free = counters, .limit = SIZE_MAX, .greedy = lane->model->greedy};
+    struct pms_fit fit = empty_fit(lane->model, counters);
     PMS_FOR_EACH (index, &lane->groups) {
         const struct pms_group *group = &builder->plan->groups.items[*index];
         if (leader_modifiers(builder->plan, group)->pinned)
@@ -84,16 +90,40 @@ static void place(struct schedule *schedule, struct pms_group *group)
     struct pass *pass = &schedule->open[schedule->passes++ % OPEN_PASSES];
     assign_counters(builder->plan, pass);
     uint64_t unpinned = schedule->pinned.fit.free;
-    *pass = (struct pass){{unpinned & model->safe, .limit = SIZE_MAX, .greedy = model->greedy}};
-    pass->closed = !join(builder, group, pass);
-    if (pass->closed) {
+    *pass = (struct pass){empty_fit(model, unpinned & model->safe)};
+    bool safe = join(builder, group, pass);
+    if (!safe) {
         pass->fit.free = unpinned;
-        pass->closed = false;
         if (!join(builder, group, pass) && model->source != PMS_COUNTERS_ASSUMED)
             group->coverage = 0;
-        pass->closed = true;
     }
-    pass->closed |= exclusive;
+    pass->closed = exclusive || !safe;
+}
+
+/*
+ * The kernel starts each turn one group further on, and adds groups until one does not fit.
+ * `empty` holds the counters that are not pinned.
+ */
+static struct pms_error *share_time(struct pms_builder *builder, const struct pms_indexes *rotating,
+                                    const struct pms_fit *empty)
+{
+    struct pms_group *groups = builder->plan->groups.items;
+    size_t count = rotating->count;
+    size_t *turns = PMS_NEED(pms_arena_new(&builder->arena, size_t, count));
+    for (size_t first = 0; first < count; first++) {
+        struct pms_fit fit = *empty;
+        turns[first]++;
+        for (size_t i = 0; i < count; i++) {
+            const struct pms_group *group = &groups[rotating->items[(first + i) % count]];
+            if (leader_modifiers(builder->plan, group)->exclusive ||
+                !add_group(builder, group, &fit))
+                break;
+            turns[(first + i) % count] += i > 0;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        groups[rotating->items[i]].coverage *= (double)turns[i] / (double)count;
+    return NULL;
 }
 
 static struct pms_error *take_turns(struct pms_builder *builder, const struct pms_lane *lane,
@@ -104,24 +134,23 @@ static struct pms_error *take_turns(struct pms_builder *builder, const struct pm
     size_t slots = PMS_MIN(lane->groups.count, (size_t)OPEN_PASSES);
     PMS_FREED struct pass *open = PMS_NEED(calloc(slots, sizeof(*open)));
     struct schedule schedule = {builder, model, .open = open};
-    schedule.pinned.fit = (struct pms_fit){model->counters & ~model->watchdog, .limit = SIZE_MAX,
-                                           .greedy = model->greedy};
+    schedule.pinned.fit = empty_fit(model, model->counters & ~model->watchdog);
+    PMS_SCOPED(pms_vector_release) struct pms_indexes rotating = {0};
     PMS_FOR_EACH (index, &lane->groups) {
         struct pms_group *group = &plan->groups.items[*index];
-        if (leader_modifiers(plan, group)->pinned && !join(builder, group, &schedule.pinned))
+        if (!leader_modifiers(plan, group)->pinned)
+            PMS_TRY(pms_vector_push(&rotating, *index));
+        else if (!join(builder, group, &schedule.pinned))
             group->coverage = model->source == PMS_COUNTERS_ASSUMED;
     }
-    PMS_FOR_EACH (index, &lane->groups)
-        if (!leader_modifiers(plan, &plan->groups.items[*index])->pinned)
-            place(&schedule, &plan->groups.items[*index]);
+    PMS_FOR_EACH (index, &rotating)
+        place(&schedule, &plan->groups.items[*index]);
     assign_counters(plan, &schedule.pinned);
     for (size_t i = 0; i < slots; i++)
         assign_counters(plan, &open[i]);
-    PMS_FOR_EACH (index, &lane->groups)
-        if (!leader_modifiers(plan, &plan->groups.items[*index])->pinned)
-            plan->groups.items[*index].coverage /= (double)schedule.passes;
     *passes = PMS_MAX(schedule.passes, (size_t)1);
-    return NULL;
+    struct pms_fit unpinned = empty_fit(model, schedule.pinned.fit.free & model->safe);
+    return *passes > 1 ? share_time(builder, &rotating, &unpinned) : NULL;
 }
 
 struct pms_error *pms_plan_passes(struct pms_builder *builder, const struct pms_lane *lane)

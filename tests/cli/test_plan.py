@@ -192,6 +192,12 @@ def test_ddr_events_are_alone_yet_never_multiplexed(plan, refusal):
     assert "only 1 event in a group" in refusal("yitian", "{hif_rd,hif_wr}")
 
 
+def test_coverage_follows_the_kernels_rotation(plan):
+    document = plan("yitian", "-e", ",".join(["ali_drw_21000/hif_rd/"] * 20))
+    assert document["passes"] == 2
+    assert [group["coverage"] for group in document["groups"]] == [0.8] * 20
+
+
 def test_a_crosspoint_counts_four_events(plan, refusal):
     document = plan("yitian", "-M", "cmn")
     assert max(map(len, names(document))) == 4
