@@ -29,7 +29,7 @@ static struct pms_error *label_frame(void *context, const struct pms_frame *fram
     else
         pms_text_printf(&flame->scratch, "[%s]", frame->dso.name);
     enum pms_frame_kind kind = frame->inlined ? PMS_KIND_INLINED : PMS_KIND_USER;
-    return add_label(flame, frame->kernel ? PMS_KIND_KERNEL : kind, id);
+    return add_label(flame, frame->dso.kernel ? PMS_KIND_KERNEL : kind, id);
 }
 
 /* The flame's numbers for a stream's events, or for its command names plus one. */
@@ -127,7 +127,8 @@ static struct pms_error *add_samples(struct pms_flame *flame, struct pms_frames 
 struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *stream, bool baseline)
 {
     PMS_SCOPED(pms_frames_release)
-    struct pms_frames frames = {stream, {.inlines = flame->inlines}, label_frame, flame};
+    struct pms_frames frames = {
+        stream, {.inlines = flame->inlines, .merge_unnamed = true}, label_frame, flame};
     PMS_SCOPED(pms_vector_release) struct numbers events = {0};
     PMS_TRY(number_events(flame, pms_stream_header(stream), baseline, &events));
     pms_stream_set_call_chains(stream, true);

@@ -85,17 +85,19 @@ static struct pms_error *number_inlined(struct pms_frames *frames, const struct 
     return NULL;
 }
 
-static struct pms_error *number_function(struct pms_frames *frames, const struct pms_frame *frame,
-                                         uint32_t *site)
+static struct pms_error *number_shared(struct pms_frames *frames, struct pms_frame frame,
+                                       uint32_t *site)
 {
-    size_t index = (size_t)frame->at.function * 2 + frame->in_chain;
-    if (index >= frames->function_sites.count)
-        PMS_TRY(pms_vector_resize(&frames->function_sites, index + 1));
-    if (!frames->function_sites.items[index]) {
-        PMS_TRY(add_frame(frames, *frame, NULL, site));
-        frames->function_sites.items[index] = *site + 1;
+    struct pms_shared_sites *sites = frame.function ? &frames->function_sites : &frames->dso_sites;
+    size_t index = (size_t)(frame.function ? frame.at.function : frame.at.dso) * 2 + frame.in_chain;
+    if (index >= sites->count)
+        PMS_TRY(pms_vector_resize(sites, index + 1));
+    if (!sites->items[index]) {
+        frame.shared = true;
+        PMS_TRY(add_frame(frames, frame, NULL, site));
+        sites->items[index] = *site + 1;
     }
-    *site = frames->function_sites.items[index] - 1;
+    *site = sites->items[index] - 1;
     return NULL;
 }
 
@@ -111,12 +113,15 @@ struct pms_error *pms_frames_number(struct pms_frames *frames, uint32_t location
     /* What follows a call may belong to another line, or to another inlined function. */
     uint64_t offset = frame.at.offset - (role == PMS_RETURNED_TO);
     if (frame.dso.object && (inlines || options->lines))
-        PMS_TRY(pms_object_source(frame.dso.object, offset, &source));
+        PMS_TRY((options->lines ? pms_object_source : pms_object_functions)(frame.dso.object,
+                                                                            offset, &source));
+    bool exact =
+        options->lines || options->offsets || (options->return_offsets && role == PMS_RETURNED_TO);
     uint32_t site;
     if (inlines && source.count > 1)
         PMS_TRY(number_inlined(frames, &frame, source, &site));
-    else if (frame.function && !options->lines && !options->offsets)
-        PMS_TRY(number_function(frames, &frame, &site));
+    else if (!exact && (frame.function || options->merge_unnamed))
+        PMS_TRY(number_shared(frames, frame, &site));
     else
         PMS_TRY(add_frame(frames, frame, source.count ? source.items : NULL, &site));
     frames->locations.items[location].sites[role] = site + 1;
@@ -155,6 +160,7 @@ void pms_frames_release(struct pms_frames *frames)
 {
     pms_vector_release(&frames->locations);
     pms_vector_release(&frames->function_sites);
+    pms_vector_release(&frames->dso_sites);
     pms_intern_release(&frames->inlined_sites);
     pms_vector_release(&frames->chain);
 }

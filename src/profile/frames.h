@@ -16,16 +16,21 @@ struct pms_frame {
     const char *file;     /* NULL when unknown */
     unsigned line;
     bool inlined, kernel;
+    bool shared;   /* with other addresses: its offset is only the first one met */
     bool in_chain; /* rather than a sample's own address */
 };
 
 struct pms_frame_options {
-    bool inlines; /* call chains include inlined functions */
-    bool lines;   /* frames have their file and line */
-    bool
-        offsets; /* frames that differ only in their offset into a function get different numbers */
+    bool inlines;    /* call chains include inlined functions */
+    bool lines;      /* frames have their file and line */
     bool full_paths; /* files keep their folder */
+    /* Without these, and without lines, the addresses of a function are one frame. */
+    bool offsets, return_offsets;
+    bool merge_unnamed; /* as are then an object's addresses that have no symbol */
 };
+
+/* Two for each function or object: as sampled, and in a chain. Plus one; 0 until numbered. */
+struct pms_shared_sites PMS_VECTOR_OF(uint32_t);
 
 /* Start with the first four members. */
 struct pms_frames {
@@ -35,7 +40,7 @@ struct pms_frames {
     void *context;
 
     PMS_VECTOR(struct pms_numbered_location) locations;
-    PMS_VECTOR(uint32_t) function_sites; /* as sampled, then in a chain; plus one */
+    struct pms_shared_sites function_sites, dso_sites;
     struct pms_intern inlined_sites;
     PMS_VECTOR(uint32_t) chain;
 };
@@ -55,6 +60,12 @@ struct pms_numbered_location {
 
 /* The frame of a location's own symbol, without source. */
 struct pms_frame pms_frame_at(const struct pms_stream *stream, uint32_t location);
+
+static inline void pms_add_offset(struct pms_text *out, uint64_t offset)
+{
+    pms_text_add(out, "+0x");
+    pms_text_hex(out, offset);
+}
 
 /* "file.c:12", or where the line is unknown "function+34" or "object[5f0]". Not escaped. */
 void pms_frame_source(const struct pms_frame *frame, struct pms_text *out);

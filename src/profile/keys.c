@@ -47,12 +47,6 @@ static void add_symbol(struct pms_text *out, bool kernel, const char *name, uint
         add_address(out, address);
 }
 
-static void add_offset(struct pms_text *out, uint64_t offset)
-{
-    pms_text_add(out, "+0x");
-    pms_text_hex(out, offset);
-}
-
 static struct pms_error *of_data(struct pms_key_values *values, enum origin origin,
                                  const struct pms_sample *sample, uint64_t *value)
 {
@@ -72,7 +66,7 @@ static struct pms_error *of_data(struct pms_key_values *values, enum origin orig
     }
     add_symbol(text, kernel, tables->functions.items[datum.variable].name, sample->address);
     if (datum.variable != PMS_UNKNOWN)
-        add_offset(text, datum.into);
+        pms_add_offset(text, datum.into);
     return keep_text(values, datum.variable, value);
 }
 
@@ -165,7 +159,7 @@ struct pms_error *pms_keys_of_frame(const struct pms_sort *sort, struct pms_key_
             if (frame->inlined)
                 pms_text_add(text, " (inlined)");
             else if (origin == SYMBOL_OFFSET)
-                add_offset(text, frame->into);
+                pms_add_offset(text, frame->into);
             identity = (uint64_t)frame->at.dso << 32 | (frame->inlined ? 0 : frame->at.function);
         }
         PMS_TRY(keep_text(values, identity, out++));

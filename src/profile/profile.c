@@ -7,10 +7,11 @@ struct pms_tail_start {
     uint32_t stack, frame;
 };
 
-/* Spares most samples the search for their row. */
-struct pms_last_row {
+/* Samples gather by location, and go to their row only when its context changes or at the end. */
+struct pms_gathered {
     uint32_t context; /* plus one */
-    uint32_t row;
+    uint32_t row;     /* plus one; 0 until it is needed */
+    struct pms_tally tally;
 };
 
 static struct pms_error *intern_id(struct pms_intern *table, const void *bytes, size_t size,
@@ -121,7 +122,7 @@ void pms_profile_free(struct pms_profile *profile)
     pms_intern_release(&profile->places);
     pms_intern_release(&profile->distinct_frames);
     pms_map_release(&profile->row_of);
-    pms_vector_release(&profile->last_rows);
+    pms_vector_release(&profile->gathered);
     pms_frames_release(&profile->frames);
     pms_vector_release(&profile->frame_places);
     pms_vector_release(&profile->frame_labels);
@@ -171,19 +172,26 @@ static inline struct pms_error *find_row(struct pms_profile *profile, uint32_t c
     return pms_map_put(&profile->row_of, key, *row);
 }
 
-static struct pms_error *find_sampled_row(struct pms_profile *profile, uint32_t location,
-                                          size_t *row)
+static struct pms_error *find_gathered_row(struct pms_profile *profile, uint32_t location)
 {
-    if (location >= profile->last_rows.count)
-        PMS_TRY(pms_vector_resize(&profile->last_rows, (size_t)location + 1));
-    struct pms_last_row *last = &profile->last_rows.items[location];
-    if (last->context != profile->last_context) {
-        uint32_t place;
-        PMS_TRY(pms_frames_site(&profile->frames, location, PMS_SAMPLED, &place));
-        PMS_TRY(find_row(profile, profile->last_context - 1, place, row));
-        *last = (struct pms_last_row){profile->last_context, (uint32_t)*row};
-    }
-    *row = last->row;
+    struct pms_gathered *gathered = &profile->gathered.items[location];
+    if (gathered->row)
+        return NULL;
+    uint32_t place;
+    size_t row;
+    PMS_TRY(pms_frames_site(&profile->frames, location, PMS_SAMPLED, &place));
+    PMS_TRY(find_row(profile, gathered->context - 1, place, &row));
+    gathered->row = (uint32_t)row + 1;
+    return NULL;
+}
+
+static struct pms_error *hand_to_row(struct pms_profile *profile, uint32_t location)
+{
+    struct pms_gathered *gathered = &profile->gathered.items[location];
+    if (!gathered->context)
+        return NULL;
+    PMS_TRY(find_gathered_row(profile, location));
+    pms_tally_add(&profile->rows.items[gathered->row - 1].self, gathered->tally);
     return NULL;
 }
 
@@ -194,14 +202,20 @@ struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_
         !pms_frame_at(profile->frames.stream, sample->location).function)
         return NULL;
     uint64_t period = options->by_latency ? PMS_MAX(sample->weight, 1) : sample->period;
-    size_t row;
     PMS_TRY(find_context(profile, sample));
-    PMS_TRY(find_sampled_row(profile, sample->location, &row));
-    pms_tally_add(&profile->rows.items[row].self, (struct pms_tally){1, period});
+    if (sample->location >= profile->gathered.count)
+        PMS_TRY(pms_vector_resize(&profile->gathered, (size_t)sample->location + 1));
+    struct pms_gathered *gathered = &profile->gathered.items[sample->location];
+    if (gathered->context != profile->last_context) {
+        PMS_TRY(hand_to_row(profile, sample->location));
+        *gathered = (struct pms_gathered){profile->last_context};
+    }
+    pms_tally_add(&gathered->tally, (struct pms_tally){1, period});
     if (!sample->depth)
         return NULL;
-    return pms_stacks_add(&profile->stacks, &profile->frames, sample, (uint32_t)row, PMS_NO_ROOT,
-                          period);
+    PMS_TRY(find_gathered_row(profile, sample->location));
+    return pms_stacks_add(&profile->stacks, &profile->frames, sample, gathered->row - 1,
+                          PMS_NO_ROOT, period);
 }
 
 enum pass { COUNT_TAILS, PLACE_TAILS };
@@ -309,6 +323,9 @@ static struct pms_error *order_rows(struct pms_profile *profile)
 
 struct pms_error *pms_profile_finish(struct pms_profile *profile)
 {
+    for (uint32_t location = 0; location < profile->gathered.count; location++)
+        PMS_TRY(hand_to_row(profile, location));
+    pms_vector_release(&profile->gathered);
     PMS_FOR_EACH (row, &profile->rows) {
         row->total = row->self;
         pms_tally_add(&event_of(profile, row)->counted, row->self);

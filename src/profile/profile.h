@@ -51,8 +51,8 @@ struct pms_profile {
         uint32_t event, thread, comm;
         int32_t cpu;
     } last_task;
-    uint32_t last_context;                     /* plus one */
-    PMS_VECTOR(struct pms_last_row) last_rows; /* by location */
+    uint32_t last_context;                    /* plus one */
+    PMS_VECTOR(struct pms_gathered) gathered; /* by location */
     struct pms_map row_of;
     struct pms_frames frames;
     PMS_VECTOR(uint32_t) frame_places, frame_labels, order;

@@ -6,7 +6,9 @@
 /* One character, the address column, and the names. */
 struct pms_frame_line {
     uint64_t ip; /* that the column holds; other processes map the frame elsewhere */
-    size_t start, length;
+    size_t start;
+    uint32_t length;
+    uint32_t gap; /* where a shared frame takes the offset into its function; or 0 */
 };
 
 static struct pms_error *add_source(struct pms_text *out, const struct pms_frame *frame)
@@ -35,9 +37,12 @@ static struct pms_error *compose_line(void *context, const struct pms_frame *fra
     size_t start = text->length;
     pms_text_char(text, frame->in_chain ? '\t' : ' ');
     pms_add_hex_column(text, 0);
+    size_t gap = 0;
     if (printer->fields & PMS_FIELD_SYM) {
+        bool with_offset = printer->fields & PMS_FIELD_SYMOFF && frame->function;
         pms_text_char(text, ' ');
-        pms_script_symbol(text, frame, printer->fields & PMS_FIELD_SYMOFF);
+        pms_script_symbol(text, frame, with_offset && !frame->shared);
+        gap = with_offset && frame->shared ? text->length - start : 0;
     }
     if (!frame->inlined)
         pms_script_dso(text, frame, printer->fields);
@@ -49,14 +54,17 @@ static struct pms_error *compose_line(void *context, const struct pms_frame *fra
         pms_text_char(text, '\n');
     PMS_TRY(pms_text_check(text));
     *id = (uint32_t)printer->lines.count;
-    return pms_vector_push(&printer->lines,
-                           (struct pms_frame_line){0, start, text->length - start});
+    return pms_vector_push(
+        &printer->lines,
+        (struct pms_frame_line){0, start, (uint32_t)(text->length - start), (uint32_t)gap});
 }
 
 void pms_code_printer_start(struct pms_code_printer *printer, struct pms_stream *stream,
                             uint32_t fields, struct pms_frame_options options)
 {
-    options.offsets = true;
+    /* Callers have few addresses, which are worth a line each. Samples have too many. */
+    options.return_offsets = options.merge_unnamed = true;
+    options.offsets = fields & PMS_FIELD_DSOFF;
     options.lines = fields & PMS_FIELD_SRCLINE;
     *printer = (struct pms_code_printer){fields, {stream, options, compose_line, printer}};
 }
@@ -68,8 +76,8 @@ void pms_code_printer_release(struct pms_code_printer *printer)
     pms_text_release(&printer->text);
 }
 
-static inline void add_line(struct pms_code_printer *printer, uint32_t id, uint64_t ip,
-                            struct pms_text *out)
+static inline void add_line(struct pms_code_printer *printer, uint32_t id, uint32_t location,
+                            uint64_t ip, struct pms_text *out)
 {
     struct pms_frame_line *line = &printer->lines.items[id];
     char *text = printer->text.bytes + line->start;
@@ -77,7 +85,11 @@ static inline void add_line(struct pms_code_printer *printer, uint32_t id, uint6
         pms_write_hex_column(text + 1, ip);
         line->ip = ip;
     }
-    pms_text_append(out, text, line->length);
+    if (line->gap) {
+        pms_text_append(out, text, line->gap);
+        pms_add_offset(out, pms_frame_at(printer->frames.stream, location).into);
+    }
+    pms_text_append(out, text + line->gap, line->length - line->gap);
 }
 
 struct pms_error *pms_print_address(struct pms_code_printer *printer,
@@ -85,7 +97,7 @@ struct pms_error *pms_print_address(struct pms_code_printer *printer,
 {
     uint32_t id;
     PMS_TRY(pms_frames_site(&printer->frames, sample->location, PMS_SAMPLED, &id));
-    add_line(printer, id, sample->ip, out);
+    add_line(printer, id, sample->location, sample->ip, out);
     return NULL;
 }
 
@@ -94,14 +106,13 @@ struct pms_error *pms_print_chain(struct pms_code_printer *printer, const struct
 {
     struct pms_frames *frames = &printer->frames;
     const uint64_t *ips = sample->depth ? sample->frame_ips : &sample->ip;
-    PMS_TRY(pms_frames_chain(frames, sample->event,
-                             sample->depth ? sample->frames : &sample->location,
-                             PMS_MAX(sample->depth, 1)));
+    const uint32_t *locations = sample->depth ? sample->frames : &sample->location;
+    PMS_TRY(pms_frames_chain(frames, sample->event, locations, PMS_MAX(sample->depth, 1)));
     pms_text_char(out, '\n');
     for (size_t i = 0; i < frames->chain.count; i++) {
         struct pms_site site = pms_site_frames(frames, &frames->chain.items[i]);
         for (size_t level = 0; level < site.count; level++)
-            add_line(printer, site.items[level], ips[i], out);
+            add_line(printer, site.items[level], locations[i], ips[i], out);
     }
     return NULL;
 }

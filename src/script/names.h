@@ -9,10 +9,8 @@ static inline void pms_script_symbol(struct pms_text *out, const struct pms_fram
                                      bool with_offset)
 {
     pms_escape_terminal(out, frame->function ?: "[unknown]");
-    if (frame->function && with_offset) {
-        pms_text_add(out, "+0x");
-        pms_text_hex(out, frame->into);
-    }
+    if (frame->function && with_offset)
+        pms_add_offset(out, frame->into);
 }
 
 /* Appends nothing unless the fields ask for it. */
@@ -23,9 +21,7 @@ static inline void pms_script_dso(struct pms_text *out, const struct pms_frame *
         return;
     pms_text_add(out, " (");
     pms_escape_terminal(out, frame->dso.path);
-    if (fields & PMS_FIELD_DSOFF && frame->at.dso != PMS_UNKNOWN && !frame->kernel) {
-        pms_text_add(out, "+0x");
-        pms_text_hex(out, frame->at.offset);
-    }
+    if (fields & PMS_FIELD_DSOFF && frame->at.dso != PMS_UNKNOWN && !frame->kernel)
+        pms_add_offset(out, frame->at.offset);
     pms_text_char(out, ')');
 }

@@ -1,5 +1,7 @@
 """Folded stacks, and the flame graph's page in a real browser."""
+import os
 import random
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -61,6 +63,16 @@ def test_a_failure_keeps_the_old_page(pmuscope):
     Path("page.html").write_text("old")
     assert "no samples" in pmuscope("flamegraph", *plant([]), "-o", "page.html", status=1).stderr
     assert Path("page.html").read_text() == "old"
+
+
+def test_a_page_is_not_written_to_a_terminal(pmuscope):
+    ends = os.openpty()
+    done = pmuscope("flamegraph", *plant(stacks(AFTER)), capture_output=False, stdout=ends[1],
+                    stderr=subprocess.PIPE)
+    for end in ends:
+        os.close(end)
+    assert "wrote flamegraph.html" in done.stderr
+    assert Path("flamegraph.html").read_text().startswith("<!DOCTYPE html>")
 
 
 class Page:
