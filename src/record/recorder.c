@@ -25,7 +25,7 @@ struct pms_recorder {
     struct pms_side_band side_band;
     struct pms_recorder_totals totals;
     uint64_t first_time, last_time;
-    bool kernel_visible, kernel_sampled;
+    bool kernel_visible, kernel_sampled, ring_was_full;
     uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
@@ -65,7 +65,8 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
     PMS_TRY(pms_rings_map(&recorder->opened.rings, options->ring_size ?: choose_ring_size(recorder),
                           options->ring_size ?: SMALLEST_RING));
     recorder->side_band = (struct pms_side_band){
-        &selection->samplers.items[recorder->opened.tracker], &recorder->binaries};
+        &selection->samplers.items[recorder->opened.tracker], &recorder->binaries,
+        .id = selection->samplers.items[0].ids.items[0]};
 
     PMS_TRY(pms_writer_open(&recorder->writer, options->path, options->compression));
     PMS_SCOPED(pms_features_release) struct pms_features features = {0};
@@ -201,6 +202,8 @@ static struct pms_error *drain(struct pms_recorder *recorder)
             continue;
         PMS_TRY(pms_writer_append(&recorder->writer, pieces, 2));
         PMS_TRY(notice_all(recorder, pieces));
+        recorder->ring_was_full |=
+            pms_ring_peek(rings, ring, pieces) + UINT16_MAX > rings->data_size;
         pms_ring_consume(ring, size);
         any = true;
     }
@@ -215,17 +218,26 @@ struct pms_error *pms_recorder_step(struct pms_recorder *recorder, int stop_fd, 
     return drain(recorder);
 }
 
-/* The kernel reports a loss with the next record that fits, so the last ones go unreported. */
+/*
+ * A full buffer's losses are reported with the next record that fits, so the last ones never are.
+ * The kernel's total also has samples that it dropped for reasons of its own.
+ */
 static struct pms_error *write_last_losses(struct pms_recorder *recorder)
 {
+    struct pms_recorder_totals *totals = &recorder->totals;
     uint64_t lost = pms_opened_lost(&recorder->opened, recorder->selection);
-    if (lost <= recorder->totals.lost)
+    if (lost <= totals->lost)
         return NULL;
-    const uint64_t body[] = {recorder->selection->samplers.items[0].ids.items[0],
-                             lost - recorder->totals.lost};
-    recorder->totals.lost = lost;
+    const uint64_t body[] = {recorder->side_band.id, lost - totals->lost};
     recorder->side_band.time = recorder->last_time;
-    pms_side_band_put(&recorder->side_band, PERF_RECORD_LOST, 0, body, sizeof(body), NULL);
+    if (recorder->ring_was_full) {
+        totals->lost += body[1];
+        pms_side_band_put(&recorder->side_band, PERF_RECORD_LOST, 0, body, sizeof(body), NULL);
+    } else {
+        totals->dropped += body[1];
+        pms_side_band_put(&recorder->side_band, PERF_RECORD_LOST_SAMPLES, 0, &body[1],
+                          sizeof(body[1]), NULL);
+    }
     PMS_TRY(flush_side_band(recorder));
     return pms_writer_end_round(&recorder->writer);
 }

@@ -21,7 +21,7 @@ struct pms_recorder_options {
 struct pms_recorder_totals {
     uint64_t samples;
     uint64_t lost;      /* records that found their buffer full */
-    uint64_t dropped;   /* samples that the hardware or its driver discarded */
+    uint64_t dropped;   /* samples that the hardware or the kernel discarded */
     uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
     uint64_t bytes;
     size_t ring_size;

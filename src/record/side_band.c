@@ -3,7 +3,7 @@
 void pms_side_band_put(struct pms_side_band *band, uint32_t type, uint16_t misc, const void *body,
                        size_t body_size, const char *name)
 {
-    struct pms_record_trailer trailer = {.time = band->time, .id = band->tracker->ids.items[0]};
+    struct pms_record_trailer trailer = {.time = band->time, .id = band->id};
     size_t trailer_size = band->tracker->attr.fields.sample_type & PERF_SAMPLE_IDENTIFIER
                               ? sizeof(trailer)
                               : offsetof(struct pms_record_trailer, id);

@@ -35,6 +35,7 @@ struct pms_side_band {
     struct pms_binaries *binaries;
     struct pms_text out;
     uint64_t time; /* 0 comes before everything that the kernel reports */
+    uint64_t id;   /* of the event that the records are put down to */
 };
 
 /* `name`, if not NULL, follows the body. */

@@ -118,9 +118,10 @@ struct pms_error *pms_load_jit_symbols(struct pms_object *object)
     if (object->contained) {
         uint64_t inner;
         PMS_TRY(innermost_pid(arena, object->pid, &inner));
-        PMS_TRY(pms_read_listing(PMS_NEED(pms_arena_printf(arena, "/proc/%d/root/tmp/perf-%d.map",
-                                                           object->pid, (int)inner)),
-                                 &object->listing));
+        PMS_TRY(
+            pms_read_listing(PMS_NEED(pms_arena_printf(arena, "/proc/%d/root" PMS_JIT_MAP_FORMAT,
+                                                       object->pid, (int)inner)),
+                             &object->listing));
     }
     const char *roots[] = {object->symbols->options.symfs, ""};
     for (size_t i = 0; i < PMS_LENGTH(roots) && !object->listing.length; i++)

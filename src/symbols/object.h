@@ -7,6 +7,8 @@
 #include "symbols/elf_file.h"
 #include "symbols/table.h"
 
+#define PMS_JIT_MAP_FORMAT "/tmp/perf-%d.map"
+
 struct pms_symbols {
     struct pms_symbols_options options;
     struct pms_arena arena;

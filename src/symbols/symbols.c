@@ -65,6 +65,13 @@ static bool is_module_file(const char *path)
     return pms_ends_with(path, ".ko") || strstr(basename(path), ".ko.");
 }
 
+static bool has_jit_map(int pid)
+{
+    char path[64];
+    snprintf(path, sizeof(path), PMS_JIT_MAP_FORMAT, pid);
+    return access(path, F_OK) == 0;
+}
+
 static enum pms_object_kind kind_of(const struct pms_mapping *mapping)
 {
     const char *path = mapping->path;
@@ -73,7 +80,8 @@ static enum pms_object_kind kind_of(const struct pms_mapping *mapping)
             return PMS_OBJECT_KERNEL;
         return path[0] == '[' || is_module_file(path) ? PMS_OBJECT_MODULE : PMS_OBJECT_NAMELESS;
     }
-    if (is_anonymous(path) || pms_starts_with(path, "/memfd:"))
+    /* Some JITs write their code through a second mapping of a file in memory. */
+    if (is_anonymous(path) || (pms_starts_with(path, "/memfd:") && has_jit_map(mapping->pid)))
         return mapping->executable ? PMS_OBJECT_JIT : PMS_OBJECT_NAMELESS;
     if (pms_equal(path, "[vdso]"))
         return PMS_OBJECT_VDSO;
@@ -133,7 +141,7 @@ static struct pms_error *name_object(struct pms_object *object, const struct pms
     } else if (object->kind == PMS_OBJECT_MODULE) {
         object->name = PMS_NEED(module_name(arena, object->path));
     } else if (object->kind == PMS_OBJECT_JIT) {
-        object->path = PMS_NEED(pms_arena_printf(arena, "/tmp/perf-%d.map", mapping->pid));
+        object->path = PMS_NEED(pms_arena_printf(arena, PMS_JIT_MAP_FORMAT, mapping->pid));
         object->name = PMS_NEED(pms_arena_printf(arena, "[JIT] tid %d", mapping->pid));
     }
     return NULL;

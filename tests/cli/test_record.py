@@ -224,4 +224,4 @@ def test_an_ordinary_user_samples_user_space(sampler, sampled, privileged):
     done = subprocess.run(["./pmuscope-record", "record", *CLOCK, "--call-graph", "dwarf",
                            "./sampled", "spin", "20"], user=65534, capture_output=True, text=True)
     assert "only user space" in done.stderr
-    assert samples_by_event(sampler) == {"cpu-clock:u": written(done)}
+    assert samples_by_event(sampler, "-f") == {"cpu-clock:u": written(done)}

@@ -56,9 +56,10 @@ def test_perf_counts_the_same_for_each_symbol(sampler, workload, each_perf, reco
                *arguments)
     os.mkdir("home")
     run(sampler.path if recorder == "ours" else each_perf, *command)
-    theirs = named_counts(run(each_perf, "script", "-F", "ip,sym,dso"))
-    mangled = ["--no-demangle"] * any(name.startswith("_ZN") for name, _ in theirs)
-    ours = named_counts(run(sampler.path, "script", "-F", "ip,sym,dso", *mangled))
+    script = ["script", "-F", "ip,sym,dso"]
+    if re.search(r"^ *\w+ _Z|\)( const)? \(/", run(each_perf, *script), re.M):
+        script.append("--no-demangle")  # this perf was built without libiberty
+    ours, theirs = (named_counts(run(reader, *script)) for reader in (sampler.path, each_perf))
     assert sum(ours.values()) == sum(theirs.values()) > 100
     if "6.1." in run(each_perf, "--version"):  # which misses some PLT stubs and misnames others
         for found in (ours, theirs):
@@ -81,11 +82,12 @@ def test_names_lines_and_call_chains(sampler, workload, flags):
 
 def test_perf_unwinds_to_the_same_addresses(sampler, workload, each_perf):
     sampler("record", "-e", "cpu-clock:u", "--call-graph", "dwarf", workload("sampled.c"), "mix", 50)
-    ours, theirs = ([chain.split() for chain in run(
+    # Some versions print offsets in the file, so only the place within a page is compared.
+    ours, theirs = ([re.findall(r"\w{3}$", chain, re.M) for chain in run(
         reader, "script", "--no-inline", "-F", "ip").strip().split("\n\n")]
         for reader in (sampler.path, each_perf))
     assert len(ours) == len(theirs)
-    complete = [i for i, chain in enumerate(theirs) if chain[-1:] == ours[-1][-1:]]
+    complete = [i for i, chain in enumerate(theirs) if chain[-1:] == ours[len(ours) // 2][-1:]]
     if not complete:
         pytest.skip("this perf cannot unwind")
     assert [ours[i] for i in complete] == [theirs[i] for i in complete]

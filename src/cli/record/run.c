@@ -163,7 +163,7 @@ static void tell_totals(const struct run *run)
                  totals.lost, 100.0 * (double)totals.lost / (double)(totals.lost + totals.samples),
                  totals.ring_size / 1024);
     if (totals.dropped)
-        cli_note("the hardware lost %" PRIu64 " samples", totals.dropped);
+        cli_note("the kernel or the hardware lost %" PRIu64 " samples", totals.dropped);
     if (totals.throttled)
         cli_note("the kernel throttled sampling %" PRIu64
                  " times, which leaves gaps; sample less often",
