@@ -39,6 +39,17 @@ static inline void pms_put_padded(struct pms_text *out, const char *string)
     pms_text_repeat(out, '\0', 8 - strlen(string) % 8);
 }
 
+/* A feature's string: its padded length, then the string. */
+void pms_put_string(struct pms_text *out, const char *string);
+
+/* A count that is raised as its items are appended. Returns its place. */
+size_t pms_put_counter(struct pms_text *out);
+void pms_raise_counter(struct pms_text *out, size_t counter);
+
+/* hardware.c */
+PMS_MUST_USE struct pms_error *pms_describe_hardware(struct pms_features *features,
+                                                     const struct pms_selection *selection);
+
 /* tracing.c: the formats of the tracepoints among the events; nothing if there is none. */
 PMS_MUST_USE struct pms_error *pms_describe_tracepoints(struct pms_text *out,
                                                         const struct pms_selection *selection);

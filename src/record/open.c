@@ -35,7 +35,8 @@ static void fit_to_kernel(struct pms_selection *selection)
         probe((struct perf_event_attr){.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}) != EINVAL;
     PMS_FOR_EACH (sampler, &selection->samplers) {
         struct perf_event_attr *attr = &sampler->attr.fields;
-        attr->read_format |= PERF_FORMAT_ID | (counts_lost ? FORMAT_LOST : 0);
+        attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                             PERF_FORMAT_ID | (counts_lost ? FORMAT_LOST : 0);
         attr->build_id &= has_build_ids;
         attr->ksymbol &= has_ksymbols;
         if (!splits_weight && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
@@ -324,19 +325,24 @@ struct pms_error *pms_opened_enable(const struct pms_opened *opened,
     return NULL;
 }
 
-uint64_t pms_opened_lost(const struct pms_opened *opened, const struct pms_selection *selection)
+struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,
+                                        const struct pms_selection *selection, size_t index)
 {
-    uint64_t lost = 0, words[LARGEST_GROUP_READ / sizeof(uint64_t)];
+    const struct pms_sampler *sampler = &selection->samplers.items[index];
+    uint64_t format = sampler->attr.fields.read_format,
+             words[LARGEST_GROUP_READ / sizeof(uint64_t)];
+    /* The count, both times, the id, the losses; or the size, both times, and three words each. */
+    size_t lost_at = format & PERF_FORMAT_GROUP ? 5 + 3 * (index - sampler->leader) : 4;
+    struct pms_event_tally tally = {0};
     PMS_FOR_EACH (event, &opened->events) {
-        const struct pms_sampler *sampler = &selection->samplers.items[event->sampler];
-        uint64_t format = sampler->attr.fields.read_format;
-        /* Each event reads as its count, its id and its losses; a group's size comes first. */
-        size_t at = format & PERF_FORMAT_GROUP ? 3 * (event->sampler - sampler->leader + 1) : 2;
-        if (format & FORMAT_LOST &&
-            read(event->fd, words, sizeof(words)) > (ssize_t)(at * sizeof(*words)))
-            lost += words[at];
+        ssize_t size = event->sampler == index ? read(event->fd, words, sizeof(words)) : 0;
+        if (size <= 0)
+            continue;
+        tally.enabled += words[1];
+        tally.running += words[2];
+        tally.lost += format & FORMAT_LOST ? words[lost_at] : 0;
     }
-    return lost;
+    return tally;
 }
 
 void pms_opened_release(struct pms_opened *opened)

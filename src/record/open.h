@@ -31,7 +31,13 @@ PMS_MUST_USE struct pms_error *pms_opened_enable(const struct pms_opened *opened
                                                  const struct pms_selection *selection,
                                                  size_t sampler, bool on);
 
-/* How many records the kernel has lost; 0 if it is too old to say. */
-uint64_t pms_opened_lost(const struct pms_opened *opened, const struct pms_selection *selection);
+struct pms_event_tally {
+    uint64_t enabled, running; /* in nanoseconds */
+    uint64_t lost;             /* 0 if the kernel is too old to say */
+};
+
+/* One sampler's, summed over its threads and CPUs. */
+struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,
+                                        const struct pms_selection *selection, size_t index);
 
 void pms_opened_release(struct pms_opened *opened);

@@ -222,10 +222,9 @@ struct pms_error *pms_recorder_step(struct pms_recorder *recorder, int stop_fd, 
  * A full buffer's losses are reported with the next record that fits, so the last ones never are.
  * The kernel's total also has samples that it dropped for reasons of its own.
  */
-static struct pms_error *write_last_losses(struct pms_recorder *recorder)
+static struct pms_error *write_last_losses(struct pms_recorder *recorder, uint64_t lost)
 {
     struct pms_recorder_totals *totals = &recorder->totals;
-    uint64_t lost = pms_opened_lost(&recorder->opened, recorder->selection);
     if (lost <= totals->lost)
         return NULL;
     const uint64_t body[] = {recorder->side_band.id, lost - totals->lost};
@@ -242,11 +241,34 @@ static struct pms_error *write_last_losses(struct pms_recorder *recorder)
     return pms_writer_end_round(&recorder->writer);
 }
 
+/* An event can open and still never run, and then its lack of samples means nothing. */
+static struct pms_error *review_events(struct pms_recorder *recorder)
+{
+    struct pms_selection *selection = recorder->selection;
+    uint64_t lost = 0;
+    for (size_t i = 0; i < selection->samplers.count; i++) {
+        const struct pms_sampler *sampler = &selection->samplers.items[i];
+        struct pms_event_tally tally = pms_opened_tally(&recorder->opened, selection, i);
+        lost += tally.lost;
+        if (tally.enabled && !tally.running && !sampler->counts_only &&
+            sampler->encoding->pmu->kind == PMS_PMU_CORE &&
+            sampler->cpus.count == recorder->opened.watched.cpus.count)
+            PMS_TRY(pms_selection_note(
+                selection,
+                pms_arena_printf(
+                    &selection->arena,
+                    "%s has no samples because it never got a counter; its group may be too large "
+                    "beside the NMI watchdog or another user",
+                    sampler->name)));
+    }
+    return write_last_losses(recorder, lost);
+}
+
 struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
 {
     PMS_TRY(pms_opened_enable(&recorder->opened, recorder->selection, PMS_NONE, false));
     PMS_TRY(drain(recorder));
-    PMS_TRY(write_last_losses(recorder));
+    PMS_TRY(review_events(recorder));
     PMS_SCOPED(pms_features_release) struct pms_features late = {0};
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->first_time);
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->last_time);

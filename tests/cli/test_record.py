@@ -67,7 +67,7 @@ def test_the_header_describes_the_machine_and_the_builds(sampler, sampled, each_
     header = run(each_perf, "report", "--header-only", "-I")
     for fact in (f"os release : {os.uname().release}", f"arch : {os.uname().machine}",
                  f"nrcpus online : {os.cpu_count()}", "name = cpu-clock", "sibling threads",
-                 "Core ID", "software = 1", f"pmuscope record -e cpu-clock {sampled}"):
+                 "CPU 0: Core ID", "software = 1", f"pmuscope record -e cpu-clock {sampled}"):
         assert fact in header
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", sampled))[1]
     assert f"{build_id} {sampled}" in run(each_perf, "buildid-list")
@@ -166,6 +166,21 @@ def test_chosen_cpus_are_the_only_ones_sampled(sampler, sampled, privileged):
     sampler("record", *CLOCK, "-C", cpu, "-N", "taskset", "-c", cpu, sampled, "spin", 30)
     assert [int(each) for each in counts(sampler, "cpu")] == [cpu]
     assert counts(sampler, "sym")["spin"] > 10
+
+
+def test_only_the_chosen_cgroup_is_sampled(sampler, sampled, privileged):
+    roots = [Path("/sys/fs/cgroup", name) for name in ("perf_event", "unified", "")]
+    root = next((root for root in roots if (root / "cgroup.procs").exists()), None)
+    if not root or not os.access(root, os.W_OK):
+        pytest.skip("needs a writable cgroup hierarchy")
+    cgroup = root / f"pmuscope-record-{os.getpid()}"
+    cgroup.mkdir()
+    try:
+        sampler("record", *FAULTS, "-c", 1, "-N", "-G", cgroup.name, "sh", "-c",
+                f"{sampled} touch 300; echo $$ >{cgroup}/cgroup.procs; exec {sampled} touch 500")
+    finally:
+        cgroup.rmdir()
+    assert counts(sampler, "sym")["touch"] == 500
 
 
 @pytest.mark.parametrize("event", ["syscalls:sys_enter_write", "syscalls:sys_enter_writ[e]"])

@@ -3,6 +3,7 @@ import collections
 import functools
 import http.server
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -257,7 +258,11 @@ def test_modules_are_named_from_kallsyms_or_their_files(pmuscope):
 def test_a_damaged_program_or_a_pipe_gives_no_trouble(pmuscope, program):
     whole = program.read_bytes()
     plant_addresses(program, range(0x1000, 0x1800, 16))
-    for damaged in (whole[:100], whole[:len(whole) // 2], whole[:64] + whole[:63:-1]):
+    rng = random.Random(6)
+    for attempt in range(int(os.environ.get("PMUSCOPE_MUTATIONS", 30))):
+        damaged = bytearray(whole if attempt % 10 else whole[:rng.randrange(1, len(whole))])
+        for _ in range(rng.choice([3, 30, 300])):
+            damaged[rng.randrange(len(damaged))] = rng.choice([0, 255, rng.randrange(256)])
         program.write_bytes(damaged)
         assert sum(counts(pmuscope, "srcline").values()) == 128
     program.unlink()
