@@ -1,1 +1,13 @@
-counting_sources += files('describe.c')
+counting_sources += files(
+  'carried.c',
+  'describe.c',
+  'document.c',
+  'grid.c',
+  'json_values.c',
+  'label.c',
+  'match.c',
+  'number.c',
+  'replay.c',
+  'saved.c',
+  'separated.c',
+)

@@ -1,0 +1,1 @@
+front_sources += files('eval.c')
