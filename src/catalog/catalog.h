@@ -40,6 +40,7 @@ struct pms_table_metric {
     enum pms_metric_grouping grouping;
     const char *pmu; /* the core PMU it is for on mixed cores, or the family of an uncore one */
     const char *source;
+    bool built_in;
 };
 
 struct pms_table_events PMS_VECTOR_OF(struct pms_table_event);

@@ -86,17 +86,9 @@ struct pms_error *pms_catalog_attach(struct pms_catalog *catalog, const struct p
         const struct pms_index_table *table = &index->tables.items[mapping->table];
         PMS_FOR_EACH_SECTION (section, index, table) {
             struct pms_active_sections *list = &catalog->active[section->kind];
-            struct pms_active_section active = {
-                index,
-                table,
-                section,
-                matching_cores(&processors, cores, pms_index_string(index, section->cpus)),
-                layer,
-                pms_origin_rank(table->origin, section->kind),
-                list->count,
-            };
-            if (active.cores)
-                PMS_TRY(pms_vector_push(list, active));
+            unsigned rank = pms_origin_rank(table->origin, section->kind);
+            struct pms_active_section active = {index, table, section, cores, layer, rank, list->count};
+            PMS_TRY(pms_vector_push(list, active));
         }
     }
     return NULL;

@@ -1,3 +1,4 @@
+#include "catalog/pattern.h"
 #include "catalog/state.h"
 
 /* The metrics chosen so far, found by key; those that share a key take successive slots. */
@@ -79,6 +80,7 @@ static struct pms_error *offer(struct choice *choice, const struct pms_active_se
         .grouping = row->grouping,
         .pmu = owner,
         .source = pms_section_source(active),
+        .built_in = active->layer == PMS_LAYER_BUILT_IN,
     };
     return pms_vector_push(choice->metrics, metric);
 }
@@ -99,18 +101,6 @@ struct pms_error *pms_catalog_metric(struct pms_catalog *catalog, const char *na
     }
 }
 
-static bool is_in_group(const char *groups, const char *group)
-{
-    size_t wanted = strlen(group);
-    while (*groups) {
-        size_t length = strcspn(groups, ";");
-        if (length == wanted && strncasecmp(groups, group, length) == 0)
-            return true;
-        groups += length + (groups[length] != '\0');
-    }
-    return false;
-}
-
 struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *group,
                                       struct pms_table_metrics *metrics)
 {
@@ -129,7 +119,7 @@ struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *g
     }
     /* Only now, since the winning definition of a name says which groups it is in. */
     for (size_t i = kept; i < metrics->count; i++)
-        if (!group || is_in_group(metrics->items[i].groups, group))
+        if (!group || pms_list_has(metrics->items[i].groups, ";", group))
             metrics->items[kept++] = metrics->items[i];
     metrics->count = kept;
     return NULL;

@@ -19,3 +19,6 @@ bool pms_midr_parse(const char *text, size_t length, uint64_t *midr);
 
 /* Whether a CPU's identity matches any of some mapfile patterns, separated by spaces. */
 bool pms_cpu_matches_any(const char *patterns, const char *id);
+
+/* Whether a list has the word, in any letter case. */
+bool pms_list_has(const char *list, const char *separators, const char *word);

@@ -30,11 +30,16 @@ struct pms_error *pms_section_applies(const struct pms_catalog *catalog,
     bool core = pmu->kind == PMS_PMU_CORE;
     *applies = (is_for_cores(active) ? core : pms_section_names_pmu(active, pmu->name)) &&
                (!core || has_core(catalog, active->cores, pmu));
-    const char *compat = pms_index_string(active->index, active->section->compat), *identifier;
-    if (!*applies || !*compat)
-        return NULL;
-    PMS_TRY(pms_pmu_identifier(pmu, &identifier));
-    *applies = identifier && pms_pattern_matches(compat, strlen(compat), identifier);
+    const char *cpus = pms_index_string(active->index, active->section->cpus), *id;
+    if (*applies && *cpus) {
+        PMS_TRY(pms_pmu_cpu_id(pmu, &id));
+        *applies = pms_cpu_matches_any(cpus, id);
+    }
+    const char *compat = pms_index_string(active->index, active->section->compat);
+    if (*applies && *compat) {
+        PMS_TRY(pms_pmu_identifier(pmu, &id));
+        *applies = id && pms_pattern_matches(compat, strlen(compat), id);
+    }
     return NULL;
 }
 

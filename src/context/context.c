@@ -78,7 +78,7 @@ static struct pms_error *warn_of_problems(struct pms_context *context, const cha
                                           const struct pms_index *index)
 {
     PMS_SCOPED(pms_text_release) struct pms_text text = {0};
-    size_t count = draft->problem_counts[PMS_LEFT_OUT];
+    size_t count = draft->problem_counts[PMS_LEFT_OUT] + draft->problem_counts[PMS_NOTICE];
     for (size_t i = 0; i < PMS_MIN(count, MOST_WARNINGS); i++) {
         pms_problem_format(draft, &draft->problems.items[i], &text);
         PMS_TRY(warn(context, &text));

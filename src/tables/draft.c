@@ -23,7 +23,7 @@ size_t pms_draft_line(struct pms_draft *draft, struct pms_place place)
 struct pms_error *pms_draft_report(struct pms_draft *draft, struct pms_place place,
                                    enum pms_severity severity, const char *format, ...)
 {
-    if (severity != PMS_LEFT_OUT && !draft->thorough)
+    if (severity > PMS_NOTICE && !draft->thorough)
         return NULL;
     if (draft->problem_counts[severity]++ >= PMS_MAX_PROBLEMS)
         return NULL;
@@ -151,7 +151,7 @@ static struct pms_error *report_duplicate(struct pms_draft *draft, const struct 
                             pms_draft_line(draft, first->place));
 }
 
-struct pms_error *pms_draft_add(struct pms_draft *draft, size_t table, enum pms_row_kind kind,
+struct pms_error *pms_draft_add_row(struct pms_draft *draft, size_t table, enum pms_row_kind kind,
                                 struct pms_selector selector, const struct pms_row *row,
                                 struct pms_place place)
 {

@@ -17,6 +17,7 @@ struct pms_place {
 
 enum pms_severity {
     PMS_LEFT_OUT, /* an entry or a file could not be used */
+    PMS_NOTICE,   /* the same, through no fault of the table */
     PMS_MISTAKE,  /* the table works, but not as its author meant */
     PMS_REMARK,   /* worth knowing, and may be meant */
     PMS_SEVERITIES,
@@ -91,7 +92,7 @@ PMS_MUST_USE struct pms_error *pms_draft_compile(struct pms_draft *draft, struct
 void pms_draft_release(struct pms_draft *draft);
 
 /* Copies the row, whose NULL strings become "", or reports why it is left out. */
-PMS_MUST_USE struct pms_error *pms_draft_add(struct pms_draft *draft, size_t table,
+PMS_MUST_USE struct pms_error *pms_draft_add_row(struct pms_draft *draft, size_t table,
                                              enum pms_row_kind kind, struct pms_selector selector,
                                              const struct pms_row *row, struct pms_place place);
 

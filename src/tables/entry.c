@@ -198,7 +198,7 @@ void pms_unit_to_pmu(const char *unit, char pmu[PMS_LONGEST_UNIT + 1])
         {"qpi ll", "qpi"},      {"upi ll", "upi"},          {"sbo", "sbox"},
         {"imph-u", "arb"},      {"l3pmc", "amd_l3"},        {"dfpmc", "amd_df"},
         {"umcpmc", "amd_umc"},  {"cpu-m-cf", "cpum_cf"},    {"cpu-m-sf", "cpum_sf"},
-        {"pai-ext", "pai_ext"}, {"pai-crypto", "pai_crypto"},
+        {"ncu", "clock"}, {"pai-ext", "pai_ext"}, {"pai-crypto", "pai_crypto"},
     };
     size_t length = strnlen(unit, PMS_LONGEST_UNIT);
     while (length && unit[length - 1] == ' ')

@@ -81,7 +81,7 @@ static struct pms_error *add_event(struct pms_reader *reader, struct pms_entry *
     scratch->terms.length = 0;
     PMS_TRY(describe(entry, scratch, &row));
     PMS_TRY(pms_entry_event(entry, scratch->pmu, &scratch->terms, &row));
-    return pms_draft_add(reader->draft, reader->table, PMS_ROW_EVENT, selector, &row, entry->place);
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_EVENT, selector, &row, entry->place);
 }
 
 static struct pms_error *add_metric(struct pms_reader *reader, struct pms_entry *entry,
@@ -97,7 +97,7 @@ static struct pms_error *add_metric(struct pms_reader *reader, struct pms_entry 
         return pms_error_new(PMS_ERROR_INVALID, "the metric has no MetricExpr");
     PMS_TRY(describe(entry, scratch, &row));
     PMS_TRY(read_grouping(entry, &row));
-    return pms_draft_add(reader->draft, reader->table, PMS_ROW_METRIC, selector, &row,
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_METRIC, selector, &row,
                          entry->place);
 }
 
@@ -109,7 +109,7 @@ static struct pms_error *add_rule(struct pms_reader *reader, const struct pms_en
         .value = entry->values[PMS_KEY_VALUE],
         .brief = entry->values[PMS_KEY_BRIEF],
     };
-    return pms_draft_add(reader->draft, reader->table, PMS_ROW_RULE, selector, &row, entry->place);
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_RULE, selector, &row, entry->place);
 }
 
 static struct pms_error *add_counter_counts(struct pms_reader *reader, struct pms_entry *entry,
@@ -192,7 +192,7 @@ struct pms_error *pms_read_perf_groups(struct pms_reader *reader)
             continue;
         PMS_FREED char *name = PMS_NEED(strndup(member->key, member->key_length));
         struct pms_row row = {.name = name, .brief = json_object_get_string(text)};
-        PMS_TRY(pms_draft_add(reader->draft, reader->table, PMS_ROW_GROUP,
+        PMS_TRY(pms_draft_add_row(reader->draft, reader->table, PMS_ROW_GROUP,
                               (struct pms_selector){0}, &row, member->place));
     }
     return NULL;
