@@ -40,7 +40,6 @@ struct pms_table_metric {
     enum pms_metric_grouping grouping;
     const char *pmu; /* the core PMU it is for on mixed cores, or the family of an uncore one */
     const char *source;
-    bool built_in;
 };
 
 struct pms_table_events PMS_VECTOR_OF(struct pms_table_event);
@@ -70,7 +69,7 @@ PMS_MUST_USE struct pms_error *pms_catalog_events(struct pms_catalog *catalog,
 PMS_MUST_USE struct pms_error *pms_catalog_metric(struct pms_catalog *catalog, const char *name,
                                                   struct pms_table_metrics *metrics);
 
-/* Appends the metrics of a group, or every metric of the machine for NULL. */
+/* Appends a group's metrics, or all of the machine's for NULL: the winning table's first. */
 PMS_MUST_USE struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *group,
                                                    struct pms_table_metrics *metrics);
 

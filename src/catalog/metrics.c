@@ -80,7 +80,6 @@ static struct pms_error *offer(struct choice *choice, const struct pms_active_se
         .grouping = row->grouping,
         .pmu = owner,
         .source = pms_section_source(active),
-        .built_in = active->layer == PMS_LAYER_BUILT_IN,
     };
     return pms_vector_push(choice->metrics, metric);
 }

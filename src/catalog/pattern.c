@@ -222,6 +222,25 @@ bool pms_cpu_matches_any(const char *patterns, const char *id)
     return false;
 }
 
+static bool spells_out_any(const char *patterns, const char *ids)
+{
+    while (*ids) {
+        char id[PMS_LONGEST_IDENTIFIER + 1];
+        size_t length = strcspn(ids, " ");
+        *(char *)mempcpy(id, ids, PMS_MIN(length, PMS_LONGEST_IDENTIFIER)) = '\0';
+        if (pms_list_has(patterns, " ", id) || pms_cpu_matches_any(patterns, id))
+            return true;
+        ids += length + (ids[length] != '\0');
+    }
+    return false;
+}
+
+bool pms_cpus_overlap(const char *patterns, const char *others)
+{
+    return !*patterns || !*others || spells_out_any(patterns, others) ||
+           spells_out_any(others, patterns);
+}
+
 struct pms_error *pms_cpu_id_matches(const char *pattern, const char *id, bool *matches)
 {
     PMS_TRY(pms_pattern_check(pattern, strlen(pattern)));

@@ -107,7 +107,7 @@ static struct pms_error *add_metric(struct pms_arm_part *part, const char *name,
 static struct pms_error *read_metrics(struct pms_arm_part *part)
 {
     struct mesh *mesh = part->mesh;
-    struct pms_draft *draft = part->reader->draft;
+    struct pms_table_draft *draft = part->reader->draft;
     size_t left_out = mesh->left_out, problems = draft->problem_counts[PMS_LEFT_OUT], before;
     unsigned passes = 0;
     do {

@@ -5,7 +5,7 @@
 
 #include "catalog/pattern.h"
 
-size_t pms_draft_line(struct pms_draft *draft, struct pms_place place)
+size_t pms_draft_line(struct pms_table_draft *draft, struct pms_place place)
 {
     if (place.offset == PMS_NONE)
         return 0;
@@ -20,7 +20,7 @@ size_t pms_draft_line(struct pms_draft *draft, struct pms_place place)
     return draft->counted_lines + 1;
 }
 
-struct pms_error *pms_draft_report(struct pms_draft *draft, struct pms_place place,
+struct pms_error *pms_draft_report(struct pms_table_draft *draft, struct pms_place place,
                                    enum pms_severity severity, const char *format, ...)
 {
     if (severity > PMS_NOTICE && !draft->thorough)
@@ -37,7 +37,14 @@ struct pms_error *pms_draft_report(struct pms_draft *draft, struct pms_place pla
     return pms_vector_push(&draft->problems, problem);
 }
 
-struct pms_error *pms_draft_refuse(struct pms_draft *draft, struct pms_place place,
+struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft, struct pms_place place, enum pms_severity severity, const char *what, const struct pms_suggestion *nearest)
+{
+    if (!*nearest->best)
+        return pms_draft_report(draft, place, severity, "unknown %s '%.100s'", what, nearest->typed);
+    return pms_draft_report(draft, place, severity, "unknown %s '%.100s'; did you mean '%s'?", what, nearest->typed, nearest->best);
+}
+
+struct pms_error *pms_draft_refuse(struct pms_table_draft *draft, struct pms_place place,
                                    const char *name, struct pms_error *error)
 {
     if (!error || pms_error_code(error) == PMS_ERROR_NO_MEMORY)
@@ -47,7 +54,7 @@ struct pms_error *pms_draft_refuse(struct pms_draft *draft, struct pms_place pla
                             pms_error_message(cause));
 }
 
-void pms_problem_format(const struct pms_draft *draft, const struct pms_problem *problem,
+void pms_problem_format(const struct pms_table_draft *draft, const struct pms_problem *problem,
                         struct pms_text *out)
 {
     pms_text_printf(out, "%s%s", draft->sources->prefix, problem->place.file->path);
@@ -56,7 +63,7 @@ void pms_problem_format(const struct pms_draft *draft, const struct pms_problem 
     pms_text_printf(out, ": %s", problem->message);
 }
 
-static struct pms_error *keep(struct pms_draft *draft, const char **text)
+static struct pms_error *keep(struct pms_table_draft *draft, const char **text)
 {
     if (!*text || !**text) {
         *text = "";
@@ -68,7 +75,7 @@ static struct pms_error *keep(struct pms_draft *draft, const char **text)
     return NULL;
 }
 
-static struct pms_error *find_section(struct pms_draft *draft, size_t table, enum pms_row_kind kind,
+static struct pms_error *find_section(struct pms_table_draft *draft, size_t table, enum pms_row_kind kind,
                                       struct pms_selector selector, size_t *section)
 {
     PMS_TRY(keep(draft, &selector.pmu));
@@ -84,7 +91,7 @@ static struct pms_error *find_section(struct pms_draft *draft, size_t table, enu
 }
 
 /* Leaves in `slot` the place in `row_numbers` where the name is, or would go. */
-static const struct pms_draft_row *probe(const struct pms_draft *draft, size_t section,
+static const struct pms_draft_row *probe(const struct pms_table_draft *draft, size_t section,
                                          const char *name, uint64_t *slot)
 {
     const struct pms_draft_row *rows = draft->sections.items[section].rows.items;
@@ -98,7 +105,7 @@ static const struct pms_draft_row *probe(const struct pms_draft *draft, size_t s
     }
 }
 
-const struct pms_draft_row *pms_draft_find(const struct pms_draft *draft, size_t section,
+const struct pms_draft_row *pms_draft_find(const struct pms_table_draft *draft, size_t section,
                                            const char *name)
 {
     uint64_t slot;
@@ -123,13 +130,13 @@ static struct pms_error *check_selector(struct pms_selector selector)
     return selector.cpus ? pms_pattern_check(selector.cpus, strlen(selector.cpus)) : NULL;
 }
 
-static struct pms_error *check_formula(struct pms_draft *draft, const char *what, const char *text)
+static struct pms_error *check_formula(struct pms_table_draft *draft, const char *what, const char *text)
 {
     struct pms_error *error = pms_expr_parse(text, &draft->formula);
     return error ? pms_error_wrap(error, "the %s does not parse", what) : NULL;
 }
 
-static struct pms_error *check_row(struct pms_draft *draft, enum pms_row_kind kind,
+static struct pms_error *check_row(struct pms_table_draft *draft, enum pms_row_kind kind,
                                    struct pms_selector selector, const struct pms_row *row)
 {
     PMS_TRY(check_name(row->name));
@@ -137,7 +144,7 @@ static struct pms_error *check_row(struct pms_draft *draft, enum pms_row_kind ki
     return kind == PMS_ROW_METRIC ? check_formula(draft, "formula", row->value) : NULL;
 }
 
-static struct pms_error *report_duplicate(struct pms_draft *draft, const struct pms_draft_row *first,
+static struct pms_error *report_duplicate(struct pms_table_draft *draft, const struct pms_draft_row *first,
                                           const struct pms_draft_row *again)
 {
     bool same = first->row.value == again->row.value;
@@ -151,7 +158,7 @@ static struct pms_error *report_duplicate(struct pms_draft *draft, const struct 
                             pms_draft_line(draft, first->place));
 }
 
-struct pms_error *pms_draft_add_row(struct pms_draft *draft, size_t table, enum pms_row_kind kind,
+struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table, enum pms_row_kind kind,
                                 struct pms_selector selector, const struct pms_row *row,
                                 struct pms_place place)
 {
@@ -183,7 +190,7 @@ struct pms_error *pms_draft_add_row(struct pms_draft *draft, size_t table, enum 
     return pms_map_put(&draft->row_numbers, slot, rows->count - 1);
 }
 
-struct pms_error *pms_draft_require_rows(const struct pms_draft *draft)
+struct pms_error *pms_draft_require_rows(const struct pms_table_draft *draft)
 {
     if (draft->sections.count)
         return NULL;
@@ -197,10 +204,12 @@ struct pms_error *pms_draft_require_rows(const struct pms_draft *draft)
     return pms_error_new(PMS_ERROR_INVALID, "no usable table: %s", pms_text_string(&first));
 }
 
-void pms_draft_release(struct pms_draft *draft)
+void pms_table_draft_release(struct pms_table_draft *draft)
 {
-    PMS_FOR_EACH (table, &draft->tables)
+    PMS_FOR_EACH (table, &draft->tables) {
         pms_vector_release(&table->sections);
+        pms_vector_release(&table->cpus);
+    }
     PMS_FOR_EACH (section, &draft->sections)
         pms_vector_release(&section->rows);
     pms_vector_release(&draft->tables);

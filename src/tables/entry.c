@@ -94,12 +94,6 @@ static enum pms_key key_named(const char *name)
     return PMS_KEYS;
 }
 
-struct pms_place pms_entry_place(const struct pms_entry *entry, const char *key)
-{
-    struct pms_member member = pms_member_find(entry->place, key);
-    return member.end ? member.place : entry->place;
-}
-
 /* Without such a key the entry would still be read, and count something else. */
 static bool changes_the_count(enum pms_key key)
 {
@@ -107,7 +101,7 @@ static bool changes_the_count(enum pms_key key)
            key == PMS_KEY_SCALE_UNIT;
 }
 
-static struct pms_error *report_unknown_key(struct pms_draft *draft, const struct pms_entry *entry,
+static struct pms_error *report_unknown_key(struct pms_table_draft *draft, const struct pms_entry *entry,
                                             const char *name, bool *usable)
 {
     if (draft->problem_counts[PMS_MISTAKE] >= PMS_MAX_PROBLEMS)
@@ -120,14 +114,12 @@ static struct pms_error *report_unknown_key(struct pms_draft *draft, const struc
     *usable &= !harmful;
     if (!harmful && !draft->thorough)
         return NULL;
-    return pms_draft_report(draft, pms_entry_place(entry, name),
-                            harmful ? PMS_LEFT_OUT : PMS_MISTAKE, "unknown key '%.100s'%s%s%s", name,
-                            *nearest.best ? "; did you mean '" : "", nearest.best,
-                            *nearest.best ? "'?" : "");
+    return pms_draft_report_unknown(draft, pms_place_of_key(entry->place, name),
+                                    harmful ? PMS_LEFT_OUT : PMS_MISTAKE, "key", &nearest);
 }
 
 /* json-c keeps the last value of a repeated key without a word. */
-static struct pms_error *report_repeated_keys(struct pms_draft *draft, struct pms_place object)
+static struct pms_error *report_repeated_keys(struct pms_table_draft *draft, struct pms_place object)
 {
     bool seen[PMS_KEYS + 1] = {0};
     PMS_FOR_EACH_MEMBER (outline, NULL, object) {
@@ -142,7 +134,7 @@ static struct pms_error *report_repeated_keys(struct pms_draft *draft, struct pm
     return NULL;
 }
 
-struct pms_error *pms_entry_fill(struct pms_draft *draft, struct json_object *object,
+struct pms_error *pms_entry_fill(struct pms_table_draft *draft, struct json_object *object,
                                  struct pms_entry *entry, bool *usable)
 {
     *usable = true;
@@ -170,7 +162,7 @@ struct pms_error *pms_entry_fault(struct pms_entry *entry, enum pms_key key, con
 {
     entry->faulty = key;
     return pms_error_new(PMS_ERROR_INVALID, "%s '%.100s' %s", pms_key_name(key),
-                         entry->values[key], complaint);
+                         entry->values[key] ?: "", complaint);
 }
 
 struct pms_error *pms_entry_number(struct pms_entry *entry, enum pms_key key, uint64_t *number)
@@ -190,23 +182,47 @@ struct pms_error *pms_entry_number(struct pms_entry *entry, enum pms_key key, ui
     return NULL;
 }
 
+/* Any other Unit is the PMU's own name, with or without "uncore_". */
+static const struct {
+    const char *unit, *pmu;
+    bool perf_needs_it;
+} old_units[] = {
+    {"core", ""},
+    {"default_core", ""},
+    {"CBO", "cbox"},
+    {"SBO", "sbox"},
+    {"QPI LL", "qpi"},
+    {"UPI LL", "upi"},
+    {"iMPH-U", "arb"},
+    {"NCU", "clock"},
+    {"L3PMC", "amd_l3", true},
+    {"DFPMC", "amd_df", true},
+    {"UMCPMC", "amd_umc", true},
+    {"CPU-M-CF", "cpum_cf", true},
+    {"CPU-M-SF", "cpum_sf", true},
+    {"PAI-EXT", "pai_ext", true},
+    {"PAI-CRYPTO", "pai_crypto", true},
+};
+
 void pms_unit_to_pmu(const char *unit, char pmu[PMS_LONGEST_UNIT + 1])
 {
-    /* Any other Unit is the PMU's own name, with or without "uncore_". */
-    static const char *const old_names[][2] = {
-        {"core", ""},           {"default_core", ""},       {"cbo", "cbox"},
-        {"qpi ll", "qpi"},      {"upi ll", "upi"},          {"sbo", "sbox"},
-        {"imph-u", "arb"},      {"l3pmc", "amd_l3"},        {"dfpmc", "amd_df"},
-        {"umcpmc", "amd_umc"},  {"cpu-m-cf", "cpum_cf"},    {"cpu-m-sf", "cpum_sf"},
-        {"ncu", "clock"}, {"pai-ext", "pai_ext"}, {"pai-crypto", "pai_crypto"},
-    };
     size_t length = strnlen(unit, PMS_LONGEST_UNIT);
     while (length && unit[length - 1] == ' ')
         length--;
     for (size_t i = 0; i < length; i++)
         pmu[i] = (char)tolower((unsigned char)unit[i]);
     pmu[length] = '\0';
-    for (size_t i = 0; i < PMS_LENGTH(old_names); i++)
-        if (pms_equal(pmu, old_names[i][0]))
-            snprintf(pmu, PMS_LONGEST_UNIT + 1, "%s", old_names[i][1]);
+    if (pms_starts_with(pmu, "uncore_") && !strpbrk(pmu, "*?[") && length > strlen("uncore_"))
+        memmove(pmu, pmu + strlen("uncore_"), length - strlen("uncore_") + 1);
+    for (size_t i = 0; i < PMS_LENGTH(old_units); i++)
+        if (pms_equal_any_case(pmu, old_units[i].unit))
+            snprintf(pmu, PMS_LONGEST_UNIT + 1, "%s", old_units[i].pmu);
+}
+
+const char *pms_pmu_to_unit(const char *pmu)
+{
+    for (size_t i = 0; i < PMS_LENGTH(old_units); i++)
+        if (old_units[i].perf_needs_it && pms_equal(pmu, old_units[i].pmu))
+            return old_units[i].unit;
+    return pmu;
 }

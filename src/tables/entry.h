@@ -64,7 +64,7 @@ enum pms_key {
 struct pms_entry {
     const char *values[PMS_KEYS]; /* NULL where absent or empty; they live as long as the object */
     struct pms_place place;
-    bool from_intel;
+    bool from_intel, umask_cut;
     enum pms_key faulty; /* after an error, the key that it is about */
 };
 
@@ -72,11 +72,8 @@ struct pms_entry {
 const char *pms_key_name(enum pms_key key);
 
 /* `usable` is false, after a report, if a key that matters seems to be misspelt. */
-PMS_MUST_USE struct pms_error *pms_entry_fill(struct pms_draft *draft, struct json_object *object,
+PMS_MUST_USE struct pms_error *pms_entry_fill(struct pms_table_draft *draft, struct json_object *object,
                                               struct pms_entry *entry, bool *usable);
-
-/* Where the key's value lies, or else the entry. */
-struct pms_place pms_entry_place(const struct pms_entry *entry, const char *key);
 
 /* The first of a list of numbers; 0 when absent. */
 PMS_MUST_USE struct pms_error *pms_entry_number(struct pms_entry *entry, enum pms_key key,
@@ -91,13 +88,25 @@ enum { PMS_LONGEST_UNIT = 127 };
 /* The pattern of PMU names that a Unit stands for; "" for the core. */
 void pms_unit_to_pmu(const char *unit, char pmu[PMS_LONGEST_UNIT + 1]);
 
+/* The reverse, for the PMUs that perf would otherwise take for Intel's uncore. */
+const char *pms_pmu_to_unit(const char *pmu);
+
 /* Fills what is particular to an event. Intel's free-running events change `pmu`. */
 PMS_MUST_USE struct pms_error *pms_entry_event(struct pms_entry *entry,
                                                char pmu[PMS_LONGEST_UNIT + 1],
                                                struct pms_text *terms, struct pms_row *row);
 
-/* The key that yields a term; PMS_KEY_FILTER for any that has none of its own. */
-enum pms_key pms_key_of_term(const char *term, size_t length);
+/* The key that yields a term; PMS_KEY_FILTER for any that perf has no key for. */
+enum pms_key pms_key_of_term(const char *term);
+
+/* The MSRIndex that yields a term, or 0. */
+uint64_t pms_register_of_term(const char *term);
+
+/* Cuts the next of some terms off, in place. `value` is "" for one without. */
+char *pms_next_term(char **terms, const char **value);
+
+/* The MetricConstraint for a pms_metric_grouping; "" for none. */
+const char *pms_constraint_name(unsigned grouping);
 
 /* Reads an array of entries. */
 PMS_MUST_USE struct pms_error *pms_read_entries(struct pms_reader *reader, struct pms_place array,

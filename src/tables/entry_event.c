@@ -62,15 +62,30 @@ static const struct fixed_event {
     {"cpu_clk_unhalted.ref_tsc", 0, 3, 0, 2},
 };
 
-enum pms_key pms_key_of_term(const char *term, size_t length)
+enum pms_key pms_key_of_term(const char *term)
 {
     for (size_t i = 0; i < PMS_LENGTH(codes); i++)
-        if (strlen(codes[i].term) == length && memcmp(codes[i].term, term, length) == 0)
+        if (pms_equal(codes[i].term, term))
             return codes[i].key;
     for (size_t i = 0; i < PMS_LENGTH(modifiers); i++)
-        if (strlen(modifiers[i].term) == length && memcmp(modifiers[i].term, term, length) == 0)
+        if (pms_equal(modifiers[i].term, term) && modifiers[i].key != PMS_KEY_EQUAL)
             return modifiers[i].key;
     return PMS_KEY_FILTER;
+}
+
+uint64_t pms_register_of_term(const char *term)
+{
+    for (size_t i = 0; i < PMS_LENGTH(registers); i++)
+        if (pms_equal(registers[i].term, term))
+            return registers[i].first;
+    return 0;
+}
+
+char *pms_next_term(char **terms, const char **value)
+{
+    char *rest = strsep(terms, ","), *name = strsep(&rest, "=");
+    *value = rest ? rest : "";
+    return name;
 }
 
 static struct pms_error *read_counters(struct pms_entry *entry, struct pms_row *row)
@@ -115,14 +130,19 @@ static void correct_fixed_event(uint64_t *numbers, struct pms_row *row)
 }
 
 /* Above its eight bits an IIO unit mask only repeats the port and flow class masks. */
-static void split_iio_umask(uint64_t *numbers)
+static struct pms_error *split_iio_umask(struct pms_entry *entry, uint64_t *numbers)
 {
     uint64_t excess = numbers[PMS_KEY_UMASK] >> 8;
+    if (excess & ~UINT64_C(0x7fff0))
+        return pms_entry_fault(entry, entry->from_intel ? PMS_KEY_UMASK_EXT : PMS_KEY_UMASK,
+                               "is too wide for an IIO event");
+    entry->umask_cut = excess && !entry->from_intel;
     numbers[PMS_KEY_UMASK] &= 0xff;
     if (!numbers[PMS_KEY_PORT_MASK])
         numbers[PMS_KEY_PORT_MASK] = excess >> 4 & 0xfff;
     if (!numbers[PMS_KEY_FC_MASK])
         numbers[PMS_KEY_FC_MASK] = excess >> 16 & 7;
+    return NULL;
 }
 
 /* Linux has PMUs of their own for free-running counters, and numbers them by kind and index. */
@@ -256,7 +276,7 @@ struct pms_error *pms_entry_event(struct pms_entry *entry, char pmu[PMS_LONGEST_
     numbers[PMS_KEY_EVENT_CODE] |= numbers[PMS_KEY_EXT_SEL] << 8;
 
     if (pms_equal(pmu, "iio"))
-        split_iio_umask(numbers);
+        PMS_TRY(split_iio_umask(entry, numbers));
     if (!*pmu || pms_starts_with(pmu, "cpu"))
         correct_fixed_event(numbers, row);
     else if (entry->from_intel)

@@ -5,8 +5,6 @@
 #include "tables/sources.h"
 #include "tables/tools.h"
 
-#define KERNEL_TABLES "tools/perf/pmu-events/arch"
-
 enum { HEAD_SIZE = 512, MAPFILE_LEVELS = 4, TAR_MAGIC_AT = 257 };
 
 struct gathering {
@@ -15,6 +13,7 @@ struct gathering {
     int link_flags;   /* AT_SYMLINK_NOFOLLOW in a tarball, whose links may lead anywhere */
     size_t seen;      /* files and folders */
     const char *root; /* the absolute path that was given */
+    bool stands_alone;
 };
 
 /* The folders above this one, by which a link that leads in a circle is known. */
@@ -108,7 +107,7 @@ static struct pms_error *walk(struct gathering *gathering, const char *path,
     PMS_TRY(pms_folder_list(&arena, AT_FDCWD, path, &names));
     /* Of a kernel's sources only the way to its tables is taken. */
     const char *only = NULL;
-    for (const char *way = KERNEL_TABLES; !only && strchr(way, '/'); way = strchr(way, '/') + 1)
+    for (const char *way = PMS_KERNEL_TABLES; !only && strchr(way, '/'); way = strchr(way, '/') + 1)
         if (access(PMS_NEED(pms_arena_printf(&arena, "%s/%s", path, way)), F_OK) == 0)
             only = PMS_NEED(pms_arena_strndup(&arena, way, strcspn(way, "/")));
     PMS_FOR_EACH (name, &names)
@@ -136,9 +135,12 @@ static struct pms_error *gather_tarball(struct gathering *gathering)
     return walk(gathering, scratch, NULL);
 }
 
+/* One in a folder that everybody shares, like /tmp, is somebody else's. */
 static struct pms_error *has_mapfile(struct pms_arena *arena, const char *folder, bool *has)
 {
-    *has = access(PMS_NEED(pms_arena_printf(arena, "%s/mapfile.csv", folder)), R_OK) == 0;
+    struct stat status;
+    *has = access(PMS_NEED(pms_arena_printf(arena, "%s/mapfile.csv", folder)), R_OK) == 0 &&
+           stat(folder, &status) == 0 && !(status.st_mode & S_ISVTX);
     return NULL;
 }
 
@@ -190,7 +192,7 @@ static const char *prefix_of(struct gathering *gathering, const char *typed)
 static struct pms_error *gather(struct gathering *gathering, const char *typed)
 {
     struct pms_sources *sources = gathering->sources;
-    const char *root = gathering->root, *tree;
+    const char *root = gathering->root, *tree = NULL;
     PMS_CLOSED int fd = open(root, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
@@ -204,7 +206,8 @@ static struct pms_error *gather(struct gathering *gathering, const char *typed)
         return gather_tarball(gathering);
     }
 
-    PMS_TRY(find_tree(&sources->arena, root, &tree));
+    if (!gathering->stands_alone)
+        PMS_TRY(find_tree(&sources->arena, root, &tree));
     gathering->skipped = tree ? pms_path_name(tree) - tree : pms_path_name(root) - root;
     sources->prefix = PMS_NEED(prefix_of(gathering, typed));
     PMS_TRY(S_ISDIR(status.st_mode) ? walk(gathering, root, NULL)
@@ -221,7 +224,7 @@ struct pms_error *pms_sources_gather(struct pms_sources *sources, const char *pa
         return pms_error_system(errno, "cannot open %s", path);
     if (absolute && pms_is_mapfile(absolute))
         *strrchr(absolute, '/') = '\0';
-    struct gathering gathering = {sources, .root = absolute ? absolute : path};
+    struct gathering gathering = {sources, .root = absolute ? absolute : path, .stands_alone = origin};
     pms_sources_begin(sources, origin ? origin : gathering.root);
     PMS_TRY(gather(&gathering, path));
     return pms_sources_seal(sources);

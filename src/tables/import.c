@@ -20,7 +20,7 @@ struct file {
 };
 
 struct import {
-    struct pms_draft *draft;
+    struct pms_table_draft *draft;
     struct pms_intern folder_paths, file_paths; /* numbered like the two vectors */
     PMS_VECTOR(struct folder) folders;
     PMS_VECTOR(struct file) files;
@@ -119,14 +119,14 @@ static struct folder *tree_of(struct import *import, const char *path)
 
 static struct pms_error *begin_table(struct import *import, const char *name, size_t *table)
 {
-    struct pms_draft *draft = import->draft;
+    struct pms_table_draft *draft = import->draft;
     *table = draft->tables.count;
     struct pms_draft_table added = {PMS_NEED(pms_arena_strdup(&draft->arena, name)), "",
                                     import->has_mapfile ? PMS_ORIGIN_KERNEL : PMS_ORIGIN_USER};
     return pms_vector_push(&draft->tables, added);
 }
 
-static struct pms_error *report_no_table(struct pms_draft *draft, const struct pms_source *source,
+static struct pms_error *report_no_table(struct pms_table_draft *draft, const struct pms_source *source,
                                          bool named)
 {
     struct pms_place whole = {source, PMS_NONE};
@@ -198,6 +198,7 @@ static struct pms_error *add_mapping(struct import *import, const char *cpus, co
 {
     struct pms_draft_mapping mapping = {cpus, .table = table};
     PMS_TRY(pms_intern_add(&import->choices, choice, strlen(choice), &mapping.choice));
+    PMS_TRY(pms_vector_push(&import->draft->tables.items[table].cpus, cpus));
     return pms_vector_push(&import->draft->mappings, mapping);
 }
 
@@ -276,7 +277,7 @@ static struct pms_error *read_unnamed_files(struct import *import, const struct 
     return NULL;
 }
 
-struct pms_error *pms_draft_read(struct pms_draft *draft)
+struct pms_error *pms_draft_read(struct pms_table_draft *draft)
 {
     PMS_SCOPED(import_release) struct import import = {draft};
     import.tokener = PMS_NEED(json_tokener_new_ex(PMS_MAX_JSON_DEPTH));

@@ -56,7 +56,7 @@ static bool is_header(char *const *cells)
     return strcasestr(cells[CPUS], "family") || pms_equal_any_case(cells[VERSION], "version");
 }
 
-struct pms_error *pms_mapfile_read(struct pms_draft *draft, const struct pms_source *file,
+struct pms_error *pms_mapfile_read(struct pms_table_draft *draft, const struct pms_source *file,
                                    struct pms_mapfile_rows *rows)
 {
     if (memchr(file->bytes, '\0', file->size))

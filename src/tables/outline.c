@@ -40,7 +40,7 @@ struct pms_place pms_json_root(const struct pms_source *file)
     return (struct pms_place){file, skip_space(file->bytes, 0)};
 }
 
-struct pms_outline pms_outline_of(struct pms_draft *draft, struct pms_place container)
+struct pms_outline pms_outline_of(struct pms_table_draft *draft, struct pms_place container)
 {
     char opener = pms_place_character(container);
     return (struct pms_outline){
@@ -133,7 +133,15 @@ struct pms_member pms_member_find(struct pms_place object, const char *key)
     return outline.member;
 }
 
-static struct pms_error *report_punctuation(struct pms_draft *draft, struct pms_place container,
+struct pms_place pms_place_of_key(struct pms_place object, const char *key)
+{
+    if (object.offset == PMS_NONE)
+        return object;
+    struct pms_member member = pms_member_find(object, key);
+    return member.end ? member.place : object;
+}
+
+static struct pms_error *report_punctuation(struct pms_table_draft *draft, struct pms_place container,
                                             unsigned depth)
 {
     PMS_FOR_EACH_MEMBER (outline, draft, container)
@@ -143,7 +151,7 @@ static struct pms_error *report_punctuation(struct pms_draft *draft, struct pms_
 }
 
 /* json-c names a missing comma obscurely, and stops at the first. */
-static struct pms_error *report_syntax(struct pms_draft *draft, struct json_tokener *tokener,
+static struct pms_error *report_syntax(struct pms_table_draft *draft, struct json_tokener *tokener,
                                        const struct pms_member *member)
 {
     enum json_tokener_error fault = json_tokener_get_error(tokener);
@@ -161,7 +169,7 @@ static struct pms_error *report_syntax(struct pms_draft *draft, struct json_toke
                             worded ? json_tokener_error_desc(fault) : "unexpected value");
 }
 
-struct pms_error *pms_member_parse(struct pms_draft *draft, struct json_tokener *tokener,
+struct pms_error *pms_member_parse(struct pms_table_draft *draft, struct json_tokener *tokener,
                                    const struct pms_member *member, struct json_object **value)
 {
     _Static_assert(PMS_MAX_SOURCE_BYTES <= INT_MAX, "json-c takes lengths as int");

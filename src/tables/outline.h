@@ -21,7 +21,7 @@ struct pms_member {
 };
 
 struct pms_outline {
-    struct pms_draft *draft; /* hears of bad punctuation; may be NULL */
+    struct pms_table_draft *draft; /* hears of bad punctuation; may be NULL */
     struct pms_member member;
     size_t at;
     char closer;
@@ -37,7 +37,7 @@ static inline char pms_place_character(struct pms_place place)
 }
 
 /* Anything but an array or an object has no members. */
-struct pms_outline pms_outline_of(struct pms_draft *draft, struct pms_place container);
+struct pms_outline pms_outline_of(struct pms_table_draft *draft, struct pms_place container);
 
 /* Moves to the next member. */
 PMS_MUST_USE struct pms_error *pms_outline_next(struct pms_outline *outline);
@@ -54,8 +54,11 @@ bool pms_member_is(const struct pms_member *member, const char *key);
 /* The object's member with this key, in any letter case; `end` is 0 without one. */
 struct pms_member pms_member_find(struct pms_place object, const char *key);
 
+/* Where the key's value lies, or else the object. */
+struct pms_place pms_place_of_key(struct pms_place object, const char *key);
+
 /* NULL, after a report, when the value is not sound JSON. */
-PMS_MUST_USE struct pms_error *pms_member_parse(struct pms_draft *draft,
+PMS_MUST_USE struct pms_error *pms_member_parse(struct pms_table_draft *draft,
                                                 struct json_tokener *tokener,
                                                 const struct pms_member *member,
                                                 struct json_object **value);

@@ -48,8 +48,6 @@ static struct pms_error *describe(struct pms_entry *entry, struct scratch *scrat
     return read_scale(entry, row);
 }
 
-static struct pms_error *read_grouping(struct pms_entry *entry, struct pms_row *row)
-{
     static const struct {
         const char *name;
         enum pms_metric_grouping grouping;
@@ -60,6 +58,17 @@ static struct pms_error *read_grouping(struct pms_entry *entry, struct pms_row *
         {"NO_THRESHOLD_AND_NMI", PMS_GROUP_UNLESS_WATCHDOG},
         {"NO_GROUP_EVENTS_SMT", PMS_GROUP_UNLESS_SMT},
     };
+
+const char *pms_constraint_name(unsigned grouping)
+{
+    for (size_t i = 0; i < PMS_LENGTH(constraints); i++)
+        if (constraints[i].grouping == grouping)
+            return constraints[i].name;
+    return "";
+}
+
+static struct pms_error *read_grouping(struct pms_entry *entry, struct pms_row *row)
+{
     const char *text = entry->values[PMS_KEY_METRIC_CONSTRAINT];
     for (size_t i = 0; text && i < PMS_LENGTH(constraints); i++) {
         if (pms_equal_any_case(text, constraints[i].name)) {
@@ -81,6 +90,10 @@ static struct pms_error *add_event(struct pms_reader *reader, struct pms_entry *
     scratch->terms.length = 0;
     PMS_TRY(describe(entry, scratch, &row));
     PMS_TRY(pms_entry_event(entry, scratch->pmu, &scratch->terms, &row));
+    if (entry->umask_cut && reader->draft->thorough)
+        PMS_TRY(pms_draft_report(reader->draft, pms_place_of_key(entry->place, "UMask"), PMS_REMARK,
+                                 "%s: UMask is too wide; the excess is taken as PortMask and FCMask",
+                                 row.name));
     return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_EVENT, selector, &row, entry->place);
 }
 
@@ -159,7 +172,7 @@ static struct pms_error *read_entry(struct pms_reader *reader, const struct pms_
     return pms_draft_refuse(reader->draft,
                             entry.faulty == PMS_KEYS
                                 ? entry.place
-                                : pms_entry_place(&entry, pms_key_name(entry.faulty)),
+                                : pms_place_of_key(entry.place, pms_key_name(entry.faulty)),
                             name ?: "this entry", fault);
 }
 

@@ -6,7 +6,7 @@
 struct pms_standard_rows;
 
 struct pms_reader {
-    struct pms_draft *draft;
+    struct pms_table_draft *draft;
     const struct pms_source *file;
     size_t table;
     const char *core_pmu;               /* for rows without a Unit, where a mapfile names one */

@@ -11,6 +11,8 @@
 #define PMS_MAX_SOURCE_FILES 100000
 #define PMS_MAX_FOLDER_DEPTH 32
 
+#define PMS_KERNEL_TABLES "tools/perf/pmu-events/arch"
+
 #define PMS_SOURCES_MAGIC "pmussrcs"
 #define PMS_SOURCES_VERSION 1
 
@@ -38,7 +40,10 @@ struct pms_sources {
     struct pms_arena arena;
 };
 
-/* Gathers a file, a folder or a tarball. `origin` may be NULL for the path itself. */
+/*
+ * Gathers a file, a folder or a tarball. `origin` is NULL for a path of the user's, which may lie
+ * inside a tree whose mapfile is then gathered too.
+ */
 PMS_MUST_USE struct pms_error *pms_sources_gather(struct pms_sources *sources, const char *path,
                                                   const char *origin);
 

@@ -15,7 +15,7 @@ static size_t fold(const char *name, char folded[PMS_LONGEST_ROW_NAME])
 static struct pms_error *read_file(struct pms_reader *reader, const struct pms_source *file)
 {
     struct pms_standard_rows *standard = reader->standard;
-    PMS_SCOPED(pms_draft_release) struct pms_draft unheard = {0};
+    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft unheard = {0};
     PMS_FOR_EACH_MEMBER (outline, NULL, pms_json_root(file)) {
         if (pms_place_character(outline.member.place) != '{')
             continue;

@@ -22,9 +22,8 @@ void pms_loaded_index_release(struct pms_loaded_index *loaded)
     *loaded = (struct pms_loaded_index){0};
 }
 
-struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded, struct pms_draft *draft)
+struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded, struct pms_table_draft *draft)
 {
-    PMS_TRY(pms_draft_read(draft));
     PMS_TRY(pms_draft_compile(draft, &loaded->compiled));
     loaded->added = draft->sources->header.added;
     return pms_index_open(loaded->compiled.bytes, loaded->compiled.length, &loaded->index);
@@ -146,7 +145,6 @@ struct pms_error *pms_store_put(const char *folder, const char *name, struct pms
 {
     sources->header.added = added;
     memcpy(sources->pack.bytes, &sources->header, sizeof(sources->header));
-    PMS_TRY(pms_folder_create(AT_FDCWD, folder));
     PMS_TRY(sweep_partial_files(folder));
     PMS_SCOPED(partial_release) struct partial new_sources = {.fd = -1};
     PMS_SCOPED(partial_release) struct partial new_index = {.fd = -1};
@@ -228,7 +226,8 @@ static struct pms_error *rebuild(const char *folder, const char *name,
     pms_loaded_index_release(loaded);
     PMS_SCOPED(pms_sources_release) struct pms_sources sources = {0};
     PMS_TRY(pms_store_sources(folder, name, &sources));
-    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {&sources, built_in};
+    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources, built_in};
+    PMS_TRY(pms_draft_read(&draft));
     PMS_TRY(pms_loaded_index_compile(loaded, &draft));
     struct stat status;
     if (stat(folder, &status) != 0 || status.st_uid != geteuid())

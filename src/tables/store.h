@@ -20,9 +20,9 @@ struct pms_loaded_index {
 
 void pms_loaded_index_release(struct pms_loaded_index *loaded);
 
-/* Reads a started draft, and compiles it in memory. */
+/* Compiles a draft in memory. */
 PMS_MUST_USE struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded,
-                                                        struct pms_draft *draft);
+                                                        struct pms_table_draft *draft);
 
 /* $XDG_DATA_HOME/pmuscope; NULL without a home. */
 PMS_MUST_USE struct pms_error *pms_store_added_folder(struct pms_arena *arena, const char **folder);

@@ -1,0 +1,149 @@
+#include "tables/lint.h"
+
+#include "cli/tables/tables.h"
+#include "event/event.h"
+#include "format/escape.h"
+#include "format/json.h"
+
+struct settings {
+    struct cli_context context;
+    struct cli_output output;
+};
+
+static struct pms_error *machine_knows(void *owner, const char *name, bool *known)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
+    struct pms_context *context = owner;
+    PMS_TRY(pms_catalog_metric(context->catalog, name, &metrics));
+    PMS_SCOPED(pms_events_release) struct pms_event_list events = {.context = context};
+    size_t index;
+    struct pms_error *error = metrics.count ? NULL : pms_events_require(&events, name, NULL, &index);
+    *known = !error;
+    if (error && pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+        return error;
+    pms_error_free(error);
+    return NULL;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct pms_problem *a = left, *b = right;
+    if (a->place.file != b->place.file)
+        return PMS_COMPARE(a->place.file, b->place.file);
+    return a->line != b->line ? PMS_COMPARE(a->line, b->line) : strcmp(a->message, b->message);
+}
+
+static bool is_mistake(enum pms_severity severity)
+{
+    return severity == PMS_LEFT_OUT || severity == PMS_MISTAKE;
+}
+
+static struct pms_error *write_problem(enum pms_format format, struct pms_json *json,
+                                       const struct pms_table_draft *draft,
+                                       const struct pms_problem *problem)
+{
+    struct pms_text *out = json->out;
+    const char *level = is_mistake(problem->severity) ? "error" : "note";
+    PMS_SCOPED(pms_text_release) struct pms_text path = {0};
+    pms_text_printf(&path, "%s%s", draft->sources->prefix, problem->place.file->path);
+    if (format == PMS_FORMAT_JSON) {
+        pms_json_begin_object(json, NULL);
+        pms_json_string(json, "file", pms_text_string(&path));
+        if (problem->line)
+            pms_json_unsigned(json, "line", problem->line);
+        else
+            pms_json_null(json, "line");
+        pms_json_string(json, "level", level);
+        pms_json_string(json, "message", problem->message);
+        pms_json_end_object(json);
+        return pms_text_check(&path);
+    }
+    if (format == PMS_FORMAT_CSV) {
+        pms_escape_csv(out, pms_text_string(&path), ",");
+        pms_text_printf(out, ",%.0zu,%s,", problem->line, level);
+        pms_escape_csv(out, problem->message, ",");
+    } else {
+        pms_escape_terminal(out, pms_text_string(&path));
+        pms_text_printf(out, "%s%.0zu: %s: ", problem->line ? ":" : "", problem->line, level);
+        pms_escape_terminal(out, problem->message);
+    }
+    pms_text_char(out, '\n');
+    return pms_text_check(&path);
+}
+
+static struct pms_error *write_report(const struct cli_output *output,
+                                      const struct readings *readings, size_t *errors)
+{
+    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    PMS_TRY(pms_sink_open(&sink, output->path, PMS_SINK_REPLACE, STDOUT_FILENO));
+    struct pms_json json = {&sink.text};
+    if (output->format == PMS_FORMAT_JSON) {
+        json = pms_json_begin_document(&sink.text);
+        pms_json_begin_array(&json, "problems");
+    } else if (output->format == PMS_FORMAT_CSV) {
+        pms_text_add(&sink.text, "file,line,level,message\n");
+    }
+    for (size_t i = readings->count; i--;) {
+        struct pms_table_draft *draft = &readings->drafts[i];
+        pms_vector_sort(&draft->problems, by_place);
+        PMS_FOR_EACH (problem, &draft->problems) {
+            *errors += is_mistake(problem->severity);
+            PMS_TRY(write_problem(output->format, &json, draft, problem));
+        }
+        for (size_t severity = 0; severity < PMS_SEVERITIES; severity++)
+            if (draft->problem_counts[severity] >= PMS_MAX_PROBLEMS)
+                cli_note("only the first %d problems of a kind are listed", PMS_MAX_PROBLEMS);
+    }
+    if (output->format == PMS_FORMAT_JSON) {
+        pms_json_end_array(&json);
+        pms_json_end_document(&json);
+    }
+    return pms_sink_close(&sink);
+}
+
+static struct pms_error *lint_tables(const struct settings *settings, char *const *operands,
+                                     size_t *errors)
+{
+    PMS_OWNED(pms_context_free) struct pms_context *context = NULL;
+    PMS_TRY(cli_context_open(&settings->context, &context));
+    PMS_SCOPED(readings_release) struct readings readings = {0};
+    PMS_TRY(readings_read_all(&readings, operands, true));
+    if (!readings.count)
+        cli_note("no tables have been added; name a file or a folder to check");
+    struct pms_lint lint = {readings.drafts, readings.count, context->machine, machine_knows,
+                            context};
+    PMS_TRY(pms_lint_rows(&lint));
+    PMS_TRY(pms_lint_names(&lint));
+    PMS_TRY(pms_lint_conflicts(&lint));
+    PMS_TRY(write_report(&settings->output, &readings, errors));
+    for (size_t i = 0; i < readings.count && !*errors; i++)
+        PMS_TRY(pms_draft_require_rows(&readings.drafts[i]));
+    return NULL;
+}
+
+int tables_lint_main(int argc, char **argv)
+{
+    static const struct cli_option_group groups[] = {
+        {cli_machine_options, offsetof(struct settings, context)},
+        {cli_tables_options, offsetof(struct settings, context)},
+        {cli_output_options, offsetof(struct settings, output)},
+        {0},
+    };
+    static const struct cli_syntax syntax = {
+        "tables lint",
+        "[OPTIONS] [PATH | NAME]...",
+        "Check tables, by default the added ones, and list the conflicts between them. The status "
+        "is 1 if there is an error. The machine's PMUs tell the widths of fields and the drivers' "
+        "events.",
+        groups,
+        .takes_operands = true,
+    };
+    struct settings settings = {0};
+    char **operands;
+    size_t errors = 0;
+    int status = cli_parse(&syntax, argc, argv, &settings, &operands);
+    if (status == CLI_PROCEED)
+        status = cli_fail(lint_tables(&settings, operands, &errors)) ?: errors != 0;
+    cli_context_release(&settings.context);
+    return status;
+}
