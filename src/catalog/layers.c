@@ -87,7 +87,8 @@ struct pms_error *pms_catalog_attach(struct pms_catalog *catalog, const struct p
         PMS_FOR_EACH_SECTION (section, index, table) {
             struct pms_active_sections *list = &catalog->active[section->kind];
             unsigned rank = pms_origin_rank(table->origin, section->kind);
-            struct pms_active_section active = {index, table, section, cores, layer, rank, list->count};
+            struct pms_active_section active = {index, table, section,    cores,
+                                                layer, rank,  list->count};
             PMS_TRY(pms_vector_push(list, active));
         }
     }

@@ -64,7 +64,8 @@ static struct pms_error *compile(const char *folder, const char *index_path, con
 
 int main(int argc, char **argv)
 {
-    PMS_OWNED(pms_error_free) struct pms_error *error =
+    PMS_OWNED(pms_error_free)
+    struct pms_error *error =
         argc == 4 ? compile(argv[1], argv[2], argv[3])
                   : pms_error_new(PMS_ERROR_INVALID, "expected FOLDER INDEX DEPFILE");
     if (error)

@@ -49,9 +49,9 @@ static struct pms_error *choose_cores(struct pms_reader *reader, uint64_t produc
     if (!reader->cpus)
         PMS_TRY(pms_reader_find_cpus(reader, word));
     if (!reader->cpus)
-        reader->cpus = PMS_NEED(pms_arena_printf(&reader->draft->arena, "0x00000000%02x0f%03x0",
-                                                 (uint8_t)(product >> 12),
-                                                 (unsigned)product & 0xfff));
+        reader->cpus =
+            PMS_NEED(pms_arena_printf(&reader->draft->arena, "0x00000000%02x0f%03x0",
+                                      (uint8_t)(product >> 12), (unsigned)product & 0xfff));
     return NULL;
 }
 

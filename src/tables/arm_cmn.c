@@ -56,9 +56,10 @@ static struct pms_error *define_filter(const struct mesh *mesh, struct json_obje
     const char *choice = pms_json_length(chosen) == 1
                              ? json_object_get_string(json_object_array_get_idx(chosen, 0))
                              : NULL;
-    *usable = choice && pms_json_number(json_object_object_get(
-                                            json_object_object_get(filter, "encodings"), choice),
-                                        "encoding", &value);
+    *usable =
+        choice &&
+        pms_json_number(json_object_object_get(json_object_object_get(filter, "encodings"), choice),
+                        "encoding", &value);
     if (!*usable || !value)
         return NULL;
     *usable = mesh->node_type != HNF || !pms_equal(name, "hbt_lbt_filter");

@@ -37,11 +37,15 @@ struct pms_error *pms_draft_report(struct pms_table_draft *draft, struct pms_pla
     return pms_vector_push(&draft->problems, problem);
 }
 
-struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft, struct pms_place place, enum pms_severity severity, const char *what, const struct pms_suggestion *nearest)
+struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft, struct pms_place place,
+                                           enum pms_severity severity, const char *what,
+                                           const struct pms_suggestion *nearest)
 {
     if (!*nearest->best)
-        return pms_draft_report(draft, place, severity, "unknown %s '%.100s'", what, nearest->typed);
-    return pms_draft_report(draft, place, severity, "unknown %s '%.100s'; did you mean '%s'?", what, nearest->typed, nearest->best);
+        return pms_draft_report(draft, place, severity, "unknown %s '%.100s'", what,
+                                nearest->typed);
+    return pms_draft_report(draft, place, severity, "unknown %s '%.100s'; did you mean '%s'?", what,
+                            nearest->typed, nearest->best);
 }
 
 struct pms_error *pms_draft_refuse(struct pms_table_draft *draft, struct pms_place place,
@@ -75,8 +79,9 @@ static struct pms_error *keep(struct pms_table_draft *draft, const char **text)
     return NULL;
 }
 
-static struct pms_error *find_section(struct pms_table_draft *draft, size_t table, enum pms_row_kind kind,
-                                      struct pms_selector selector, size_t *section)
+static struct pms_error *find_section(struct pms_table_draft *draft, size_t table,
+                                      enum pms_row_kind kind, struct pms_selector selector,
+                                      size_t *section)
 {
     PMS_TRY(keep(draft, &selector.pmu));
     PMS_TRY(keep(draft, &selector.compat));
@@ -130,7 +135,8 @@ static struct pms_error *check_selector(struct pms_selector selector)
     return selector.cpus ? pms_pattern_check(selector.cpus, strlen(selector.cpus)) : NULL;
 }
 
-static struct pms_error *check_formula(struct pms_table_draft *draft, const char *what, const char *text)
+static struct pms_error *check_formula(struct pms_table_draft *draft, const char *what,
+                                       const char *text)
 {
     struct pms_error *error = pms_expr_parse(text, &draft->formula);
     return error ? pms_error_wrap(error, "the %s does not parse", what) : NULL;
@@ -144,7 +150,8 @@ static struct pms_error *check_row(struct pms_table_draft *draft, enum pms_row_k
     return kind == PMS_ROW_METRIC ? check_formula(draft, "formula", row->value) : NULL;
 }
 
-static struct pms_error *report_duplicate(struct pms_table_draft *draft, const struct pms_draft_row *first,
+static struct pms_error *report_duplicate(struct pms_table_draft *draft,
+                                          const struct pms_draft_row *first,
                                           const struct pms_draft_row *again)
 {
     bool same = first->row.value == again->row.value;
@@ -158,9 +165,9 @@ static struct pms_error *report_duplicate(struct pms_table_draft *draft, const s
                             pms_draft_line(draft, first->place));
 }
 
-struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table, enum pms_row_kind kind,
-                                struct pms_selector selector, const struct pms_row *row,
-                                struct pms_place place)
+struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
+                                    enum pms_row_kind kind, struct pms_selector selector,
+                                    const struct pms_row *row, struct pms_place place)
 {
     struct pms_draft_row added = {*row, place};
     struct pms_row *own = &added.row;

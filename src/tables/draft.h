@@ -89,14 +89,16 @@ PMS_MUST_USE struct pms_error *pms_draft_read(struct pms_table_draft *draft);
 PMS_MUST_USE struct pms_error *pms_draft_require_rows(const struct pms_table_draft *draft);
 
 /* Appends the index, to an empty text. */
-PMS_MUST_USE struct pms_error *pms_draft_compile(struct pms_table_draft *draft, struct pms_text *index);
+PMS_MUST_USE struct pms_error *pms_draft_compile(struct pms_table_draft *draft,
+                                                 struct pms_text *index);
 
 void pms_table_draft_release(struct pms_table_draft *draft);
 
 /* Copies the row, whose NULL strings become "", or reports why it is left out. */
 PMS_MUST_USE struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
-                                             enum pms_row_kind kind, struct pms_selector selector,
-                                             const struct pms_row *row, struct pms_place place);
+                                                 enum pms_row_kind kind,
+                                                 struct pms_selector selector,
+                                                 const struct pms_row *row, struct pms_place place);
 
 /* NULL when the section has no row of this name. */
 const struct pms_draft_row *pms_draft_find(const struct pms_table_draft *draft, size_t section,
@@ -108,11 +110,17 @@ PMS_MUST_USE PMS_PRINTF(4, 5) struct pms_error *pms_draft_report(struct pms_tabl
                                                                  const char *format, ...);
 
 /* `what` is "key" or the like. */
-PMS_MUST_USE struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft, struct pms_place place, enum pms_severity severity, const char *what, const struct pms_suggestion *nearest);
+PMS_MUST_USE struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft,
+                                                        struct pms_place place,
+                                                        enum pms_severity severity,
+                                                        const char *what,
+                                                        const struct pms_suggestion *nearest);
 
-/* Reports that `name` is left out because of the error, and frees it. Lack of memory is passed on. */
-PMS_MUST_USE struct pms_error *pms_draft_refuse(struct pms_table_draft *draft, struct pms_place place,
-                                                const char *name, struct pms_error *error);
+/* Reports that `name` is left out because of the error, and frees it. Lack of memory is passed on.
+ */
+PMS_MUST_USE struct pms_error *pms_draft_refuse(struct pms_table_draft *draft,
+                                                struct pms_place place, const char *name,
+                                                struct pms_error *error);
 
 /* Counted from 1. */
 size_t pms_draft_line(struct pms_table_draft *draft, struct pms_place place);

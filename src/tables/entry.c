@@ -101,8 +101,9 @@ static bool changes_the_count(enum pms_key key)
            key == PMS_KEY_SCALE_UNIT;
 }
 
-static struct pms_error *report_unknown_key(struct pms_table_draft *draft, const struct pms_entry *entry,
-                                            const char *name, bool *usable)
+static struct pms_error *report_unknown_key(struct pms_table_draft *draft,
+                                            const struct pms_entry *entry, const char *name,
+                                            bool *usable)
 {
     if (draft->problem_counts[PMS_MISTAKE] >= PMS_MAX_PROBLEMS)
         return NULL;
@@ -119,7 +120,8 @@ static struct pms_error *report_unknown_key(struct pms_table_draft *draft, const
 }
 
 /* json-c keeps the last value of a repeated key without a word. */
-static struct pms_error *report_repeated_keys(struct pms_table_draft *draft, struct pms_place object)
+static struct pms_error *report_repeated_keys(struct pms_table_draft *draft,
+                                              struct pms_place object)
 {
     bool seen[PMS_KEYS + 1] = {0};
     PMS_FOR_EACH_MEMBER (outline, NULL, object) {
@@ -139,8 +141,7 @@ struct pms_error *pms_entry_fill(struct pms_table_draft *draft, struct json_obje
 {
     *usable = true;
     bool all_known = true;
-    json_object_object_foreach(object, name, value)
-    {
+    json_object_object_foreach (object, name, value) {
         enum pms_key key = key_named(name);
         all_known &= key != PMS_KEYS;
         const char *text = value && key != PMS_KEYS ? PMS_NEED(json_object_get_string(value)) : "";

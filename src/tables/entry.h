@@ -72,8 +72,9 @@ struct pms_entry {
 const char *pms_key_name(enum pms_key key);
 
 /* `usable` is false, after a report, if a key that matters seems to be misspelt. */
-PMS_MUST_USE struct pms_error *pms_entry_fill(struct pms_table_draft *draft, struct json_object *object,
-                                              struct pms_entry *entry, bool *usable);
+PMS_MUST_USE struct pms_error *pms_entry_fill(struct pms_table_draft *draft,
+                                              struct json_object *object, struct pms_entry *entry,
+                                              bool *usable);
 
 /* The first of a list of numbers; 0 when absent. */
 PMS_MUST_USE struct pms_error *pms_entry_number(struct pms_entry *entry, enum pms_key key,

@@ -101,7 +101,8 @@ static struct pms_error *read_counters(struct pms_entry *entry, struct pms_row *
         unsigned long first = strtoul(text, &end, 10);
         unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
         if (!isdigit((unsigned char)*text) || first > last || last > 63)
-            return pms_entry_fault(entry, PMS_KEY_COUNTER, "is not a list of counters from 0 to 63");
+            return pms_entry_fault(entry, PMS_KEY_COUNTER,
+                                   "is not a list of counters from 0 to 63");
         uint64_t mask = pms_low_bits(last + 1) & ~pms_low_bits(first);
         if (fixed)
             row->fixed_counters |= mask;
@@ -116,15 +117,20 @@ static struct pms_error *read_counters(struct pms_entry *entry, struct pms_row *
 
 static void correct_fixed_event(uint64_t *numbers, struct pms_row *row)
 {
+    /* Any other code is somebody's own definition of the name. */
     uint64_t code = numbers[PMS_KEY_EVENT_CODE];
+    if (code != 0 && code != 0x0a && code != 0x3c && code != 0xc0)
+        return;
     for (const struct fixed_event *known = fixed_events;
          known < fixed_events + PMS_LENGTH(fixed_events); known++) {
-        if ((code && code != known->code) || !pms_equal_any_case(row->name, known->name))
+        if (!pms_equal_any_case(row->name, known->name))
             continue;
         numbers[PMS_KEY_EVENT_CODE] = known->code;
         numbers[PMS_KEY_UMASK] = known->umask;
         numbers[PMS_KEY_ANY_THREAD] = known->any_thread;
-        if (row->fixed_counters)
+        if (!known->code)
+            row->counters = 0;
+        if (row->fixed_counters || !known->code)
             row->fixed_counters = UINT64_C(1) << known->counter;
     }
 }
@@ -152,8 +158,9 @@ static struct pms_error *number_free_running(struct pms_entry *entry, char *pmu,
         const char *pmu, *word;
         uint64_t umask;
     } kinds[] = {
-        {"iio", "CLOCKTICKS", 0x10},   {"iio", "BANDWIDTH_IN", 0x20}, {"iio", "BANDWIDTH_OUT", 0x30},
-        {"imc", "CLOCKTICKS", 0x10},   {"imc", "TOTAL_REQCOUNT", 0x10}, {"imc", "RDCAS_COUNT", 0x20},
+        {"iio", "CLOCKTICKS", 0x10},     {"iio", "BANDWIDTH_IN", 0x20},
+        {"iio", "BANDWIDTH_OUT", 0x30},  {"imc", "CLOCKTICKS", 0x10},
+        {"imc", "TOTAL_REQCOUNT", 0x10}, {"imc", "RDCAS_COUNT", 0x20},
         {"imc", "WRCAS_COUNT", 0x30},
     };
     const char *name = entry->values[PMS_KEY_EVENT_NAME];

@@ -10,9 +10,9 @@ struct tree {
     struct pms_export *export;
     const struct pms_table_draft *draft;
     const char *architecture;
-    struct pms_intern patterns;                 /* each mapfile pattern that was written */
-    struct pms_intern members;                  /* the tables of each folder */
-    struct pms_strings folders;                 /* numbered like `members` */
+    struct pms_intern patterns; /* each mapfile pattern that was written */
+    struct pms_intern members;  /* the tables of each folder */
+    struct pms_strings folders; /* numbered like `members` */
 };
 
 static void tree_release(struct tree *tree)
@@ -49,7 +49,8 @@ static char *plain_name(struct pms_arena *arena, const char *path)
         for (name--; name > path && name[-1] != '/';)
             name--;
     size_t length = PMS_MIN(strcspn(name, "./"), 64);
-    char *plain = length ? pms_arena_strndup(arena, name, length) : pms_arena_strdup(arena, "table");
+    char *plain =
+        length ? pms_arena_strndup(arena, name, length) : pms_arena_strdup(arena, "table");
     for (char *at = plain; at && *at; at++)
         *at = isalnum((unsigned char)*at) ? (char)tolower((unsigned char)*at) : '_';
     return plain;
@@ -61,7 +62,8 @@ static struct pms_error *name_folder(struct pms_export *export, const char *arch
     const char *name = PMS_NEED(plain_name(&export->arena, table));
     *folder = PMS_NEED(pms_arena_printf(&export->arena, "%s/%s%s", architecture, name, suffix));
     for (unsigned number = 2;; number++) {
-        if (!find_file(export, PMS_NEED(pms_arena_printf(&export->arena, "%s/table.json", *folder))))
+        if (!find_file(export,
+                       PMS_NEED(pms_arena_printf(&export->arena, "%s/table.json", *folder))))
             return NULL;
         *folder = PMS_NEED(
             pms_arena_printf(&export->arena, "%s/%s_%u%s", architecture, name, number, suffix));
@@ -133,7 +135,8 @@ static struct pms_error *write_system_table(const struct tree *tree, size_t numb
 {
     const struct pms_draft_table *table = &tree->draft->tables.items[number];
     const char *folder;
-    PMS_TRY(name_folder(tree->export, architecture_of(tree, table, ""), table->name, "/sys", &folder));
+    PMS_TRY(
+        name_folder(tree->export, architecture_of(tree, table, ""), table->name, "/sys", &folder));
     return write_folder(tree, folder, &(struct pms_indexes){&number, 1});
 }
 
@@ -162,7 +165,8 @@ static struct pms_error *write_mapping(struct tree *tree, const struct pms_draft
     struct pms_text *mapfile;
     PMS_TRY(open_file(export, architecture, "mapfile.csv", &mapfile));
     PMS_FOR_EACH (pattern, &patterns)
-        pms_text_printf(mapfile, "%s,v1,%s,core\n", *pattern, pms_path_name(tree->folders.items[id]));
+        pms_text_printf(mapfile, "%s,v1,%s,core\n", *pattern,
+                        pms_path_name(tree->folders.items[id]));
     return pms_text_check(mapfile);
 }
 

@@ -29,7 +29,8 @@ static const struct pms_table_format *format_of_object(struct pms_place root)
     if (has_product)
         return has_components ? &arm_cmn : &arm_telemetry;
     if (has_events)
-        return from_intel || strstr(root.file->bytes, "\"EventName\"") ? &intel_events : &arm_events;
+        return from_intel || strstr(root.file->bytes, "\"EventName\"") ? &intel_events
+                                                                       : &arm_events;
     if (has_metrics)
         return &intel_metrics;
     return strcasestr(pms_path_name(root.file->path), "metricgroups") ? &perf_groups : NULL;

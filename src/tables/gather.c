@@ -112,8 +112,8 @@ static struct pms_error *walk(struct gathering *gathering, const char *path,
             only = PMS_NEED(pms_arena_strndup(&arena, way, strcspn(way, "/")));
     PMS_FOR_EACH (name, &names)
         if (only ? pms_equal(*name, only) : !is_leftover(*name))
-            PMS_TRY(walk(gathering, PMS_NEED(pms_arena_printf(&arena, "%s/%s", path, *name)),
-                         &here));
+            PMS_TRY(
+                walk(gathering, PMS_NEED(pms_arena_printf(&arena, "%s/%s", path, *name)), &here));
     return NULL;
 }
 
@@ -123,9 +123,10 @@ static struct pms_error *gather_tarball(struct gathering *gathering)
     PMS_TRY(pms_scratch_create(&scratch));
     /* One pattern for .json, .csv and .plist, since tar fails if any pattern finds nothing. */
     const char *const tar[] = {
-        "tar",         "--extract",       "--force-local",   "--file",
-        gathering->root, "--directory",   scratch,           "--no-same-owner",
-        "--wildcards", "--ignore-case",   "*.[jcp][sl][ovi]*", NULL,
+        "tar",           "--extract",         "--force-local",
+        "--file",        gathering->root,     "--directory",
+        scratch,         "--no-same-owner",   "--wildcards",
+        "--ignore-case", "*.[jcp][sl][ovi]*", NULL,
     };
     struct pms_error *error = pms_tool_run(tar, true);
     if (error)
@@ -224,7 +225,8 @@ struct pms_error *pms_sources_gather(struct pms_sources *sources, const char *pa
         return pms_error_system(errno, "cannot open %s", path);
     if (absolute && pms_is_mapfile(absolute))
         *strrchr(absolute, '/') = '\0';
-    struct gathering gathering = {sources, .root = absolute ? absolute : path, .stands_alone = origin};
+    struct gathering gathering = {sources, .root = absolute ? absolute : path,
+                                  .stands_alone = origin};
     pms_sources_begin(sources, origin ? origin : gathering.root);
     PMS_TRY(gather(&gathering, path));
     return pms_sources_seal(sources);

@@ -62,11 +62,11 @@ static struct pms_error *list_file(struct import *import, const struct pms_sourc
     PMS_TRY(pms_intern_add(&import->file_paths, source->path, length, &number));
     if (number < import->files.count)
         return pms_error_new(PMS_ERROR_INVALID, "the sources hold %s twice", source->path);
-    PMS_TRY(pms_intern_add(&import->folder_paths, source->path,
-                           parent_length(source->path, length), &file.folder));
+    PMS_TRY(pms_intern_add(&import->folder_paths, source->path, parent_length(source->path, length),
+                           &file.folder));
     if (file.folder == import->folders.count)
-        PMS_TRY(pms_vector_push(&import->folders,
-                                (struct folder){pms_intern_text(&import->folder_paths, file.folder)}));
+        PMS_TRY(pms_vector_push(&import->folders, (struct folder){pms_intern_text(
+                                                      &import->folder_paths, file.folder)}));
     PMS_TRY(pms_vector_push(&import->files, file));
     struct folder *folder = &import->folders.items[file.folder];
     if (pms_is_mapfile(source->path)) {
@@ -113,7 +113,8 @@ static struct folder *tree_of(struct import *import, const char *path)
         if (folder && folder->mapfile)
             return folder;
     } while (length);
-    struct folder *folder = *architecture_of(path, &length) ? folder_at(import, path, length) : NULL;
+    struct folder *folder =
+        *architecture_of(path, &length) ? folder_at(import, path, length) : NULL;
     return folder ?: folder_at(import, path, own);
 }
 
@@ -126,8 +127,8 @@ static struct pms_error *begin_table(struct import *import, const char *name, si
     return pms_vector_push(&draft->tables, added);
 }
 
-static struct pms_error *report_no_table(struct pms_table_draft *draft, const struct pms_source *source,
-                                         bool named)
+static struct pms_error *report_no_table(struct pms_table_draft *draft,
+                                         const struct pms_source *source, bool named)
 {
     struct pms_place whole = {source, PMS_NONE};
     if (pms_starts_with(source->bytes, "\xff\xfe") || pms_starts_with(source->bytes, "\xfe\xff"))
@@ -181,10 +182,9 @@ static struct pms_error *read_target(struct import *import, const struct pms_map
         return NULL;
     }
     if (file == PMS_NONE && !folder)
-        return row->place.file->context
-                   ? NULL
-                   : pms_draft_report(import->draft, row->place, PMS_LEFT_OUT, "%.200s is absent",
-                                      row->target);
+        return row->place.file->context ? NULL
+                                        : pms_draft_report(import->draft, row->place, PMS_LEFT_OUT,
+                                                           "%.200s is absent", row->target);
     PMS_TRY(begin_table(import, path, table));
     if (!folder)
         return read_named_file(import, file, *table, row->core_pmu);
@@ -206,8 +206,8 @@ static struct pms_error *follow_row(struct import *import, const char *folder,
                                     const struct pms_mapfile_row *row)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
-    const char *path = PMS_NEED(
-        pms_arena_printf(&arena, "%s%s%s", folder, *folder && *row->target ? "/" : "", row->target));
+    const char *path = PMS_NEED(pms_arena_printf(&arena, "%s%s%s", folder,
+                                                 *folder && *row->target ? "/" : "", row->target));
     const char *target = PMS_NEED(pms_arena_printf(&arena, "%s\n%s", path, row->core_pmu));
     size_t number, table;
     PMS_TRY(pms_intern_add(&import->targets, target, strlen(target), &number));

@@ -181,8 +181,8 @@ static struct pms_error *add_metric(struct pms_reader *reader, const struct metr
     struct pms_error *fault = write_threshold(reader, metrics, object, &texts.of[THRESHOLD]);
     if (fault)
         texts.of[THRESHOLD].length = 0;
-    PMS_TRY(pms_draft_refuse(reader->draft, metric->place, pms_json_text(object, "MetricName"),
-                             fault));
+    PMS_TRY(
+        pms_draft_refuse(reader->draft, metric->place, pms_json_text(object, "MetricName"), fault));
     write_groups(object, &texts.of[GROUPS]);
     if (*sample && *sample != '#')
         pms_text_printf(&texts.of[DESCRIPTION], "%s Sample with: %s.", brief, sample);

@@ -40,8 +40,13 @@ static const struct translation constants[] = {
 
 /* Each is followed by a number. */
 static const struct translation suffix_terms[] = {
-    {"ocr_msr_val=", "offcore_rsp"}, {"eq", "eq"}, {"c", "cmask"}, {"e", "edge"},
-    {"i", "inv"}, {"u", "umask"}, {0},
+    {"ocr_msr_val=", "offcore_rsp"},
+    {"eq", "eq"},
+    {"c", "cmask"},
+    {"e", "edge"},
+    {"i", "inv"},
+    {"u", "umask"},
+    {0},
 };
 
 static const struct translation suffix_modifiers[] = {

@@ -133,5 +133,6 @@ struct pms_error *pms_read_kpep(struct pms_reader *reader)
     PMS_TRY(read_items(&kpep, pms_plist_get(cpu, "aliases", PLIST_DICT), read_alias));
     PMS_TRY(pms_reader_counter_rule(reader, "GeneralCounters", kpep.general_counters, apple_cores,
                                     kpep.place));
-    return pms_reader_counter_rule(reader, "FixedCounters", fixed_counters, apple_cores, kpep.place);
+    return pms_reader_counter_rule(reader, "FixedCounters", fixed_counters, apple_cores,
+                                   kpep.place);
 }

@@ -48,7 +48,8 @@ static const char *find_rule(const struct pms_index *index, const struct pms_dra
         return "";
     PMS_FOR_EACH (holder, &index->tables) {
         PMS_FOR_EACH_SECTION (section, index, holder) {
-            size_t row = pms_index_find(index, section, "FieldWidths", pms_index_key("FieldWidths"));
+            size_t row =
+                pms_index_find(index, section, "FieldWidths", pms_index_key("FieldWidths"));
             const char *unit = pms_index_string(index, section->pmu);
             const char *cpus = pms_index_string(index, section->cpus);
             if (row != PMS_NONE && (*unit ? !core && pms_pmu_name_matches(unit, pmu) : core) &&

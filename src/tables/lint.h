@@ -1,4 +1,5 @@
-/* The checks that need whole tables. They add to the problems of drafts that were read thoroughly. */
+/* The checks that need whole tables. They add to the problems of drafts that were read thoroughly.
+ */
 #pragma once
 
 #include "machine/machine.h"

@@ -30,7 +30,8 @@ static struct pms_error *gather_scope(struct scope *scope, const struct pms_draf
          draft < lint->drafts + lint->draft_count; draft++) {
         PMS_FOR_EACH (table, &draft->tables) {
             /* A file that no CPU takes is checked against all that came with it. */
-            if (table != own && !(own->cpus.count ? pms_tables_meet(own, table) : draft == scope->draft))
+            if (table != own &&
+                !(own->cpus.count ? pms_tables_meet(own, table) : draft == scope->draft))
                 continue;
             PMS_FOR_EACH (section, &table->sections)
                 if (draft->sections.items[*section].kind <= PMS_ROW_METRIC)
@@ -45,7 +46,8 @@ static bool is_built_in(const struct pms_index *index, const char *name)
     uint32_t key = pms_index_key(name);
     PMS_FOR_EACH (table, &index->tables) {
         PMS_FOR_EACH_SECTION (section, index, table) {
-            size_t row = pms_index_find(index, section, "DriverEvents", pms_index_key("DriverEvents"));
+            size_t row =
+                pms_index_find(index, section, "DriverEvents", pms_index_key("DriverEvents"));
             if (row != PMS_NONE && pms_list_has(pms_index_row(index, row).value, " ", name))
                 return true;
             if (section->kind <= PMS_ROW_METRIC &&
@@ -128,9 +130,9 @@ static struct pms_error *check_formula(struct scope *scope, const struct pms_dra
         if (!defined)
             PMS_TRY(check_name(scope, name->text, &defined));
         if (!defined)
-            PMS_TRY(pms_draft_report(scope->draft, pms_place_of_key(metric->place, key), PMS_MISTAKE,
-                                     "%s: '%.200s' names no event or metric", metric->row.name,
-                                     name->text));
+            PMS_TRY(pms_draft_report(scope->draft, pms_place_of_key(metric->place, key),
+                                     PMS_MISTAKE, "%s: '%.200s' names no event or metric",
+                                     metric->row.name, name->text));
     }
     return NULL;
 }

@@ -141,8 +141,8 @@ struct pms_place pms_place_of_key(struct pms_place object, const char *key)
     return member.end ? member.place : object;
 }
 
-static struct pms_error *report_punctuation(struct pms_table_draft *draft, struct pms_place container,
-                                            unsigned depth)
+static struct pms_error *report_punctuation(struct pms_table_draft *draft,
+                                            struct pms_place container, unsigned depth)
 {
     PMS_FOR_EACH_MEMBER (outline, draft, container)
         if (depth < PMS_MAX_JSON_DEPTH)

@@ -48,16 +48,16 @@ static struct pms_error *describe(struct pms_entry *entry, struct scratch *scrat
     return read_scale(entry, row);
 }
 
-    static const struct {
-        const char *name;
-        enum pms_metric_grouping grouping;
-    } constraints[] = {
-        {"NO_GROUP_EVENTS", PMS_GROUP_NEVER},
-        {"NO_GROUP_EVENTS_NMI", PMS_GROUP_UNLESS_WATCHDOG},
-        {"NO_NMI_WATCHDOG", PMS_GROUP_UNLESS_WATCHDOG},
-        {"NO_THRESHOLD_AND_NMI", PMS_GROUP_UNLESS_WATCHDOG},
-        {"NO_GROUP_EVENTS_SMT", PMS_GROUP_UNLESS_SMT},
-    };
+static const struct {
+    const char *name;
+    enum pms_metric_grouping grouping;
+} constraints[] = {
+    {"NO_GROUP_EVENTS", PMS_GROUP_NEVER},
+    {"NO_GROUP_EVENTS_NMI", PMS_GROUP_UNLESS_WATCHDOG},
+    {"NO_NMI_WATCHDOG", PMS_GROUP_UNLESS_WATCHDOG},
+    {"NO_THRESHOLD_AND_NMI", PMS_GROUP_UNLESS_WATCHDOG},
+    {"NO_GROUP_EVENTS_SMT", PMS_GROUP_UNLESS_SMT},
+};
 
 const char *pms_constraint_name(unsigned grouping)
 {
@@ -91,10 +91,11 @@ static struct pms_error *add_event(struct pms_reader *reader, struct pms_entry *
     PMS_TRY(describe(entry, scratch, &row));
     PMS_TRY(pms_entry_event(entry, scratch->pmu, &scratch->terms, &row));
     if (entry->umask_cut && reader->draft->thorough)
-        PMS_TRY(pms_draft_report(reader->draft, pms_place_of_key(entry->place, "UMask"), PMS_REMARK,
-                                 "%s: UMask is too wide; the excess is taken as PortMask and FCMask",
-                                 row.name));
-    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_EVENT, selector, &row, entry->place);
+        PMS_TRY(pms_draft_report(
+            reader->draft, pms_place_of_key(entry->place, "UMask"), PMS_REMARK,
+            "%s: UMask is too wide; the excess is taken as PortMask and FCMask", row.name));
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_EVENT, selector, &row,
+                             entry->place);
 }
 
 static struct pms_error *add_metric(struct pms_reader *reader, struct pms_entry *entry,
@@ -111,7 +112,7 @@ static struct pms_error *add_metric(struct pms_reader *reader, struct pms_entry 
     PMS_TRY(describe(entry, scratch, &row));
     PMS_TRY(read_grouping(entry, &row));
     return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_METRIC, selector, &row,
-                         entry->place);
+                             entry->place);
 }
 
 static struct pms_error *add_rule(struct pms_reader *reader, const struct pms_entry *entry,
@@ -122,7 +123,8 @@ static struct pms_error *add_rule(struct pms_reader *reader, const struct pms_en
         .value = entry->values[PMS_KEY_VALUE],
         .brief = entry->values[PMS_KEY_BRIEF],
     };
-    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_RULE, selector, &row, entry->place);
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_RULE, selector, &row,
+                             entry->place);
 }
 
 static struct pms_error *add_counter_counts(struct pms_reader *reader, struct pms_entry *entry,
@@ -206,7 +208,7 @@ struct pms_error *pms_read_perf_groups(struct pms_reader *reader)
         PMS_FREED char *name = PMS_NEED(strndup(member->key, member->key_length));
         struct pms_row row = {.name = name, .brief = json_object_get_string(text)};
         PMS_TRY(pms_draft_add_row(reader->draft, reader->table, PMS_ROW_GROUP,
-                              (struct pms_selector){0}, &row, member->place));
+                                  (struct pms_selector){0}, &row, member->place));
     }
     return NULL;
 }

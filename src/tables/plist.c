@@ -25,7 +25,8 @@ static bool object_is_within_limits(struct binary_walk *walk, uint64_t object, u
 {
     if (depth > PMS_MAX_PLIST_DEPTH || ++walk->values > PMS_MAX_PLIST_VALUES)
         return false;
-    uint64_t at = number_at(walk->file, walk->table + object * walk->offset_size, walk->offset_size);
+    uint64_t at =
+        number_at(walk->file, walk->table + object * walk->offset_size, walk->offset_size);
     uint64_t marker = number_at(walk->file, at++, 1), type = marker >> 4, count = marker & 0xf;
     if (type >= DATA && count == 0xf) {
         uint64_t size = UINT64_C(1) << (number_at(walk->file, at++, 1) & 0xf);
@@ -37,7 +38,8 @@ static bool object_is_within_limits(struct binary_walk *walk, uint64_t object, u
     if (type < ARRAY)
         return (walk->bytes += count) <= PMS_MAX_PLIST_BYTES;
     for (uint64_t i = 0; i < (type == DICTIONARY ? 2 * count : count); i++) {
-        uint64_t member = number_at(walk->file, at + i * walk->reference_size, walk->reference_size);
+        uint64_t member =
+            number_at(walk->file, at + i * walk->reference_size, walk->reference_size);
         if (!object_is_within_limits(walk, member, depth + 1))
             return false;
     }
@@ -47,8 +49,8 @@ static bool object_is_within_limits(struct binary_walk *walk, uint64_t object, u
 static bool binary_is_within_limits(const struct pms_source *file)
 {
     uint64_t trailer = file->size - TRAILER_SIZE;
-    struct binary_walk walk = {file, number_at(file, trailer + 6, 1), number_at(file, trailer + 7, 1),
-                               number_at(file, trailer + 24, 8)};
+    struct binary_walk walk = {file, number_at(file, trailer + 6, 1),
+                               number_at(file, trailer + 7, 1), number_at(file, trailer + 24, 8)};
     return file->size > TRAILER_SIZE && walk.offset_size <= 8 && walk.reference_size <= 8 &&
            object_is_within_limits(&walk, number_at(file, trailer + 16, 8), 0);
 }

@@ -23,7 +23,8 @@ struct pms_error *pms_reader_counter_rule(struct pms_reader *reader, const char 
     char value[sizeof("0xffffffffffffffff")];
     snprintf(value, sizeof(value), "0x%" PRIx64, mask);
     struct pms_row rule = {.name = name, .value = value};
-    return mask ? pms_draft_add_row(reader->draft, reader->table, PMS_ROW_RULE, selector, &rule, place)
+    return mask ? pms_draft_add_row(reader->draft, reader->table, PMS_ROW_RULE, selector, &rule,
+                                    place)
                 : NULL;
 }
 

@@ -22,7 +22,8 @@ void pms_loaded_index_release(struct pms_loaded_index *loaded)
     *loaded = (struct pms_loaded_index){0};
 }
 
-struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded, struct pms_table_draft *draft)
+struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded,
+                                           struct pms_table_draft *draft)
 {
     PMS_TRY(pms_draft_compile(draft, &loaded->compiled));
     loaded->added = draft->sources->header.added;
@@ -56,7 +57,8 @@ struct pms_error *pms_store_names(struct pms_arena *arena, const char *folder,
     if (access(folder, R_OK | X_OK) != 0)
         return NULL;
     PMS_SCOPED(pms_vector_release) struct pms_strings files = {0};
-    PMS_TRY(pms_error_ignore(pms_folder_list(arena, AT_FDCWD, folder, &files), PMS_ERROR_NOT_FOUND));
+    PMS_TRY(
+        pms_error_ignore(pms_folder_list(arena, AT_FDCWD, folder, &files), PMS_ERROR_NOT_FOUND));
     size_t first = names->count;
     PMS_FOR_EACH (file, &files) {
         if (!pms_ends_with(*file, SOURCES) && !pms_ends_with(*file, INDEX))
@@ -219,7 +221,8 @@ static struct pms_error *map_index(const char *path, struct pms_loaded_index *lo
     return pms_index_open(loaded->mapping, loaded->mapping_size, &loaded->index);
 }
 
-/* The new index is kept if the folder is this user's: root must not leave files in a user's home. */
+/* The new index is kept if the folder is this user's: root must not leave files in a user's home.
+ */
 static struct pms_error *rebuild(const char *folder, const char *name,
                                  const struct pms_index *built_in, struct pms_loaded_index *loaded)
 {

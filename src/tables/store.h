@@ -1,7 +1,8 @@
 /*
  * Installed tables. A folder holds NAME.sources, the packed files, and NAME.index, made from them.
- * Each appears whole, by a rename. The sources decide: an index that is missing, damaged, of another
- * release or of other sources is made again. So no lock is needed, and nothing is ever half added.
+ * Each appears whole, by a rename. The sources decide: an index that is missing, damaged, of
+ * another release or of other sources is made again. So no lock is needed, and nothing is ever half
+ * added.
  */
 #pragma once
 

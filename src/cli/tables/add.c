@@ -91,7 +91,8 @@ struct pms_error *add_table(const struct addition *addition)
     if (!addition->into)
         PMS_TRY(pms_index_applies(&loaded.index, addition->machine, &applies));
     if (!applies)
-        cli_note("%s is for other processors than this machine's, and is used only for those", name);
+        cli_note("%s is for other processors than this machine's, and is used only for those",
+                 name);
     return NULL;
 }
 

@@ -10,12 +10,14 @@ struct settings {
 };
 
 /* The new rows go first, since the first to match wins, and the rest of an old mapfile stays. */
-static struct pms_error *merge_mapfile(const char *path, struct pms_text *rows, struct pms_text *out)
+static struct pms_error *merge_mapfile(const char *path, struct pms_text *rows,
+                                       struct pms_text *out)
 {
     PMS_SCOPED(pms_text_release) struct pms_text old = {0};
     PMS_TRY(pms_error_ignore(pms_file_read(AT_FDCWD, path, PMS_MAX_SOURCE_BYTES, &old),
                              PMS_ERROR_NOT_FOUND));
-    const char *rest = old.length ? pms_text_string(&old) : "Family-model,Version,Filename,EventType";
+    const char *rest =
+        old.length ? pms_text_string(&old) : "Family-model,Version,Filename,EventType";
     size_t length = strcspn(rest, "\n");
     pms_text_printf(out, "%.*s\n%s", (int)length, rest, pms_text_string(rows));
     for (rest += length; *rest && *++rest; rest += length) {
@@ -91,7 +93,8 @@ static struct pms_error *export_tables(const struct settings *settings, char *co
     for (size_t i = 0; i < readings.count; i++) {
         PMS_TRY(pms_draft_require_rows(&readings.drafts[i]));
         PMS_TRY(note_problems(&readings.drafts[i]));
-        PMS_TRY(pms_export_tree(&export, &readings.drafts[i], *architecture ? architecture : "x86"));
+        PMS_TRY(
+            pms_export_tree(&export, &readings.drafts[i], *architecture ? architecture : "x86"));
     }
     if (!export.files.count)
         return pms_error_new(PMS_ERROR_NOT_FOUND,

@@ -17,7 +17,8 @@ static struct pms_error *machine_knows(void *owner, const char *name, bool *know
     PMS_TRY(pms_catalog_metric(context->catalog, name, &metrics));
     PMS_SCOPED(pms_events_release) struct pms_event_list events = {.context = context};
     size_t index;
-    struct pms_error *error = metrics.count ? NULL : pms_events_require(&events, name, NULL, &index);
+    struct pms_error *error =
+        metrics.count ? NULL : pms_events_require(&events, name, NULL, &index);
     *known = !error;
     if (error && pms_error_code(error) == PMS_ERROR_NO_MEMORY)
         return error;

@@ -46,8 +46,8 @@ static struct pms_error *list_folder(struct listing *listing, const char *folder
         struct line line = {*name, layer};
         PMS_TRY(pms_store_origin(&listing->arena, folder, *name, &line.origin));
         PMS_SCOPED(pms_loaded_index_release) struct pms_loaded_index loaded = {0};
-        PMS_OWNED(pms_error_free) struct pms_error *fault =
-            pms_store_load(folder, *name, &listing->built_in, &loaded);
+        PMS_OWNED(pms_error_free)
+        struct pms_error *fault = pms_store_load(folder, *name, &listing->built_in, &loaded);
         if (fault)
             line.fault = PMS_NEED(pms_arena_strdup(&listing->arena, pms_error_message(fault)));
         PMS_TRY(add_line(listing, line, fault ? &(struct pms_index){0} : &loaded.index));
@@ -136,8 +136,10 @@ struct settings {
 
 static struct pms_error *list_tables(const struct settings *settings)
 {
-    static void (*const writers[])(const struct listing *, struct pms_text *) = {
-        [PMS_FORMAT_TEXT] = write_text, [PMS_FORMAT_CSV] = write_csv, [PMS_FORMAT_JSON] = write_json};
+    static void (*const writers[])(const struct listing *,
+                                   struct pms_text *) = {[PMS_FORMAT_TEXT] = write_text,
+                                                         [PMS_FORMAT_CSV] = write_csv,
+                                                         [PMS_FORMAT_JSON] = write_json};
     PMS_SCOPED(listing_release) struct listing listing = {0};
     PMS_TRY(pms_machine_open(settings->context.machine, &listing.machine));
     PMS_TRY(gather(&listing));

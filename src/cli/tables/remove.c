@@ -11,8 +11,8 @@ static struct pms_error *remove_one(struct pms_arena *arena, const char *folder,
     PMS_FOR_EACH (name, names) {
         const char *origin;
         PMS_TRY(pms_store_origin(arena, folder, *name, &origin));
-        if (*origin && (pms_equal(origin, absolute ?: wanted) ||
-                        pms_equal(pms_path_name(origin), wanted)))
+        if (*origin &&
+            (pms_equal(origin, absolute ?: wanted) || pms_equal(pms_path_name(origin), wanted)))
             return pms_store_remove(folder, *name);
     }
     return pms_error_new(PMS_ERROR_NOT_FOUND,

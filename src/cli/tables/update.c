@@ -16,17 +16,19 @@ static struct pms_error *fetch(const char *url, const char *clone, bool *is_kern
                                           "--config=core.symlinks=false", "--", url, clone, NULL},
                          false));
     struct pms_error *absent = pms_tool_run(
-        (const char *[]){"git", "-C", clone, "cat-file", "-e", "HEAD:" PMS_KERNEL_TABLES, NULL}, true);
+        (const char *[]){"git", "-C", clone, "cat-file", "-e", "HEAD:" PMS_KERNEL_TABLES, NULL},
+        true);
     *is_kernel = !absent;
     PMS_TRY(pms_error_ignore(absent, PMS_ERROR_INVALID));
-    const char *choose[] = {"git",    "-C",      clone,         "sparse-checkout", "set", "--no-cone",
-                            "*.json", "*.plist", "mapfile.csv", NULL};
+    const char *choose[] = {"git",       "-C",     clone,     "sparse-checkout", "set",
+                            "--no-cone", "*.json", "*.plist", "mapfile.csv",     NULL};
     if (*is_kernel) {
         choose[6] = "/" PMS_KERNEL_TABLES "/";
         choose[7] = NULL;
     }
     PMS_TRY(pms_tool_run(choose, true));
-    return pms_tool_run((const char *[]){"git", "-C", clone, "checkout", "--progress", NULL}, false);
+    return pms_tool_run((const char *[]){"git", "-C", clone, "checkout", "--progress", NULL},
+                        false);
 }
 
 /* The repository's own name. */
