@@ -35,6 +35,30 @@ threads = dependency('threads')
 
 subdir('src')
 
+version_script = meson.current_source_dir() / 'src/libpmuscope.map'
+library_objects = [
+  counting_lib.extract_all_objects(recursive: false),
+  foundation_lib.extract_all_objects(recursive: false),
+]
+library_needs = [json_c, plist, threads]
+libpmuscope = shared_library(
+  'pmuscope',
+  objects: library_objects,
+  dependencies: library_needs,
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections'],
+  link_depends: version_script,
+  version: meson.project_version(),
+  install: true,
+)
+static_library('pmuscope', objects: library_objects, install: true)
+install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
+import('pkgconfig').generate(
+  libpmuscope,
+  description: 'Hardware performance counters on Linux',
+)
+# For the programs of this tree that use the library as an installed one would.
+public_library = declare_dependency(link_with: libpmuscope, include_directories: 'include')
+
 executable('pmuscope', front_sources, dependencies: cli, install: true)
 foreach name, sources : helper_sources
   executable(
@@ -49,4 +73,5 @@ endforeach
 if get_option('tests')
   subdir('tests')
   subdir('bench')
+  subdir('examples')
 endif

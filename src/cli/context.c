@@ -20,14 +20,20 @@ const struct cli_option cli_die_map_options[] = {
     {0},
 };
 
-struct pms_error *cli_context_open(const struct cli_context *options, struct pms_context **context)
+struct pms_error *cli_context_open_on(const struct cli_context *options,
+                                      struct pms_machine *machine, struct pms_context **context)
 {
     struct pms_context_options chosen = {sizeof(chosen), options->machine, options->tables.items,
                                          options->tables.count, options->die_map};
-    PMS_TRY(pms_context_open(&chosen, context));
+    PMS_TRY(pms_context_open_on(machine, &chosen, context));
     PMS_FOR_EACH (warning, &(*context)->warnings)
         cli_note("%s", *warning);
     return NULL;
+}
+
+struct pms_error *cli_context_open(const struct cli_context *options, struct pms_context **context)
+{
+    return cli_context_open_on(options, NULL, context);
 }
 
 void cli_context_release(struct cli_context *options)

@@ -16,4 +16,8 @@ extern const struct cli_option cli_die_map_options[]; /* --die-map */
 /* Also prints the warnings about the tables. */
 PMS_MUST_USE struct pms_error *cli_context_open(const struct cli_context *options,
                                                 struct pms_context **context);
+/* The same, on a machine that the context takes over. NULL opens the one that was chosen. */
+PMS_MUST_USE struct pms_error *cli_context_open_on(const struct cli_context *options,
+                                                   struct pms_machine *machine,
+                                                   struct pms_context **context);
 void cli_context_release(struct cli_context *options);

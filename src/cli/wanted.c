@@ -23,13 +23,7 @@ struct pms_error *cli_wanted_request(const struct cli_wanted *wanted, struct pms
                                      struct pms_request **request)
 {
     PMS_TRY(pms_request_new(context, request));
-    PMS_FOR_EACH (events, &wanted->events)
-        PMS_TRY(pms_request_add_events(*request, *events));
-    PMS_FOR_EACH (definition, &wanted->definitions)
-        PMS_TRY(pms_request_define_metric(*request, *definition));
-    PMS_FOR_EACH (names, &wanted->metrics)
-        PMS_TRY(pms_request_add_metrics(*request, *names));
-    return NULL;
+    return pms_request_add_lists(*request, &wanted->events, &wanted->metrics, &wanted->definitions);
 }
 
 void cli_wanted_release(struct cli_wanted *wanted)

@@ -47,7 +47,8 @@ struct pms_error *pms_clocks_place(struct pms_session *session)
         if (cores->count < 2)
             return NULL;
         strand->timed_by_core_type = true;
-        PMS_TRY(place_clock(session, strand->encoding->pmu));
+        if (!session->options.read_by_caller)
+            PMS_TRY(place_clock(session, strand->encoding->pmu));
     }
     return NULL;
 }

@@ -4,14 +4,6 @@
 #include "base/clock.h"
 #include "count/state.h"
 
-/* The kernel refuses a group whose reading would pass 16 KiB. */
-enum { LARGEST_GROUP = 16384 / sizeof(uint64_t) };
-
-struct group_reading {
-    uint64_t count, enabled, running;
-    uint64_t values[LARGEST_GROUP];
-};
-
 static struct pms_error *read_into(struct pms_counter *counter, void *buffer, size_t size,
                                    bool *got)
 {
@@ -32,7 +24,7 @@ static struct pms_error *read_group(struct pms_counter **counters,
     size_t done = 0;
     bool got;
     if (group->read_together) {
-        struct group_reading all;
+        struct pms_group_reading all;
         PMS_TRY(read_into(counters[0], &all, sizeof(all), &got));
         /* When a CPU goes offline the kernel breaks up its groups; members keep their counts. */
         done = got && all.count == group->count ? group->count : 1;

@@ -139,7 +139,8 @@ static struct pms_error *note_offline_cpus(struct pms_session *session)
 static struct pms_error *add_notes(struct pms_session *session)
 {
     struct pms_result *result = &session->result;
-    PMS_TRY(note_offline_cpus(session));
+    if (!session->options.read_by_caller)
+        PMS_TRY(note_offline_cpus(session));
     PMS_FOR_EACH (note, &session->notes)
         PMS_TRY(pms_vector_push(&result->notes, *note));
     PMS_FOR_EACH (event, &session->request->events.events)

@@ -145,11 +145,9 @@ struct pms_error *pms_session_stop(struct pms_session *session)
     return NULL;
 }
 
-static struct pms_error *read_result(struct pms_session *session, bool interval,
-                                     const struct pms_result **result)
+struct pms_error *pms_session_summarise(struct pms_session *session, bool interval,
+                                        const struct pms_result **result)
 {
-    PMS_TRY(pms_session_read_counters(session));
-    PMS_TRY(pms_tools_advance(session));
     pms_tools_count(session, interval);
     for (enum pms_scope_kind kind = 0; kind < PMS_SCOPE_KINDS; kind++)
         if (session->views[kind].used)
@@ -157,6 +155,14 @@ static struct pms_error *read_result(struct pms_session *session, bool interval,
     PMS_TRY(pms_rows_build(session, interval));
     *result = &session->result;
     return NULL;
+}
+
+static struct pms_error *read_result(struct pms_session *session, bool interval,
+                                     const struct pms_result **result)
+{
+    PMS_TRY(pms_session_read_counters(session));
+    PMS_TRY(pms_tools_advance(session));
+    return pms_session_summarise(session, interval, result);
 }
 
 struct pms_error *pms_session_read(struct pms_session *session, const struct pms_result **result)

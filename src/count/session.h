@@ -10,6 +10,7 @@ struct pms_session_options {
     bool by_pass;           /* open one pass of the plan at a time, starting with the first */
     bool keep_failed;       /* open the session even if none of its events can be counted */
     bool start_by_hand;     /* the target's child does not start the counters by its exec */
+    bool read_by_caller;    /* the caller reads the counters itself, and times the core types too */
     const char *child_name; /* for its row when counts are split by thread, or NULL */
     /* The cgroup of each event in turn, "" for none. A single name serves every event. */
     struct pms_strings event_cgroups;

@@ -9,6 +9,12 @@ struct pms_reading {
     uint64_t value, enabled, running;
 };
 
+/* What read() gives for a group. The kernel refuses a group that would pass 16 KiB. */
+struct pms_group_reading {
+    uint64_t count, enabled, running;
+    uint64_t values[16384 / sizeof(uint64_t)];
+};
+
 struct pms_failure {
     enum pms_count_status status;
     const char *reason;
@@ -124,6 +130,10 @@ static inline size_t pms_session_cgroups(const struct pms_session *session)
 {
     return PMS_MAX(session->watched.cgroups.count, 1);
 }
+
+/* session.c: the result of the readings and times as they stand. */
+PMS_MUST_USE struct pms_error *pms_session_summarise(struct pms_session *session, bool interval,
+                                                     const struct pms_result **result);
 
 /* sites.c: gives a strand a closed counter at each of its sites. */
 PMS_MUST_USE struct pms_error *pms_strand_place(struct pms_session *session, size_t event,

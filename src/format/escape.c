@@ -149,6 +149,22 @@ void pms_escape_shell(struct pms_text *out, const char *string)
     pms_text_add(out, quote);
 }
 
+/* A quoted command is kept on one line where it can be, so that it can be copied. */
+static const char *line_break(const char *line, size_t room)
+{
+    const char *last = NULL, *last_outside = NULL;
+    bool quoted = false;
+    for (const char *at = line; at <= line + room; at++) {
+        if (*at == '\'' || *at == '`')
+            quoted = !quoted && (at == line || at[-1] == ' ');
+        if (*at == ' ')
+            last = at;
+        if (*at == ' ' && !quoted)
+            last_outside = at;
+    }
+    return last_outside ? last_outside : last ? last : strchrnul(line, ' ');
+}
+
 void pms_escape_paragraph(struct pms_text *out, const char *string, size_t indent, size_t width)
 {
     PMS_SCOPED(pms_text_release) struct pms_text safe = {0};
@@ -156,10 +172,8 @@ void pms_escape_paragraph(struct pms_text *out, const char *string, size_t inden
     size_t room = width > indent ? width - indent : 1;
     for (const char *line = pms_text_string(&safe);; pms_text_repeat(out, ' ', indent)) {
         const char *end = line + strlen(line);
-        if ((size_t)(end - line) > room) {
-            const char *space = memrchr(line, ' ', room + 1);
-            end = space ? space : strchrnul(line, ' ');
-        }
+        if ((size_t)(end - line) > room)
+            end = line_break(line, room);
         pms_text_append(out, line, (size_t)(end - line));
         pms_text_char(out, '\n');
         line = end + strspn(end, " ");

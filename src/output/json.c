@@ -66,8 +66,8 @@ static void put_usage(struct pms_json *json, const struct pms_usage *usage)
     pms_json_real(json, "peak_memory", usage->peak_memory);
 }
 
-static void put_rows(const struct pms_output *output, const struct pms_result *result,
-                     struct pms_json *json)
+void pms_output_json_rows(const struct pms_output *output, const struct pms_result *result,
+                          struct pms_json *json)
 {
     pms_json_begin_array(json, "counts");
     for (size_t i = 0; !output->metrics_only && i < result->counts.count; i++)
@@ -101,7 +101,7 @@ struct pms_error *pms_output_json(const struct pms_output *output, const struct 
         }
         pms_json_end_array(&json);
     }
-    put_rows(output, result, &json);
+    pms_output_json_rows(output, result, &json);
     pms_json_begin_array(&json, "notes");
     PMS_FOR_EACH (note, &result->notes)
         pms_json_string(&json, NULL, *note);

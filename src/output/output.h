@@ -29,6 +29,10 @@ struct pms_output {
 PMS_MUST_USE struct pms_error *
 pms_output_print(struct pms_output *output, const struct pms_result *result, struct pms_sink *sink);
 
+/* Only the keys "counts" and "metrics", into an open object. */
+void pms_output_json_rows(const struct pms_output *output, const struct pms_result *result,
+                          struct pms_json *json);
+
 /* Only the notes, and why things are missing, as text: for a view that prints the rest itself. */
 PMS_MUST_USE struct pms_error *pms_output_remarks(struct pms_output *output,
                                                   const struct pms_result *result,

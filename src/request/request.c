@@ -34,8 +34,9 @@ struct pms_error *pms_request_add_events(struct pms_request *request, const char
 struct pms_error *pms_request_add_metrics(struct pms_request *request, const char *names)
 {
     PMS_TRY(check_open(request));
+    PMS_TRY(pms_metrics_select(request->metrics, names));
     request->has_metrics = true;
-    return pms_metrics_select(request->metrics, names);
+    return NULL;
 }
 
 struct pms_error *pms_request_define_metric(struct pms_request *request, const char *definition)
@@ -43,6 +44,20 @@ struct pms_error *pms_request_define_metric(struct pms_request *request, const c
     PMS_TRY(check_open(request));
     request->has_metrics = true;
     return pms_metrics_define(request->metrics, definition);
+}
+
+struct pms_error *pms_request_add_lists(struct pms_request *request,
+                                        const struct pms_strings *events,
+                                        const struct pms_strings *metrics,
+                                        const struct pms_strings *definitions)
+{
+    PMS_FOR_EACH (list, events)
+        PMS_TRY(pms_request_add_events(request, *list));
+    PMS_FOR_EACH (definition, definitions)
+        PMS_TRY(pms_request_define_metric(request, *definition));
+    PMS_FOR_EACH (names, metrics)
+        PMS_TRY(pms_request_add_metrics(request, *names));
+    return NULL;
 }
 
 struct pms_error *pms_request_add_defaults(struct pms_request *request, bool basics,

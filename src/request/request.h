@@ -16,6 +16,12 @@ struct pms_request {
 
 PMS_DEFINE_OWNED(struct pms_request, pms_request_free)
 
+/* Lists as -e, -M and --metric give them. */
+PMS_MUST_USE struct pms_error *pms_request_add_lists(struct pms_request *request,
+                                                     const struct pms_strings *events,
+                                                     const struct pms_strings *metrics,
+                                                     const struct pms_strings *definitions);
+
 /* The usual events. `detail` is the number of -d flags; without `basics` only those are added. */
 PMS_MUST_USE struct pms_error *pms_request_add_defaults(struct pms_request *request, bool basics,
                                                         unsigned detail);

@@ -14,7 +14,8 @@ MODES = [[], ["-r", "2"], ["-I", "5000"], ["-a", "-A"], ["-a", "--per-socket"], 
 
 
 def both(pmuscope, perf, known_counts, *flags):
-    args = ["stat", *flags, "-e", f"task-clock,{WRITES}", "--", str(known_counts), "write", "77"]
+    args = ["stat", *flags, "-e", f"task-clock,{WRITES}", "--", str(known_counts), "write", "77",
+            "sleep", "30"]
     return pmuscope(*args).stderr, subprocess.run([perf, *args], capture_output=True, text=True).stderr
 
 

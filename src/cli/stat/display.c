@@ -76,6 +76,15 @@ struct pms_error *stat_display_prepare(struct stat_display *display, struct stat
     return describe_target(display);
 }
 
+struct pms_error *stat_open_output(const struct stat_settings *settings, struct pms_sink *sink)
+{
+    const char *path = settings->destination.path;
+    enum pms_sink_mode mode = settings->append        ? PMS_SINK_APPEND
+                              : settings->interval_ms ? PMS_SINK_STREAM
+                                                      : PMS_SINK_REPLACE;
+    return pms_sink_open(sink, path, mode, path ? STDOUT_FILENO : (int)settings->log_fd);
+}
+
 struct pms_error *stat_display_open(struct stat_display *display)
 {
     const struct stat_settings *settings = display->settings;
@@ -84,11 +93,7 @@ struct pms_error *stat_display_open(struct stat_display *display)
     display->is_open = true;
     if (settings->html)
         PMS_TRY(pms_sink_open(&display->page, settings->html, PMS_SINK_REPLACE, STDOUT_FILENO));
-    const char *path = settings->destination.path;
-    enum pms_sink_mode mode = settings->append        ? PMS_SINK_APPEND
-                              : settings->interval_ms ? PMS_SINK_STREAM
-                                                      : PMS_SINK_REPLACE;
-    return pms_sink_open(&display->sink, path, mode, path ? STDOUT_FILENO : (int)settings->log_fd);
+    return stat_open_output(settings, &display->sink);
 }
 
 static struct pms_error *print_beside_tree(struct stat_display *display, struct pms_result result)

@@ -20,6 +20,9 @@ PMS_MUST_USE struct pms_error *stat_display_prepare(struct stat_display *display
                                                     struct stat_settings *settings,
                                                     struct pms_request *request);
 
+PMS_MUST_USE struct pms_error *stat_open_output(const struct stat_settings *settings,
+                                                struct pms_sink *sink);
+
 /* Opens the output files, the first time. */
 PMS_MUST_USE struct pms_error *stat_display_open(struct stat_display *display);
 

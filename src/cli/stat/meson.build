@@ -1,1 +1,9 @@
-front_sources += files('control.c', 'display.c', 'doctor.c', 'measure.c', 'stat.c', 'watch.c')
+front_sources += files(
+  'control.c',
+  'display.c',
+  'doctor.c',
+  'measure.c',
+  'regions.c',
+  'stat.c',
+  'watch.c',
+)

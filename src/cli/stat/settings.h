@@ -23,7 +23,7 @@ struct stat_settings {
     struct pms_output output;
     uint64_t log_fd;
     bool append, summary;
-    bool topdown;
+    bool regions, topdown;
     uint64_t topdown_level;
     const char *html;
 };

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/stat/measure.h"
+#include "cli/stat/regions.h"
 #include "cli/target.h"
 #include "result/repeat.h"
 
@@ -31,6 +32,8 @@ static const struct cli_option event_options[] = {
      "add cache events; twice for TLBs, three times for prefetches"},
     {'G', "cgroup", "NAMES", cli_add_string, FIELD(cgroup_lists),
      "count the events in these cgroups: one for all, or one for each event in turn"},
+    {0, "regions", NULL, cli_set_true, FIELD(regions),
+     "count in the regions that the command marks with libpmuscope"},
     {0, "topdown", NULL, cli_set_true, FIELD(topdown),
      "find the bottleneck, as 'pmuscope topdown'"},
     {0},
@@ -118,6 +121,17 @@ static const struct cli_syntax topdown_syntax = {
     .operands_are_command = true,
 };
 
+static bool takes_only_lists(const struct stat_settings *s)
+{
+    const struct pms_target *target = &s->target;
+    return !target->processes && !target->threads && !target->cpus && !target->cgroups &&
+           !target->all_cpus && !target->no_inherit && !target->scope && !s->cgroup_lists.count &&
+           !s->detail && s->runs == 1 && !s->interval_ms && !s->timeout_ms && !s->delay_ms &&
+           !s->control && !s->topdown && !s->html && !s->session.by_pass && !s->session.no_scale &&
+           !s->session.split_pmus && !s->output.perf_separator && !s->output.perf_json &&
+           !s->output.metrics_only;
+}
+
 static const char *find_conflict(const struct stat_settings *s)
 {
     const struct pms_output *output = &s->output;
@@ -130,6 +144,9 @@ static const char *find_conflict(const struct stat_settings *s)
         return "-r and --exact need a command to run";
     if ((s->runs > 1 || s->session.by_pass) && s->interval_ms)
         return "-I cannot be used with -r or --exact";
+    if (s->regions && (!s->command || !takes_only_lists(s)))
+        return "--regions needs a command, and combines only with -e, -M, --metric, --tables, "
+               "--format and -o";
     if (s->runs > 1 && s->html)
         return "--html cannot be used with -r";
     if (s->runs > PMS_MAX_RUNS)
@@ -199,7 +216,9 @@ static int run(const struct cli_syntax *syntax, int argc, char **argv)
         return cli_misuse(syntax, "%s", conflict);
     complete(&settings);
     struct pms_error *error = split_cgroups(&settings, &arena);
-    return error ? cli_fail(error) : stat_measure(&settings);
+    if (error)
+        return cli_fail(error);
+    return settings.regions ? stat_regions(&settings) : stat_measure(&settings);
 }
 
 int stat_main(int argc, char **argv)

@@ -1,0 +1,1 @@
+unit_tests += ['region/test_meter', 'region/test_page', 'region/test_regions']

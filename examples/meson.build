@@ -1,0 +1,3 @@
+foreach name : ['meter', 'regions', 'session', 'topdown']
+  executable(name, name + '.c', dependencies: [public_library, threads])
+endforeach

@@ -1,0 +1,11 @@
+/* libpmuscope: hardware performance counters on Linux. Link with `pkg-config --libs pmuscope`. */
+#ifndef PMUSCOPE_H
+#define PMUSCOPE_H
+
+#include <pmuscope/context.h>
+#include <pmuscope/error.h>
+#include <pmuscope/region.h>
+#include <pmuscope/result.h>
+#include <pmuscope/session.h>
+
+#endif
