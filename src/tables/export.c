@@ -176,7 +176,7 @@ struct pms_error *pms_export_tree(struct pms_export *export, const struct pms_ta
     PMS_SCOPED(tree_release) struct tree tree = {export, draft, architecture};
     PMS_FOR_EACH (mapping, &draft->mappings) {
         const struct pms_draft_table *table = &draft->tables.items[mapping->table];
-        if (!table->sections.count || pms_equal(table->architecture, "test"))
+        if (!table->sections.count)
             continue;
         if (!*mapping->cpus && names_all_pmus(&tree, table)) {
             PMS_TRY(write_system_table(&tree, mapping->table));

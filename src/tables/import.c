@@ -260,9 +260,10 @@ static struct pms_error *read_unnamed_files(struct import *import, const struct 
             PMS_TRY(report_no_table(import->draft, source, false));
             continue;
         }
-        bool applies = true, alone = format->from_vendor || folder->files.count == 1;
+        bool applies = true;
         if (!format->names_its_cpus)
             PMS_TRY(is_for_every_cpu(import, folder, source, &applies));
+        bool alone = format->from_vendor || !applies || folder->files.count == 1;
         const char *name = alone ? source->path : folder->path;
         struct pms_reader reader = {.file = source, .table = shared, .core_pmu = "", .cpus = ""};
         bool fresh = alone || shared == PMS_NONE;
@@ -271,6 +272,7 @@ static struct pms_error *read_unnamed_files(struct import *import, const struct 
         if (!alone)
             shared = reader.table;
         PMS_TRY(read_file(import, format, &reader));
+        applies &= !pms_equal(import->draft->tables.items[reader.table].architecture, "test");
         if (fresh && applies && reader.cpus)
             PMS_TRY(add_mapping(import, reader.cpus, name, reader.table));
     }

@@ -69,27 +69,21 @@ static struct pms_error *is_defined(const struct scope *scope, const char *name,
                : scope->lint->knows(scope->lint->owner, name, defined);
 }
 
-static bool describes_pmu(const struct scope *scope, const char *name)
-{
-    PMS_FOR_EACH (at, &scope->sections) {
-        const char *pmu = at->draft->sections.items[at->section].selector.pmu;
-        if (*pmu ? pms_pmu_name_matches(pmu, name) : pms_is_core_unit(name))
-            return true;
-    }
-    return false;
-}
-
 /* Cuts "EVENT:k", "pmu/EVENT,cmask=1/" or "EVENT/cmask=1/" down to the name; NULL without one. */
-static const char *bare_name(const struct scope *scope, char *text)
+static struct pms_error *find_bare_name(const struct scope *scope, char *text, const char **name)
 {
     char *terms = text, *head = strsep(&terms, "/");
-    if (!terms || (strchr(head, '.') && !describes_pmu(scope, head)))
-        return strsep(&head, ":");
-    /* The events of a PMU without a table are its driver's, which cannot be known here. */
-    if (!describes_pmu(scope, head))
+    if (!terms || strchr(head, '.')) {
+        *name = strsep(&head, ":");
         return NULL;
+    }
+    /* The event may be the driver's, which only a machine with that PMU can tell. */
+    PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
+    PMS_TRY(pms_machine_match_pmus(scope->lint->machine, head, &pmus));
     const char *first = strsep(&terms, ",/");
-    return *first && !strchr(first, '=') ? first : NULL;
+    bool checkable = pms_is_core_unit(head) || (pmus.count && pmus.items[0]->kind == PMS_PMU_UNCORE);
+    *name = checkable && *first && !strchr(first, '=') ? first : NULL;
+    return NULL;
 }
 
 static bool is_guarded(const struct pms_expr *formula, const char *text)
@@ -104,7 +98,8 @@ static struct pms_error *check_name(const struct scope *scope, const char *text,
 {
     PMS_TRY(is_defined(scope, text, defined));
     PMS_FREED char *copy = PMS_NEED(strdup(text));
-    const char *name = bare_name(scope, copy);
+    const char *name = NULL;
+    PMS_TRY(find_bare_name(scope, copy, &name));
     if (*defined || !name) {
         *defined = true;
         return NULL;

@@ -91,9 +91,7 @@ static struct pms_error *write_report(const struct cli_output *output,
             *errors += is_mistake(problem->severity);
             PMS_TRY(write_problem(output->format, &json, draft, problem));
         }
-        for (size_t severity = 0; severity < PMS_SEVERITIES; severity++)
-            if (draft->problem_counts[severity] >= PMS_MAX_PROBLEMS)
-                cli_note("only the first %d problems of a kind are listed", PMS_MAX_PROBLEMS);
+        note_problem_limit(draft);
     }
     if (output->format == PMS_FORMAT_JSON) {
         pms_json_end_array(&json);

@@ -2,8 +2,6 @@
 
 #include "context/built_in.h"
 
-enum { MOST_NOTES = 20 };
-
 int tables_main(int argc, char **argv)
 {
     static const struct cli_subcommand subcommands[] = {
@@ -26,23 +24,22 @@ struct pms_error *added_folder(struct pms_arena *arena, const char **folder)
                                    "there is no place for tables: set XDG_DATA_HOME or HOME");
 }
 
+void note_problem_limit(const struct pms_table_draft *draft)
+{
+    for (size_t severity = 0; severity < PMS_SEVERITIES; severity++)
+        if (draft->problem_counts[severity] >= PMS_MAX_PROBLEMS)
+            cli_note("only the first %d problems of a kind are listed", PMS_MAX_PROBLEMS);
+}
+
 struct pms_error *note_problems(const struct pms_table_draft *draft)
 {
-    size_t count = draft->problem_counts[PMS_LEFT_OUT] + draft->problem_counts[PMS_NOTICE];
-    size_t absent = 0, shown = 0;
     PMS_FOR_EACH (problem, &draft->problems) {
-        /* An index that names many absent files must not crowd out the bad entries. */
-        if (pms_is_mapfile(problem->place.file->path) ? ++absent > MOST_NOTES / 4
-                                                      : shown >= MOST_NOTES)
-            continue;
         PMS_SCOPED(pms_text_release) struct pms_text text = {0};
         pms_problem_format(draft, problem, &text);
         PMS_TRY(pms_text_check(&text));
         cli_note("%s", pms_text_string(&text));
-        shown++;
     }
-    if (count > shown)
-        cli_note("and %zu more, which `pmuscope tables lint` lists", count - shown);
+    note_problem_limit(draft);
     return NULL;
 }
 

@@ -30,7 +30,9 @@ PMS_MUST_USE struct pms_error *readings_read_all(struct readings *readings, char
 
 void readings_release(struct readings *readings);
 
-/* Prints the first few of a draft's problems. */
+/* Says so if the draft had more problems than it keeps. */
+void note_problem_limit(const struct pms_table_draft *draft);
+
 PMS_MUST_USE struct pms_error *note_problems(const struct pms_table_draft *draft);
 
 /* The folder of the added tables; an error where there is none. */
