@@ -213,9 +213,14 @@ struct pms_error *pms_scan_item(struct pms_scanner *scanner, struct pms_written_
     if (item->group)
         PMS_TRY(scan_letters(scanner, false, &item->letters));
     PMS_TRY(word_since(scanner, start, &item->whole));
+    /* A list kept in a file has one event a line. */
+    size_t end = scanner->at;
     skip_space(scanner);
+    bool new_line = memchr(scanner->text + end, '\n', scanner->at - end);
     scanner->done = !peek(scanner);
-    return scanner->done || accept(scanner, ',') ? NULL : expected(scanner, "',' between events");
+    if (scanner->done || accept(scanner, ',') || new_line)
+        return NULL;
+    return expected(scanner, "',' between events");
 }
 
 struct pms_error *pms_events_split(struct pms_arena *arena, const char *text,

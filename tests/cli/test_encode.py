@@ -146,6 +146,11 @@ def test_one_failure_does_not_hide_the_rest(encode):
     assert "tables update" in next(event["error"] for event in events if "error" in event)
 
 
+def test_a_list_may_have_one_event_a_line(encode):
+    assert [event["event"] for event in encode("spr", "cycles:u\r\n\r\n cs ,\ncpu/r3c/\n")] == [
+        "cycles:u", "cs", "cpu/r3c/"]
+
+
 def test_csv_has_a_row_for_each_open(pmuscope, machines):
     done = pmuscope("encode", "--machine", machines / "spr", "--format", "csv",
                     "upi/event=1,umask=2/,user_time,nonsense", status=1)
