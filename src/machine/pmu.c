@@ -204,6 +204,12 @@ struct pms_error *pms_pmu_value(const struct pms_pmu *pmu, const char *path, con
 {
     struct pms_machine_path full;
     snprintf(full.text, sizeof(full.text), PMS_PMU_FOLDER "/%s/%s", pmu->name, path);
+    PMS_TRY(pms_machine_value(pms_pmu_state(pmu)->machine, full.text, value));
+    if (*value || !pms_starts_with(path, "device/"))
+        return NULL;
+    /* A snapshot has device/. In sysfs the PMU is a link to a folder inside its device's. */
+    snprintf(full.text, sizeof(full.text), PMS_PMU_FOLDER "/%s/../%s", pmu->name,
+             path + strlen("device/"));
     return pms_machine_value(pms_pmu_state(pmu)->machine, full.text, value);
 }
 

@@ -16,7 +16,6 @@
 static const char *const copied[] = {
     EACH_PMU "/type|cpus|cpumask|associated_cpus|alias|*identifier",
     EACH_PMU "/format|events|caps/*",
-    EACH_PMU "/device/numa_node",
     PMS_CPU_FOLDER "/online|offline|possible|present",
     PMS_CPU_FOLDER "/smt/active|control",
     EACH_CPU "/online|cpu_capacity",
@@ -104,6 +103,25 @@ struct pms_error *pms_snapshot_add(struct pms_machine *machine, struct pms_snaps
     return visit(&(struct walk){machine, snapshot, true}, "", pattern);
 }
 
+static struct pms_error *add_pmu_nodes(struct pms_machine *machine, struct pms_snapshot *snapshot)
+{
+    const struct pms_strings *names;
+    PMS_TRY(pms_machine_pmu_names(machine, &names));
+    PMS_FOR_EACH (name, names) {
+        const struct pms_pmu *pmu;
+        struct pms_machine_file file = {0};
+        PMS_TRY(pms_machine_pmu(machine, *name, &pmu));
+        if (pmu)
+            PMS_TRY(pms_pmu_value(pmu, "device/numa_node", &file.text));
+        if (!file.text)
+            continue;
+        file.path = PMS_NEED(
+            pms_arena_printf(&snapshot->arena, PMS_PMU_FOLDER "/%s/device/numa_node", *name));
+        PMS_TRY(pms_vector_push(&snapshot->files, file));
+    }
+    return NULL;
+}
+
 static bool is_public(const char *line)
 {
     for (size_t i = 0; i < PMS_LENGTH(cpuinfo_keys); i++) {
@@ -152,6 +170,7 @@ struct pms_error *pms_snapshot_capture(struct pms_machine *machine, struct pms_s
         PMS_TRY(pms_snapshot_add(machine, snapshot, copied[i]));
     for (size_t i = 0; i < PMS_LENGTH(marked); i++)
         PMS_TRY(visit(&(struct walk){machine, snapshot, false}, "", marked[i]));
+    PMS_TRY(add_pmu_nodes(machine, snapshot));
     PMS_TRY(add_cpuinfo(machine, snapshot));
     PMS_TRY(add_tsc_frequency(machine, snapshot));
     return pms_vector_push(&snapshot->files,

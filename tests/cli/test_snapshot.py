@@ -52,6 +52,17 @@ def test_nothing_private_is_kept(pmuscope, machines, tmp_path):
     assert copy[f"{tracing}/events/irq/softirq/id"] == "8\n"
 
 
+def test_a_pmus_node_is_that_of_the_device_it_lies_in(pmuscope, tmp_path):
+    device, pmus = tmp_path / "source/sys/devices/platform/mesh", "sys/bus/event_source/devices"
+    (device / "arm_cmn_0").mkdir(parents=True)
+    (device / "arm_cmn_0/type").write_text("13\n")
+    (device / "numa_node").write_text("1\n")
+    (tmp_path / "source" / pmus).mkdir(parents=True)
+    (tmp_path / "source" / pmus / "arm_cmn_0").symlink_to(device / "arm_cmn_0")
+    pmuscope("snapshot", "--machine", "source", "copy")
+    assert contents(tmp_path / "copy")[f"{pmus}/arm_cmn_0/device/numa_node"] == "1\n"
+
+
 def test_nothing_is_overwritten(pmuscope, tmp_path):
     (tmp_path / "full").mkdir()
     (tmp_path / "full/notes").write_text("mine")
