@@ -4,19 +4,26 @@
 #include "base/parse.h"
 #include "event/resolver.h"
 
+struct pms_error *pms_table_event_find(struct pms_catalog *catalog, const struct pms_pmu *pmu,
+                                       const char *name, struct pms_table_event *event)
+{
+    PMS_TRY(pms_catalog_event(catalog, pmu, name, event));
+    if (event->name || pmu->kind != PMS_PMU_UNCORE)
+        return NULL;
+    PMS_SCOPED(pms_text_release) struct pms_text full = {0};
+    pms_text_printf(&full, "%s.%s", pmu->family, name);
+    name = pms_text_string(&full);
+    PMS_TRY(pms_text_check(&full));
+    return pms_catalog_event(catalog, pmu, name, event);
+}
+
 struct pms_error *pms_definition_find(struct pms_resolver *resolver, const struct pms_pmu *pmu,
                                       const char *name, struct pms_definition *definition)
 {
     *definition = (struct pms_definition){0};
     struct pms_table_event *table = &definition->table;
     if (pmu->kind != PMS_PMU_SOFTWARE)
-        PMS_TRY(pms_catalog_event(resolver->catalog, pmu, name, table));
-    if (!table->name && pmu->kind == PMS_PMU_UNCORE) {
-        /* Some tables put the family before each name. */
-        const char *full =
-            PMS_NEED(pms_arena_printf(resolver->scratch, "%s.%s", pmu->family, name));
-        PMS_TRY(pms_catalog_event(resolver->catalog, pmu, full, table));
-    }
+        PMS_TRY(pms_table_event_find(resolver->catalog, pmu, name, table));
     bool numberless = table->name && table->sysfs_name && *table->sysfs_name;
     PMS_TRY(pms_pmu_event(pmu, numberless ? table->sysfs_name : name, &definition->driver));
     if (table->name && !numberless) {

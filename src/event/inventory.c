@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "base/parse.h"
-#include "event/generic.h"
+#include "event/resolver.h"
 #include "event/tracepoints.h"
 
 struct census {
@@ -103,7 +103,7 @@ static struct pms_error *add_driver_event(struct census *census, const struct pm
     bool core = pmu->kind == PMS_PMU_CORE;
     struct pms_table_event described;
     const struct pms_driver_event *event = NULL;
-    PMS_TRY(pms_catalog_event(census->context->catalog, pmu, name, &described));
+    PMS_TRY(pms_table_event_find(census->context->catalog, pmu, name, &described));
     if (!described.name && !(core && pms_generic_find(name).name))
         PMS_TRY(pms_pmu_event(pmu, name, &event));
     if (!event)

@@ -216,7 +216,7 @@ struct pms_error *pms_scan_item(struct pms_scanner *scanner, struct pms_written_
     /* A list kept in a file has one event a line. */
     size_t end = scanner->at;
     skip_space(scanner);
-    bool new_line = memchr(scanner->text + end, '\n', scanner->at - end);
+    bool new_line = strspn(scanner->text + end, " \t") < scanner->at - end;
     scanner->done = !peek(scanner);
     if (scanner->done || accept(scanner, ',') || new_line)
         return NULL;

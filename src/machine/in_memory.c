@@ -1,4 +1,5 @@
 /* A machine whose files are a list in memory, as saved counts carry it. */
+#include "base/file.h"
 #include "base/parse.h"
 #include "machine/state.h"
 
@@ -47,11 +48,6 @@ const char *pms_memory_file(const struct pms_machine *machine, const char *path)
     return found ? machine->files[at].text : NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct pms_error *pms_memory_folder(struct pms_machine *machine, const char *path,
                                     struct pms_strings *names)
 {
@@ -67,6 +63,6 @@ struct pms_error *pms_memory_folder(struct pms_machine *machine, const char *pat
         PMS_TRY(pms_vector_push(names, previous));
     }
     if (names->count > first)
-        qsort(names->items + first, names->count - first, sizeof(char *), compare_names);
+        qsort(names->items + first, names->count - first, sizeof(char *), pms_compare_versions);
     return NULL;
 }

@@ -55,6 +55,11 @@ def test_every_listed_event_encodes_as_listed(pmuscope, machines, model):
         (e["event"], not e["opens"] or any(o["implemented"] for o in e["opens"])) for e in encoded]
 
 
+def test_an_event_of_both_table_and_driver_is_listed_once(pmuscope, machines):
+    assert pmuscope("list", "--machine", machines / "yitian", "--raw-dump", "--unit", "smmuv3_pmcg",
+                    "*tlb_miss*").stdout.split() == ["smmuv3_pmcg.TLB_MISS"]
+
+
 def test_json(pmuscope, machines, table):
     listed = pmuscope.json("list", "--machine", machines / "spr", "--tables", table)
     assert sum(len(pmu["instances"]) for pmu in listed["pmus"]) == len(

@@ -53,7 +53,15 @@ static void text_paragraph(struct pms_text *out, size_t *line, const char *parag
         *line = out->length;
     }
     pms_text_align_left(out, *line, DESCRIPTION_COLUMN);
-    pms_escape_paragraph(out, paragraph, DESCRIPTION_COLUMN, PMS_TEXT_WIDTH);
+    /* Tables join long lists of events with bare semicolons, where a line could not break. */
+    PMS_SCOPED(pms_text_release) struct pms_text spaced = {0};
+    for (const char *end; (end = strchr(paragraph, ';')); paragraph = end + 1 + (end[1] == ' ')) {
+        pms_text_append(&spaced, paragraph, (size_t)(end - paragraph));
+        pms_text_add(&spaced, "; ");
+    }
+    pms_text_add(&spaced, paragraph);
+    pms_escape_paragraph(out, pms_text_string(&spaced), DESCRIPTION_COLUMN, PMS_TEXT_WIDTH);
+    out->failed |= spaced.failed;
     *line = out->length;
 }
 
