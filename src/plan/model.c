@@ -80,8 +80,11 @@ static struct pms_error *count_counters(struct pms_context *context, struct pms_
 static struct pms_error *find_watchdog(struct pms_context *context, struct pms_arena *arena,
                                        struct pms_model *model)
 {
-    const char *enabled;
-    PMS_TRY(pms_machine_value(context->machine, "proc/sys/kernel/nmi_watchdog", &enabled));
+    const char *enabled = NULL;
+    uint64_t takes_counter = 0;
+    PMS_TRY(read_number(context, model->pmu, "WatchdogCounter", &takes_counter));
+    if (takes_counter)
+        PMS_TRY(pms_machine_value(context->machine, "proc/sys/kernel/nmi_watchdog", &enabled));
     if (!enabled || pms_equal(enabled, "0"))
         return NULL;
     struct pms_demand cycles;

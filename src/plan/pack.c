@@ -9,6 +9,7 @@
 
 enum {
     OPEN_GROUPS = 64,     /* a wish is offered to this many of the latest groups */
+    BATCH = 256,          /* single events that are sorted together */
     MOST_ROUNDS = 200,    /* the search ends after these, */
     MOST_OFFERS = 200000, /* or these, or when it reaches the lower bound */
     MOST_MASKS = 32,      /* distinct sets of counters that the lower bound considers */
@@ -150,11 +151,14 @@ static void pack_in_order(struct search *search)
     }
 }
 
-/* Large wishes, and events with few counters to choose from, go first. */
+/*
+ * Large wishes, and events with few counters to choose from, go first. Single events go in batches,
+ * so that the easy ones still find the groups of the hard ones open.
+ */
 static void rank_by_difficulty(struct search *search)
 {
     const struct pms_pack_problem *problem = search->problem;
-    for (size_t i = 0; i < problem->wishes.count; i++) {
+    for (size_t i = 0, singles = 0; i < problem->wishes.count; i++) {
         struct pms_wish wish = problem->wishes.items[i];
         uint64_t difficulty = 0;
         for (size_t j = 0; j < wish.count; j++) {
@@ -162,7 +166,8 @@ static void rank_by_difficulty(struct search *search)
             if (counters && !(counters & PMS_ALL_FIXED))
                 difficulty += 1024 + 1024 / (uint64_t)__builtin_popcountll(counters);
         }
-        search->order[i] = (struct ranked){UINT64_MAX - difficulty, i};
+        uint64_t batch = wish.count == 1 ? singles++ / BATCH : 0;
+        search->order[i] = (struct ranked){batch << 32 | (UINT32_MAX - difficulty), i};
     }
 }
 

@@ -1,7 +1,7 @@
 /* Turns a PMU's metrics, usual ratios and single events into wishes, and those into groups. */
 #include "plan/builder.h"
 #include "plan/pack.h"
-#include "plan/ratio.h"
+#include "result/ratio.h"
 
 struct lane_plan {
     struct pms_builder *builder;
@@ -90,29 +90,40 @@ static bool same_levels(const struct pms_modifiers *a, const struct pms_modifier
     return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel;
 }
 
-/* Pairs such as cycles and instructions, whose ratio is shown beside them. */
-static struct pms_error *wish_ratios(struct lane_plan *state)
+/* The candidate that the item is usually divided by, as instructions are by cycles; or PMS_NONE. */
+static size_t find_divisor(const struct lane_plan *state, const struct pms_indexes *candidates,
+                           const struct pms_item *item)
 {
     const struct pms_builder *builder = state->builder;
     const struct pms_event *events = builder->list->events.items;
+    for (const struct pms_usual_ratio *ratio = pms_usual_ratios; ratio->event; ratio++) {
+        if (!ratio->over || !pms_equal(ratio->event, events[item->event].generic))
+            continue;
+        PMS_FOR_EACH (candidate, candidates) {
+            const struct pms_item *other = item_at(state, *candidate);
+            if (pms_equal(events[other->event].generic, ratio->over) &&
+                same_levels(&pms_item_encoding(builder, item)->modifiers,
+                            &pms_item_encoding(builder, other)->modifiers))
+                return *candidate;
+        }
+    }
+    return PMS_NONE;
+}
+
+static struct pms_error *wish_ratios(struct lane_plan *state)
+{
+    const struct pms_event *events = state->builder->list->events.items;
     PMS_SCOPED(pms_vector_release) struct pms_indexes generic = {0};
     for (size_t i = 0; i < state->lane->items.count && generic.count < PMS_MOST_TOGETHER; i++)
         if (events[item_at(state, i)->event].generic && member_of(state, i) == PMS_NONE)
             PMS_TRY(pms_vector_push(&generic, i));
-    PMS_FOR_EACH (part, &generic) {
-        const struct pms_item *above = item_at(state, *part);
-        const char *divisor = pms_ratio_divisor(events[above->event].generic);
-        for (size_t i = 0; divisor && i < generic.count; i++) {
-            const struct pms_item *below = item_at(state, generic.items[i]);
-            if (!pms_equal(events[below->event].generic, divisor) ||
-                !same_levels(&pms_item_encoding(builder, above)->modifiers,
-                             &pms_item_encoding(builder, below)->modifiers))
-                continue;
-            PMS_TRY(pms_vector_push(&state->draft, *part));
-            PMS_TRY(pms_vector_push(&state->draft, generic.items[i]));
-            PMS_TRY(wish(state, NULL));
-            break;
-        }
+    PMS_FOR_EACH (item, &generic) {
+        size_t divisor = find_divisor(state, &generic, item_at(state, *item));
+        if (divisor == PMS_NONE)
+            continue;
+        PMS_TRY(pms_vector_push(&state->draft, *item));
+        PMS_TRY(pms_vector_push(&state->draft, divisor));
+        PMS_TRY(wish(state, NULL));
     }
     return NULL;
 }

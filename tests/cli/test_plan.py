@@ -137,6 +137,12 @@ def test_the_watchdog_holds_a_counter(plan, refusal, altered, machine, events):
     assert "kernel.nmi_watchdog=0" in refusal(watched, braces(events))
 
 
+def test_the_watchdog_of_arm_kernels_holds_none(plan, altered):
+    watched = altered("m1", {"proc/sys/kernel/nmi_watchdog": 1})
+    document = plan(watched, "-e", braces(raw([0xA3] * 8) + ",cycles,instructions"))
+    assert list(map(len, names(document))) == [10, 10]
+
+
 def test_cpuid_in_a_snapshot_beats_the_tables(plan, altered):
     guest = altered("spr", {"cpuid/cpu/general": "0xf", "cpuid/cpu/fixed": "0x5"})
     document = plan(guest, "-e", raw(range(0xE0, 0xE4)) + ",cycles")

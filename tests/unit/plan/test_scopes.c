@@ -56,6 +56,7 @@ TEST(any_text_is_a_die_map_or_an_error)
         struct pms_die_map map = {0};
         PMS_OWNED(pms_error_free)
         struct pms_error *error = pms_die_map_parse(&arena, pms_text_string(&text), &map);
+        assert_true(!error || map.count == 0);
         PMS_FOR_EACH (entry, &map)
             assert_true(entry->subject == PMS_DIE_OF_PMUS
                             ? *entry->text != '\0'
