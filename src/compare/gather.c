@@ -120,6 +120,9 @@ struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const ch
                                      count->coverage, count->user_only}));
     }
     PMS_FOR_EACH (metric, &result->metrics) {
+        /* The ratios that stat adds beside its counts are computed from the means alone. */
+        if (result->runs.count > 1 && !metric->runs.count)
+            continue;
         bool valid = metric->status == PMS_METRIC_OK;
         PMS_TRY(add_row(comparison, (struct row){PMS_MEASURE_METRIC, metric->metric, metric->unit,
                                                  metric->scope, metric->cgroup, metric->pmu,

@@ -66,6 +66,17 @@ static void add_runs(const struct pms_comparison *comparison, size_t candidate,
                     runs == 1 ? "" : "s");
 }
 
+/* A measure without any value gets a remark in place of rows. */
+static void add_rows(const struct pms_comparison *comparison,
+                     void (*add_row)(const struct pms_measure *, size_t, struct pms_sink *),
+                     struct pms_sink *sink)
+{
+    PMS_FOR_EACH (measure, &comparison->measures)
+        if (pms_measure_values(comparison, measure))
+            for (size_t i = 0; i < comparison->candidates.count; i++)
+                add_row(measure, i, sink);
+}
+
 void pms_comparison_text(const struct pms_comparison *comparison, struct pms_sink *sink)
 {
     struct pms_text *out = &sink->text;
@@ -82,16 +93,14 @@ void pms_comparison_text(const struct pms_comparison *comparison, struct pms_sin
     pms_text_align_right(out, start, INTERVAL_WIDTH);
     pms_sink_style(sink, PMS_PLAIN);
     pms_text_char(out, '\n');
-    PMS_FOR_EACH (measure, &comparison->measures)
-        if (pms_measure_values(comparison, measure))
-            for (size_t i = 0; i < comparison->candidates.count; i++)
-                text_row(measure, i, sink);
+    add_rows(comparison, text_row, sink);
     pms_word_remarks(comparison, out, text_paragraph);
 }
 
-static void markdown_row(const struct pms_measure *measure, size_t candidate, struct pms_text *out)
+static void markdown_row(const struct pms_measure *measure, size_t candidate, struct pms_sink *sink)
 {
     const struct pms_reading *reading = &measure->readings[candidate];
+    struct pms_text *out = &sink->text;
     pms_text_add(out, "| ");
     if (candidate == 0)
         pms_escape_markdown(out, measure->name);
@@ -116,8 +125,9 @@ static void markdown_paragraph(struct pms_text *out, const char *paragraph)
     pms_text_char(out, '\n');
 }
 
-void pms_comparison_markdown(const struct pms_comparison *comparison, struct pms_text *out)
+void pms_comparison_markdown(const struct pms_comparison *comparison, struct pms_sink *sink)
 {
+    struct pms_text *out = &sink->text;
     for (size_t i = 0; i < comparison->candidates.count; i++) {
         pms_text_printf(out, "%zu. ", i + 1);
         pms_escape_markdown(out, comparison->candidates.items[i]);
@@ -126,9 +136,6 @@ void pms_comparison_markdown(const struct pms_comparison *comparison, struct pms
     pms_text_add(out, "\n| Measure | Run | Mean | Stddev | Change | ");
     pms_word_confidence(comparison, out);
     pms_text_add(out, " | Verdict |\n|---|---|---:|---:|---:|---:|---|\n");
-    PMS_FOR_EACH (measure, &comparison->measures)
-        if (pms_measure_values(comparison, measure))
-            for (size_t i = 0; i < comparison->candidates.count; i++)
-                markdown_row(measure, i, out);
+    add_rows(comparison, markdown_row, sink);
     pms_word_remarks(comparison, out, markdown_paragraph);
 }

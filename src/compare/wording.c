@@ -130,10 +130,7 @@ static void add_outcome(const struct pms_comparison *comparison, struct pms_text
     struct pms_error *unjudged = pms_comparison_outcome(comparison, &regressed);
     if (unjudged || !comparison->has_limit)
         return;
-    pms_text_add(line,
-                 regressed ? "Failed: worse by more than " : "Passed: not worse by more than ");
-    pms_text_real(line, 100 * comparison->limit);
-    const char *separator = "% with confidence: ";
+    const char *separator = regressed ? "Failed on " : "Passed on ";
     PMS_FOR_EACH (measure, &comparison->measures) {
         bool listed = measure->gated && !regressed;
         for (size_t i = 0; i < comparison->candidates.count; i++)
@@ -143,6 +140,10 @@ static void add_outcome(const struct pms_comparison *comparison, struct pms_text
             separator = ", ";
         }
     }
+    pms_text_add(line, regressed ? ": shown" : ": not shown");
+    pms_text_add(line, " to be worse by more than ");
+    pms_text_real(line, 100 * comparison->limit);
+    pms_text_char(line, '%');
 }
 
 void pms_word_remarks(const struct pms_comparison *comparison, struct pms_text *out,

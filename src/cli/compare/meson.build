@@ -1,0 +1,1 @@
+compare_sources += files('compare.c', 'settings.c')

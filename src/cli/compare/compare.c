@@ -1,0 +1,194 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/parse.h"
+#include "cli/commands.h"
+#include "cli/compare/settings.h"
+#include "cli/messages.h"
+#include "compare/print.h"
+#include "compare/trial.h"
+#include "event/syntax.h"
+#include "saved/saved.h"
+
+enum { EXIT_REGRESSED = 1, EXIT_ERROR = 2 };
+
+struct job {
+    const struct compare_settings *settings;
+    bool saved[PMS_MAX_CANDIDATES];
+    struct pms_repeat repeats[PMS_MAX_CANDIDATES]; /* one for each command */
+    struct pms_strings commands;
+    struct pms_strings named; /* the events and metrics of -e and -M */
+    struct pms_context *context;
+    struct pms_request *request;
+    struct pms_comparison comparison;
+    struct pms_arena arena;
+};
+
+static void job_release(struct job *job)
+{
+    for (size_t i = 0; i < job->commands.count; i++)
+        pms_repeat_release(&job->repeats[i]);
+    pms_vector_release(&job->commands);
+    pms_vector_release(&job->named);
+    pms_comparison_release(&job->comparison);
+    pms_request_free(job->request);
+    pms_context_free(job->context);
+    pms_arena_release(&job->arena);
+}
+
+/* A file that cannot be executed holds saved runs, and so does what is named like one. */
+static bool is_saved(const char *operand)
+{
+    struct stat file;
+    if (stat(operand, &file) == 0 && !S_ISDIR(file.st_mode))
+        return !S_ISREG(file.st_mode) || !(file.st_mode & 0111) || pms_ends_with(operand, ".json");
+    return pms_equal(operand, "-") || (pms_ends_with(operand, ".json") && !strchr(operand, ' '));
+}
+
+static struct pms_error *add_saved(struct pms_comparison *comparison, const char *path)
+{
+    PMS_OWNED(pms_saved_free) struct pms_saved *saved = NULL;
+    PMS_TRY(pms_saved_open(path, &saved));
+    const struct pms_result *result;
+    PMS_TRY(pms_saved_next(saved, &result));
+    bool usable = result && !result->is_interval;
+    if (usable) {
+        PMS_TRY(pms_comparison_add(comparison, path, result));
+        PMS_TRY(pms_saved_next(saved, &result));
+    }
+    if (!usable || result)
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "%s does not hold exactly one result; save one with 'pmuscope stat "
+                             "-r 10 --format json -o FILE', without -I or --append",
+                             path);
+    return NULL;
+}
+
+/* Otherwise the first run would use up the input, and the rest would have less to do. */
+static struct pms_error *close_input(void)
+{
+    int null = open("/dev/null", O_RDONLY);
+    if (null < 0 || dup2(null, STDIN_FILENO) < 0)
+        return pms_error_system(errno, "cannot open /dev/null");
+    if (null != STDIN_FILENO)
+        close(null);
+    return NULL;
+}
+
+static struct pms_error *run_commands(struct job *job)
+{
+    const struct compare_settings *settings = job->settings;
+    bool usual = cli_wanted_is_empty(&settings->wanted);
+    PMS_TRY(cli_context_open(&settings->context, &job->context));
+    PMS_TRY(cli_wanted_request(&settings->wanted, job->context, &job->request));
+    PMS_FOR_EACH (event, &job->request->events.events)
+        PMS_TRY(pms_vector_push(&job->named, event->name));
+    PMS_TRY(pms_request_add_defaults(job->request, usual, 0));
+    PMS_TRY(close_input());
+    struct pms_trial trial = {
+        job->request,       usual,          settings->show_output,
+        settings->warm_ups, settings->runs, cli_progress,
+    };
+    PMS_TRY(pms_trial_run(&trial, &job->commands, job->repeats));
+    PMS_FOR_EACH (metric, &job->repeats[0].total.metrics)
+        PMS_TRY(pms_vector_push(&job->named, metric->metric));
+    return NULL;
+}
+
+/* Saved runs may come from another machine, so their names are taken as written. */
+static struct pms_error *name_saved_measures(struct job *job)
+{
+    const struct cli_wanted *wanted = &job->settings->wanted;
+    if (wanted->definitions.count)
+        return pms_error_new(PMS_ERROR_INVALID, "--metric needs commands to run; for saved runs, "
+                                                "give it to stat and name it here with -M");
+    PMS_FOR_EACH (events, &wanted->events) {
+        for (struct pms_scanner scanner = {*events, &job->arena}; !scanner.done;) {
+            struct pms_written_item item;
+            PMS_TRY(pms_scan_item(&scanner, &item));
+            PMS_FOR_EACH (event, &item) {
+                const struct pms_term *name = pms_terms_find(event->terms, "name");
+                const char *text = name && name->value.text ? name->value.text : event->whole.text;
+                PMS_TRY(pms_vector_push(&job->named, text));
+            }
+        }
+    }
+    PMS_FOR_EACH (metrics, &wanted->metrics)
+        PMS_TRY(pms_split(&job->arena, *metrics, ",", &job->named));
+    return NULL;
+}
+
+/* Files before the first command are read first, so that a bad one costs no runs. */
+static struct pms_error *gather(struct job *job)
+{
+    const struct pms_strings *candidates = &job->settings->candidates;
+    for (size_t i = 0; i < candidates->count; i++) {
+        job->saved[i] = is_saved(candidates->items[i]);
+        if (!job->saved[i])
+            PMS_TRY(pms_vector_push(&job->commands, candidates->items[i]));
+    }
+    for (size_t i = 0, command = 0; i < candidates->count; i++) {
+        const char *name = candidates->items[i];
+        if (!job->saved[i] && command == 0)
+            PMS_TRY(run_commands(job));
+        PMS_TRY(job->saved[i]
+                    ? add_saved(&job->comparison, name)
+                    : pms_comparison_add(&job->comparison, name, &job->repeats[command++].total));
+    }
+    return job->commands.count ? NULL : name_saved_measures(job);
+}
+
+static struct pms_error *judge(struct job *job)
+{
+    const struct compare_settings *settings = job->settings;
+    struct pms_comparison *comparison = &job->comparison;
+    PMS_FOR_EACH (name, &settings->higher)
+        PMS_TRY(pms_comparison_direct(comparison, *name, true));
+    PMS_FOR_EACH (name, &settings->lower)
+        PMS_TRY(pms_comparison_direct(comparison, *name, false));
+    PMS_FOR_EACH (name, &job->named)
+        PMS_TRY(pms_comparison_gate(comparison, *name));
+    if (comparison->has_limit && cli_wanted_is_empty(&settings->wanted))
+        PMS_TRY(pms_comparison_gate_usual(comparison));
+    else if (comparison->has_limit && !job->named.count)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED, "none of the metrics has a value to judge");
+    pms_comparison_judge(comparison);
+    return NULL;
+}
+
+static struct pms_error *run(const struct compare_settings *settings, bool *regressed)
+{
+    PMS_SCOPED(job_release)
+    struct job job = {
+        .settings = settings,
+        .comparison = {settings->candidates.count, settings->confidence, settings->limit >= 0,
+                       settings->limit},
+    };
+    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    PMS_TRY(pms_sink_open(&sink, settings->output.path, PMS_SINK_REPLACE, STDOUT_FILENO));
+    PMS_TRY(gather(&job));
+    PMS_TRY(judge(&job));
+    if (settings->markdown)
+        pms_comparison_markdown(&job.comparison, &sink);
+    else if (settings->output.format == PMS_FORMAT_JSON)
+        pms_comparison_json(&job.comparison, &sink.text);
+    else if (settings->output.format == PMS_FORMAT_CSV)
+        pms_comparison_csv(&job.comparison, &sink.text);
+    else
+        pms_comparison_text(&job.comparison, &sink);
+    PMS_TRY(pms_sink_close(&sink));
+    return pms_comparison_outcome(&job.comparison, regressed);
+}
+
+int compare_main(int argc, char **argv)
+{
+    PMS_SCOPED(compare_settings_release) struct compare_settings settings;
+    int status = compare_settings_parse(argc, argv, &settings);
+    if (status != CLI_PROCEED)
+        return status;
+    bool regressed = false;
+    if (cli_fail(run(&settings, &regressed)))
+        return EXIT_ERROR;
+    return regressed ? EXIT_REGRESSED : 0;
+}

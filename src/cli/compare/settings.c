@@ -1,0 +1,112 @@
+#include "cli/compare/settings.h"
+
+#include "base/parse.h"
+#include "cli/messages.h"
+#include "compare/compare.h"
+#include "result/repeat.h"
+
+#define FIELD(name) offsetof(struct compare_settings, name)
+
+static CLI_SETTER(set_percent)
+{
+    const char *end;
+    double percent = pms_scan_real(value, &end);
+    const char *rest = end + strspn(end, " ");
+    if (end == value || (*rest && !pms_equal(rest, "%")) || !(percent >= 0 && percent < 1e9))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a percentage such as 2%% or 0.5%%",
+                             value);
+    *(double *)field = percent / 100;
+    return NULL;
+}
+
+static CLI_SETTER(set_confidence)
+{
+    PMS_TRY(set_percent(option, field, value));
+    if (*(double *)field < 0.5 || *(double *)field > 0.9999)
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not between 50%% and 99.99%%", value);
+    return NULL;
+}
+
+static CLI_SETTER(set_runs)
+{
+    uint64_t *runs = field;
+    PMS_TRY(cli_set_unsigned(option, field, value));
+    if (*runs < (uint64_t)option->constant || *runs > PMS_MAX_RUNS)
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not between %d and %d", value,
+                             option->constant, PMS_MAX_RUNS);
+    return NULL;
+}
+
+static CLI_SETTER(set_format)
+{
+    struct compare_settings *settings = field;
+    settings->markdown = pms_equal_any_case(value, "markdown") || pms_equal_any_case(value, "md");
+    PMS_OWNED(pms_error_free)
+    struct pms_error *unknown =
+        settings->markdown ? NULL : cli_set_format(option, &settings->output.format, value);
+    if (unknown)
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not text, markdown, csv or json", value);
+    return NULL;
+}
+
+static const struct cli_option own_options[] = {
+    {'r', "repeat", "N", set_runs, FIELD(runs),
+     "measure each command N times; by default 10, or more if it is quick", 2},
+    {0, "runs", "N", set_runs, FIELD(runs), NULL, 2},
+    {'w', "warmup", "N", set_runs, FIELD(warm_ups), "first run each N times unmeasured (1)", 0},
+    {0, "fail-above", "PERCENT", set_percent, FIELD(limit),
+     "exit with 1 if a measure is worse by more than this, with confidence"},
+    {0, "confidence", "PERCENT", set_confidence, FIELD(confidence), "of the intervals (95%)"},
+    {0, "higher-is-better", "NAME", cli_add_string, FIELD(higher),
+     "more of this event or metric is better; may be repeated"},
+    {0, "lower-is-better", "NAME", cli_add_string, FIELD(lower),
+     "less of this metric is better, whatever its name suggests"},
+    {0, "show-output", NULL, cli_set_true, FIELD(show_output),
+     "let the commands write to standard error"},
+    {'o', "output", "FILE", cli_set_string, FIELD(output.path), "write to FILE"},
+    {0, "format", "FORMAT", set_format, 0, "text (the default), markdown, csv or json"},
+    {0, "markdown", NULL, cli_set_true, FIELD(markdown), NULL},
+    {0, "stdio", NULL, cli_accept, 0, NULL},
+    {0},
+};
+
+static const struct cli_syntax syntax = {
+    .name = "compare",
+    .usage = "[OPTIONS] 'COMMAND'|FILE 'COMMAND'|FILE...",
+    .description = "Compares commands, or runs saved by stat -r --format json, with the first.",
+    .groups =
+        (const struct cli_option_group[]){
+            {cli_event_options, FIELD(wanted)},
+            {cli_metric_options, FIELD(wanted)},
+            {own_options, 0},
+            {cli_tables_options, FIELD(context)},
+            {0},
+        },
+    .takes_operands = true,
+};
+
+int compare_settings_parse(int argc, char **argv, struct compare_settings *settings)
+{
+    *settings = (struct compare_settings){.warm_ups = 1, .confidence = 0.95, .limit = -1};
+    char **operands;
+    int status = cli_parse(&syntax, argc, argv, settings, &operands);
+    if (status != CLI_PROCEED)
+        return status;
+    for (; *operands; operands++)
+        if (cli_fail(pms_vector_push(&settings->candidates, *operands)))
+            return CLI_EXIT_USAGE;
+    if (settings->candidates.count < 2)
+        return cli_misuse(&syntax, "give two or more commands, each in quotes, or saved runs");
+    if (settings->candidates.count > PMS_MAX_CANDIDATES)
+        return cli_misuse(&syntax, "at most %d can be compared at once", PMS_MAX_CANDIDATES);
+    return CLI_PROCEED;
+}
+
+void compare_settings_release(struct compare_settings *settings)
+{
+    cli_wanted_release(&settings->wanted);
+    cli_context_release(&settings->context);
+    pms_vector_release(&settings->higher);
+    pms_vector_release(&settings->lower);
+    pms_vector_release(&settings->candidates);
+}
