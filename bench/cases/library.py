@@ -1,5 +1,4 @@
 """The meter beside PAPI and the bare system call."""
-import os
 import statistics
 import subprocess
 
@@ -12,13 +11,9 @@ def run(bench: Bench) -> None:
     times: dict[str, list[list[float]]] = {}
     for _ in range(3 if bench.quick else 15):
         for name in ("pmuscope", "papi", "bare"):
-            # Without a PMU, PAPI counts software events only if told of some processor.
-            for extra in ({}, {"LIBPFM_FORCE_PMU": "perf"}):
-                done = subprocess.run([bench.build / "bench/meter", name], capture_output=True,
-                                      env={**os.environ, **extra})
-                if done.returncode == 0:
-                    times.setdefault(name, []).append([float(x) for x in done.stdout.split()])
-                    break
+            done = subprocess.run([bench.build / "bench/meter", name], capture_output=True)
+            if done.returncode == 0:
+                times.setdefault(name, []).append([float(x) for x in done.stdout.split()])
     for index, work in enumerate(WORK):
         costs = {name: Cost(statistics.median(run[index] for run in runs))
                  for name, runs in times.items()}

@@ -9,8 +9,26 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-#if __has_include(<papi.h>)
+#if __has_include(<papi.h>) && __has_include(<perfmon/pfmlib.h>)
+#include <dlfcn.h>
 #include <papi.h>
+#include <perfmon/pfmlib.h>
+
+/* PAPI counts nothing on a processor newer than itself. This makes its software events the default.
+ */
+__attribute__((visibility("default"))) pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu,
+                                                                  pfm_pmu_info_t *output)
+{
+    static __typeof__(pfm_get_pmu_info) *real;
+    real = real ? real : dlsym(RTLD_NEXT, "pfm_get_pmu_info");
+    pfm_err_t result = real(pmu, output);
+    if (result == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT) {
+        output->type = PFM_PMU_TYPE_CORE;
+        output->is_dfl = 1;
+        output->num_cntrs = 8;
+    }
+    return result;
+}
 #endif
 
 enum { EVENTS = 4, ROUNDS = 200, CALLS = 500 };

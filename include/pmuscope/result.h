@@ -48,6 +48,7 @@ struct pms_count {
     unsigned cpus;    /* how many of the scope's CPUs it was read on */
     unsigned sources; /* how many PMU instances were summed */
     bool user_only;   /* the kernel was left out for lack of privilege */
+    bool idle;        /* not counted only because the target did not run */
     struct pms_runs runs;
 };
 

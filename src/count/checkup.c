@@ -46,7 +46,7 @@ static struct pms_error *count_briefly(struct pms_context *context, const struct
     PMS_TRY(pms_session_read(session, &result));
     bool user_only = false;
     PMS_FOR_EACH (count, &result->counts) {
-        if (count->reason)
+        if (count->reason && !count->idle)
             return find(checkup, trial->topic,
                         count->status == PMS_COUNTED ? PMS_LIMITED : PMS_FAILS, count->reason);
         user_only |= count->user_only;

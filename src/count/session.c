@@ -177,7 +177,16 @@ struct pms_error *pms_session_read_interval(struct pms_session *session,
     PMS_FOR_EACH (strand, &session->strands)
         PMS_FOR_EACH (counter, strand)
             counter->mark = counter->now;
+    struct pms_stopwatch *watches = session->times[session->pass].watch;
+    for (size_t tool = 0; tool < PMS_LENGTH(session->times->watch); tool++)
+        watches[tool].mark = watches[tool].total;
     return NULL;
+}
+
+struct pms_error *pms_session_peek_interval(struct pms_session *session,
+                                            const struct pms_result **result)
+{
+    return read_result(session, true, result);
 }
 
 void pms_session_set_usage(struct pms_session *session, struct pms_usage usage)

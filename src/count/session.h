@@ -26,6 +26,10 @@ PMS_MUST_USE struct pms_error *pms_session_open_with(struct pms_request *request
 /* Keeps what the stopped session has counted, and opens the next pass for a new child. */
 PMS_MUST_USE struct pms_error *pms_session_next_pass(struct pms_session *session, pid_t child);
 
+/* The interval so far, which goes on. */
+PMS_MUST_USE struct pms_error *pms_session_peek_interval(struct pms_session *session,
+                                                         const struct pms_result **result);
+
 /* What the command that was watched took in all, since /proc no longer knows. */
 void pms_session_set_usage(struct pms_session *session, struct pms_usage usage);
 

@@ -72,18 +72,22 @@ static void add_subtotal(const struct pms_session *session, const struct pms_str
         cell->reason = reason;
 }
 
-static const char *why_idle(const struct pms_session *session, const struct pms_column *column)
+static void explain_stillness(const struct pms_session *session, const struct pms_column *column,
+                              struct pms_count *cell)
 {
     const struct pms_strand *strand = &session->strands.items[column->strands[0]];
-    if (strand->count && strand->items[0].failure)
-        return strand->items[0].failure->reason;
-    if (!session->times[strand->pass].count[PMS_TOOL_DURATION].raw)
-        return "counting was switched off for all of this time";
-    if (strand->timed_by_core_type && column->count == 1)
-        return "the target did not run on this type of core";
-    if (session->watched.threads.count || session->watched.cgroups.count)
-        return "the target did not run in this time";
-    return "its CPU was offline";
+    if (strand->count && strand->items[0].failure) {
+        cell->reason = strand->items[0].failure->reason;
+    } else if (!session->times[strand->pass].count[PMS_TOOL_DURATION].raw) {
+        cell->reason = "counting was switched off for all of this time";
+    } else if (session->watched.threads.count || session->watched.cgroups.count) {
+        cell->idle = true;
+        cell->reason = strand->timed_by_core_type && column->count == 1
+                           ? "the target did not run on this type of core"
+                           : "the target did not run in this time";
+    } else {
+        cell->reason = "its CPU was offline";
+    }
 }
 
 static void finish_cell(const struct pms_session *session, const struct pms_column *column,
@@ -91,7 +95,8 @@ static void finish_cell(const struct pms_session *session, const struct pms_colu
 {
     if (cell->status != PMS_COUNTED) {
         cell->value = PMS_UNKNOWN;
-        cell->reason = cell->reason ? cell->reason : why_idle(session, column);
+        if (!cell->reason)
+            explain_stillness(session, column, cell);
         return;
     }
     cell->coverage = (double)cell->running_ns / (double)cell->enabled_ns;

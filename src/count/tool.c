@@ -70,8 +70,6 @@ void pms_tools_count(struct pms_session *session, bool interval)
             if (tool == PMS_TOOL_DURATION)
                 duration = nanoseconds;
             times->count[tool] = tool_count(nanoseconds, duration);
-            if (interval)
-                watch->mark = watch->total;
         }
     }
 }

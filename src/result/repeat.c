@@ -53,6 +53,7 @@ static struct pms_error *add_count(struct pms_repeat *repeat, struct pms_count c
     sum->enabled_ns += count.enabled_ns;
     sum->running_ns += count.running_ns;
     sum->status = PMS_MIN(sum->status, count.status);
+    sum->idle &= count.idle;
     sum->reason = sum->reason ? sum->reason : count.reason;
     return NULL;
 }

@@ -1,0 +1,1 @@
+analysis_sources += files('exporter.c', 'families.c', 'http.c', 'source.c')

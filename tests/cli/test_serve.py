@@ -1,0 +1,196 @@
+"""The exporter, on loopback, with plain clients and with Prometheus itself."""
+import http.client
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.parse
+from pathlib import Path
+
+import pytest
+from conftest import BUILD
+from counting import WRITES, wait_until
+
+
+class Exporter:
+    def __init__(self, command):
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        line = self.process.stderr.readline()
+        assert "serving http://127.0.0.1:" in line, line + self.process.stderr.read()
+        self.port = int(re.search(r":(\d+)/metrics", line)[1])
+
+    def get(self, path="/metrics", method="GET"):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        connection.request(method, path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+    def samples(self, family, **labels):
+        return [float(line.rsplit(" ", 1)[1]) for line in self.get()[1].splitlines()
+                if line.startswith(family + "{")
+                and all(f'{name}="{value}"' in line for name, value in labels.items())]
+
+
+@pytest.fixture
+def serve(pmuscope, privileged):
+    started = []
+
+    def start(*args, prefix=(), program=pmuscope.path):
+        started.append(Exporter([*prefix, program, "serve", "--listen", ":0", *map(str, args)]))
+        return started[-1]
+    yield start
+    for exporter in started:
+        exporter.process.terminate()
+    for exporter in started:
+        assert exporter.process.wait(30) == 0, exporter.process.stderr.read()
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def run_in(folder, *command):
+    subprocess.run(["sh", "-c", 'echo $$ >"$0"/cgroup.procs; exec "$@"', folder, *map(str, command)],
+                   check=True)
+
+
+def test_promtool_accepts_everything(serve, cgroups):
+    name, folder = cgroups('"\\{,é')
+    events = "cpu-clock,page-faults,page-faults,software/config=9999/,duration_time"
+    for flags in (["-A"], ["--per-core"], ["--per-cache"], ["--for-each-cgroup", name[:-5] + ".*"]):
+        text = serve("-e", events, "--metric", r"rate=page\-faults / duration_time",
+                     "--metric", r"lost=software@config\=9999@", *flags).get()[1]
+        checked = subprocess.run([need("promtool"), "check", "metrics"], input=text, text=True,
+                                 capture_output=True)
+        assert checked.returncode == 0, checked.stderr
+        series = [line.rsplit(" ", 1)[0] for line in text.splitlines() if line[0] != "#"]
+        assert len(set(series)) == len(series) > 5
+
+
+def test_a_failed_event_is_exposed_and_the_rest_go_on(serve):
+    exporter = serve("-e", "cpu-clock,software/config=9999,name=lost/", "--per-die")
+    assert set(exporter.samples("pmuscope_event_failed", event="lost")) == {1}
+    assert not exporter.samples("pmuscope_events_total", event="lost")
+    assert "lacks the event" in exporter.get()[1]
+    assert exporter.samples("pmuscope_event_seconds_total", event="cpu-clock", die=0)[0] > 0
+    assert set(exporter.samples("pmuscope_event_coverage_ratio", event="cpu-clock")) == {1}
+
+
+def test_cgroups_come_and_go(serve, cgroups, known_counts, tracepoints):
+    exporter = serve("-I", 30, "-e", WRITES, "--for-each-cgroup", f"pmuscope-test-{os.getpid()}-.*")
+    for writes in (500, 70):
+        name, folder = cgroups("job")
+
+        def counted():
+            return exporter.samples("pmuscope_events_total", cgroup=name)
+        wait_until(lambda: counted() == [0], "the cgroup appears")
+        run_in(folder, known_counts, "child", writes)
+        for _ in range(5):
+            assert counted() == [writes]
+            time.sleep(0.02)
+        folder.rmdir()
+    wait_until(lambda: not counted(), "the cgroup is dropped")
+
+
+def test_scrapers_do_not_disturb_each_other(serve):
+    exporter = serve("-I", 1500, "-e", "cpu-clock", "--metric", "window=duration_time")
+    time.sleep(1.6)
+    clocks, windows = [], set()
+    for _ in range(50):
+        clocks += exporter.samples("pmuscope_event_seconds_total", event="cpu-clock")
+        windows.update(exporter.samples("pmuscope_metric_value", metric="window"))
+    assert clocks == sorted(set(clocks))
+    assert len(windows) < 10 and max(windows) > 1
+
+
+def test_bad_clients_cannot_stall_it(serve):
+    exporter = serve("-e", "cpu-clock")
+    held = []
+    for bytes_sent in [b"", b"GET /metr", b"\x00\xff garbage\r\n\r\n", b"GET / HTTP/1.1\r\nA: " + b"a" * 40000,
+                       b"GET /metrics HTTP/1.1\r\n\r\n" * 2000] * 4 + [b"G"] * 400:
+        held.append(socket.create_connection(("127.0.0.1", exporter.port)))
+        held[-1].setblocking(False)
+        held[-1].send(bytes_sent)
+    assert exporter.samples("pmuscope_event_seconds_total")
+    wait_until(lambda: len(os.listdir(f"/proc/{exporter.process.pid}/fd")) < 270 + os.cpu_count(),
+               "the oldest clients are dropped")
+    assert exporter.get("/other")[0] == 404 and exporter.get(method="POST")[0] >= 400
+    assert exporter.get(method="HEAD") == (200, "")
+
+
+def test_memory_is_flat(serve):
+    if "sanitize" in BUILD.name:
+        pytest.skip("the sanitizer holds freed memory back")
+    exporter = serve("-I", 50, "-A", "-e", "cpu-clock,page-faults", "--metric", r"x=page\-faults")
+
+    def resident_after(scrapes):
+        with socket.create_connection(("127.0.0.1", exporter.port)) as client:
+            reader = client.makefile("rb")
+            for _ in range(scrapes // 100):
+                client.sendall(b"GET /metrics HTTP/1.1\r\n\r\n" * 100)
+                for _ in range(100):
+                    head = b"".join(iter(reader.readline, b"\r\n"))
+                    reader.read(int(re.search(rb"Length: (\d+)", head)[1]))
+        return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{exporter.process.pid}/status").read_text())[1])
+    early = resident_after(2000)
+    assert resident_after(100000) - early < 128
+
+
+def test_cap_perfmon_is_enough(serve):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("needs kernel.perf_event_paranoid at 2 or below")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        exporter = serve("-e", "cpu-clock", program=shutil.copy(BUILD / "pmuscope-serve", folder),
+                         prefix=["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                                 "--inh-caps=+cap_38", "--ambient-caps=+cap_38"])
+    assert exporter.samples("pmuscope_event_seconds_total")[0] > 0
+
+
+def test_mistakes_are_named(pmuscope, serve):
+    taken = serve("-e", "cpu-clock").port
+    assert "already in use" in pmuscope("serve", "--listen", f":{taken}", status=1).stderr
+    assert "HOST:PORT" in pmuscope("serve", "--listen", "localhost", status=1).stderr
+    assert "none of the events" in pmuscope("serve", "-e", "software/config=9999/", status=1).stderr
+
+
+PACED_WRITER = """
+import os, sys, time
+start, fd = time.monotonic(), os.open("/dev/null", os.O_WRONLY)
+for done in range(100000):
+    time.sleep(max(0, start + done / int(sys.argv[1]) - time.monotonic()))
+    os.write(fd, b"x")
+"""
+
+
+def test_prometheus_sums_the_known_rates_of_two_exporters(serve, tracepoints):
+    program = need("prometheus")
+    writers = [subprocess.Popen([sys.executable, "-c", PACED_WRITER, rate]) for rate in ("100", "300")]
+    targets = [f"127.0.0.1:{serve('-e', WRITES, '-p', writer.pid).port}" for writer in writers]
+    Path("config").write_text(json.dumps({"scrape_configs": [{
+        "job_name": "pmuscope", "scrape_interval": "250ms", "static_configs": [{"targets": targets}]}]}))
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    server = subprocess.Popen([program, "--config.file=config", "--storage.tsdb.path=data",
+                               f"--web.listen-address=127.0.0.1:{port}"], stderr=subprocess.DEVNULL)
+
+    def query(expression):
+        try:
+            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+            connection.request("GET", "/api/v1/query?query=" + urllib.parse.quote(expression))
+            return float(json.load(connection.getresponse())["data"]["result"][0]["value"][1])
+        except (OSError, ValueError, IndexError):
+            return None
+    try:
+        wait_until(lambda: query("count(pmuscope_events_total offset 6s)") == 2, "both are scraped")
+        assert query("sum(rate(pmuscope_events_total[6s]))") == pytest.approx(400, rel=0.05)
+    finally:
+        for process in (server, *writers):
+            process.kill()
+            process.wait()
