@@ -1,4 +1,5 @@
 /* Turns each candidate's result into readings of the measures. */
+#include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
 
@@ -35,15 +36,19 @@ static struct pms_error *find_measure(struct pms_comparison *comparison, const s
     pms_text_printf(&key, "%d%s", row->kind, row->subject);
     const char *const details[] = {row->scope, row->cgroup, row->pmu};
     for (size_t i = 0; i < PMS_LENGTH(details); i++)
-        if (details[i] && *details[i] && !pms_equal(details[i], "all"))
+        if (details[i] && *details[i] && !pms_equal_any_case(details[i], "all"))
             pms_text_printf(&key, " [%s]", details[i]);
     PMS_TRY(pms_text_check(&key));
+    struct pms_arena *arena = &comparison->arena;
+    const char *name = PMS_NEED(pms_arena_strndup(arena, key.bytes + 1, key.length - 1));
+    /* Names match in any letter case, but modifiers such as :h and :H differ. */
+    for (size_t i = 0; i < key.length && key.bytes[i] != ':'; i++)
+        key.bytes[i] = (char)tolower((unsigned char)key.bytes[i]);
     size_t id;
     PMS_TRY(pms_intern_add(&comparison->keys, key.bytes, key.length, &id));
     if (id == comparison->measures.count) {
-        struct pms_arena *arena = &comparison->arena;
         struct pms_measure made = {
-            .name = pms_intern_text(&comparison->keys, id) + 1,
+            .name = name,
             .subject = PMS_NEED(pms_arena_strdup(arena, row->subject)),
             .unit = PMS_NEED(pms_arena_strdup(arena, row->unit)),
             .kind = row->kind,

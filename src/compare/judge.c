@@ -85,6 +85,9 @@ static void judge(const struct pms_comparison *comparison, const struct pms_meas
         reading->reason = "one run shows no spread; save several with 'pmuscope stat -r 10'";
         return;
     }
+    /* A count or a time cannot fall below nothing. */
+    if (measure->kind != PMS_MEASURE_METRIC)
+        reading->change.low = PMS_MAX(reading->change.low, -1);
     double least_harm = measure->higher_is_better ? -reading->change.high : reading->change.low;
     double most_harm = measure->higher_is_better ? -reading->change.low : reading->change.high;
     reading->verdict = least_harm > 0  ? PMS_VERDICT_WORSE

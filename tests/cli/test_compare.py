@@ -118,6 +118,17 @@ def test_the_gate_needs_confidence(pmuscope, save, factor, status):
     pmuscope("compare", "--fail-above", "2%", "-e", "cycles", before, after, status=1)
 
 
+def test_a_count_cannot_fall_by_more_than_all(pmuscope, save):
+    files = save("a.json", {"cs": [10, 11, 9]}), save("b.json", {"cs": [0, 0, 30]})
+    other = measures(pmuscope.json("compare", *files))["cs"][1]
+    assert (other["change_low"], other["verdict"]) == (-1, "noise")
+
+
+def test_names_match_in_any_case(pmuscope, save):
+    files = save("a.json", {"Cycles": STEADY}), save("b.json", {"CYCLES": scaled(2)})
+    pmuscope("compare", "--fail-above", "2%", "-e", "cycles", *files, status=1)
+
+
 def test_without_instructions_cpu_time_is_judged(pmuscope, save):
     files = [save(name, {"page-faults": STEADY}) for name in ("a.json", "b.json")]
     document = pmuscope.json("compare", "--fail-above", "10000%", *files)
