@@ -79,7 +79,8 @@ struct pms_error *pms_catalog_event_pmus(struct pms_catalog *catalog, const char
 static struct pms_error *list_event(const struct pms_active_section *active, size_t at,
                                     struct pms_map *places, struct pms_table_events *events)
 {
-    struct pms_row row = pms_index_row(active->index, at);
+    struct pms_row row;
+    PMS_TRY(pms_section_row(active, at, &row));
     uint64_t slot = (uint64_t)active->index->keys[at] << 32;
     for (size_t place; (place = pms_map_get(places, slot)) != PMS_NONE; slot++) {
         if (pms_equal_any_case(events->items[place].name, row.name)) {

@@ -81,6 +81,38 @@ uint32_t pms_index_key(const char *name)
     return key;
 }
 
+static uint64_t mix(uint64_t check, uint64_t word)
+{
+    check = (check ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return check ^ check >> 32;
+}
+
+static uint64_t mix_bytes(uint64_t check, const char *bytes, size_t size)
+{
+    uint64_t word, last = 0;
+    for (check = mix(check, size); size >= sizeof(word);
+         bytes += sizeof(word), size -= sizeof(word)) {
+        memcpy(&word, bytes, sizeof(word));
+        check = mix(check, word);
+    }
+    memcpy(&last, bytes, size);
+    return mix(check, last);
+}
+
+uint64_t pms_row_check(const struct pms_row *row)
+{
+    uint64_t check = mix(mix(row->counters, 0), row->fixed_counters);
+    check = mix_bytes(check, (const char *)&row->scale, sizeof(row->scale));
+    check = mix_bytes(check, row->sysfs_name, strlen(row->sysfs_name));
+    return mix_bytes(check, row->value, strlen(row->value));
+}
+
+uint64_t pms_index_check(const void *bytes, size_t size)
+{
+    size_t header = sizeof(struct pms_index_header);
+    return mix_bytes(0, (const char *)bytes + header, size - header);
+}
+
 struct pms_row pms_index_row(const struct pms_index *index, size_t row)
 {
     const struct pms_index_row *stored = &index->rows[row];

@@ -49,6 +49,7 @@ struct pms_index_header {
     char magic[8];
     uint32_t version, size;
     uint64_t stamp; /* of the sources that it was made from */
+    uint64_t check; /* pms_index_check() of the whole, which is too slow for a start to verify */
     struct {
         uint32_t offset, count;
     } parts[PMS_INDEX_PARTS];
@@ -76,6 +77,7 @@ struct pms_index_row {
     uint8_t precise, grouping, per_package, deprecated;
     double scale;
     uint64_t period, counters, fixed_counters;
+    uint64_t check; /* pms_row_check() */
 };
 
 /* A view of bytes that it does not own. */
@@ -109,6 +111,12 @@ static inline const char *pms_index_string(const struct pms_index *index, uint32
 uint32_t pms_index_key(const char *name);
 
 struct pms_row pms_index_row(const struct pms_index *index, size_t row);
+
+/* A hash of all in a row that decides a count, so that damage cannot go by unseen. */
+uint64_t pms_row_check(const struct pms_row *row);
+
+/* A hash of all that follows the header. */
+uint64_t pms_index_check(const void *bytes, size_t size);
 
 /* The section's first row with this name and key, or PMS_NONE. */
 size_t pms_index_find(const struct pms_index *index, const struct pms_index_section *section,

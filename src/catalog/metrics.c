@@ -111,7 +111,8 @@ struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *g
         PMS_TRY(list_owners(catalog, active, &owners));
         PMS_FOR_EACH (owner, &owners) {
             PMS_FOR_EACH_ROW (at, active->section) {
-                struct pms_row row = pms_index_row(active->index, at);
+                struct pms_row row;
+                PMS_TRY(pms_section_row(active, at, &row));
                 PMS_TRY(offer(&choice, active, &row, *owner));
             }
         }

@@ -76,6 +76,17 @@ struct pms_error *pms_section_pmus(const struct pms_catalog *catalog,
     return NULL;
 }
 
+struct pms_error *pms_section_row(const struct pms_active_section *active, size_t number,
+                                  struct pms_row *row)
+{
+    *row = pms_index_row(active->index, number);
+    if (pms_row_check(row) == active->index->rows[number].check)
+        return NULL;
+    return pms_error_new(PMS_ERROR_INVALID,
+                         "the index of %s is damaged; `pmuscope tables list` mends it",
+                         pms_section_source(active));
+}
+
 struct pms_error *pms_search_next(struct pms_catalog *catalog, struct pms_search *search)
 {
     PMS_TRY(pms_catalog_load(catalog));
@@ -90,7 +101,7 @@ struct pms_error *pms_search_next(struct pms_catalog *catalog, struct pms_search
             PMS_TRY(pms_section_applies(catalog, active, search->pmu, &applies));
         if (applies) {
             search->found = active;
-            search->row = pms_index_row(active->index, row);
+            PMS_TRY(pms_section_row(active, row, &search->row));
         }
     }
     return NULL;

@@ -41,6 +41,10 @@ PMS_MUST_USE struct pms_error *pms_section_pmus(const struct pms_catalog *catalo
                                                 const struct pms_active_section *active,
                                                 size_t most, struct pms_pmus *pmus);
 
+/* An error if the row is damaged. */
+PMS_MUST_USE struct pms_error *pms_section_row(const struct pms_active_section *active,
+                                               size_t number, struct pms_row *row);
+
 /* The definitions of one name for one PMU, best first. Start with the first three fields. */
 struct pms_search {
     enum pms_row_kind kind;

@@ -62,6 +62,7 @@ static void put_row(struct compiler *compiler, const struct pms_row *row)
         .period = row->period,
         .counters = row->counters,
         .fixed_counters = row->fixed_counters,
+        .check = pms_row_check(row),
     };
     stored.name = put_string(compiler, row->name);
     stored.value = put_string(compiler, row->value);
@@ -137,6 +138,7 @@ static struct pms_error *join_parts(const struct compiler *compiler, struct pms_
     if (index->length > UINT32_MAX)
         return pms_error_new(PMS_ERROR_LIMIT, "the index would be larger than the limit of 4 GiB");
     header.size = index->length;
+    header.check = pms_index_check(index->bytes, index->length);
     memcpy(index->bytes, &header, sizeof(header));
     return NULL;
 }

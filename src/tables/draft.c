@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 #include "catalog/pattern.h"
+#include "tables/outline.h"
 
-size_t pms_draft_line(struct pms_table_draft *draft, struct pms_place place)
+/* Counts on from the place last asked for. */
+static size_t line_of(struct pms_table_draft *draft, struct pms_place place)
 {
     if (place.offset == PMS_NONE)
         return 0;
@@ -13,10 +15,13 @@ size_t pms_draft_line(struct pms_table_draft *draft, struct pms_place place)
         draft->counted = (struct pms_place){place.file, 0};
         draft->counted_lines = 0;
     }
-    while (draft->counted.offset < place.offset)
-        draft->counted_lines += place.file->bytes[draft->counted.offset++] == '\n';
-    while (draft->counted.offset > place.offset)
-        draft->counted_lines -= place.file->bytes[--draft->counted.offset] == '\n';
+    const char *at = place.file->bytes + PMS_MIN(place.offset, draft->counted.offset);
+    const char *end = place.file->bytes + PMS_MAX(place.offset, draft->counted.offset);
+    size_t between = 0;
+    for (; (at = memchr(at, '\n', end - at)); at++)
+        between++;
+    draft->counted_lines += place.offset > draft->counted.offset ? between : -between;
+    draft->counted = place;
     return draft->counted_lines + 1;
 }
 
@@ -32,7 +37,7 @@ struct pms_error *pms_draft_report(struct pms_table_draft *draft, struct pms_pla
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
-    struct pms_problem problem = {place, pms_draft_line(draft, place), severity,
+    struct pms_problem problem = {place, line_of(draft, place), severity,
                                   PMS_NEED(pms_arena_strdup(&draft->arena, message))};
     return pms_vector_push(&draft->problems, problem);
 }
@@ -135,19 +140,17 @@ static struct pms_error *check_selector(struct pms_selector selector)
     return selector.cpus ? pms_pattern_check(selector.cpus, strlen(selector.cpus)) : NULL;
 }
 
-static struct pms_error *check_formula(struct pms_table_draft *draft, const char *what,
-                                       const char *text)
+/* Empties a formula that does not parse, after a report. */
+static struct pms_error *check_formula(struct pms_table_draft *draft,
+                                       const struct pms_draft_row *metric, const char *key,
+                                       const char **text)
 {
-    struct pms_error *error = pms_expr_parse(text, &draft->formula);
-    return error ? pms_error_wrap(error, "the %s does not parse", what) : NULL;
-}
-
-static struct pms_error *check_row(struct pms_table_draft *draft, enum pms_row_kind kind,
-                                   struct pms_selector selector, const struct pms_row *row)
-{
-    PMS_TRY(check_name(row->name));
-    PMS_TRY(check_selector(selector));
-    return kind == PMS_ROW_METRIC ? check_formula(draft, "formula", row->value) : NULL;
+    struct pms_error *error = pms_expr_parse(*text, &draft->formula);
+    if (!error)
+        return NULL;
+    *text = "";
+    return pms_draft_refuse(draft, pms_place_of_key(metric->place, key), metric->row.name,
+                            pms_error_wrap(error, "%s does not parse", key));
 }
 
 static struct pms_error *report_duplicate(struct pms_table_draft *draft,
@@ -155,34 +158,31 @@ static struct pms_error *report_duplicate(struct pms_table_draft *draft,
                                           const struct pms_draft_row *again)
 {
     bool same = first->row.value == again->row.value;
-    /* Lines are counted from the last place asked for, and this one lies elsewhere. */
-    if (draft->problem_counts[same ? PMS_MISTAKE : PMS_LEFT_OUT] >= PMS_MAX_PROBLEMS ||
-        (same && !draft->thorough))
-        return NULL;
     return pms_draft_report(draft, again->place, same ? PMS_MISTAKE : PMS_LEFT_OUT,
                             "%s: duplicate name; the first definition is used, at %s:%zu",
-                            again->row.name, pms_path_name(first->place.file->path),
-                            pms_draft_line(draft, first->place));
+                            again->row.name, pms_path_name(first->place.file->path), first->line);
 }
 
 struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
                                     enum pms_row_kind kind, struct pms_selector selector,
                                     const struct pms_row *row, struct pms_place place)
 {
-    struct pms_draft_row added = {*row, place};
+    struct pms_draft_row added = {*row, place, line_of(draft, place)};
     struct pms_row *own = &added.row;
     const char **texts[] = {&own->name, &own->value, &own->brief,     &own->description,
                             &own->unit, &own->topic, &own->sysfs_name};
     for (size_t i = 0; i < PMS_LENGTH(texts); i++)
         PMS_TRY(keep(draft, texts[i]));
-    struct pms_error *fault = check_row(draft, kind, selector, own);
+    struct pms_error *fault = check_name(own->name) ?: check_selector(selector);
     if (fault)
         return pms_draft_refuse(draft, place, own->name, fault);
-    /* A metric is still of use without its threshold. */
-    if (kind == PMS_ROW_METRIC && *own->threshold &&
-        (fault = check_formula(draft, "threshold", own->threshold))) {
-        own->threshold = "";
-        PMS_TRY(pms_draft_refuse(draft, place, own->name, fault));
+    if (kind == PMS_ROW_METRIC) {
+        PMS_TRY(check_formula(draft, &added, "MetricExpr", &own->value));
+        if (!*own->value)
+            return NULL;
+        /* A metric is still of use without its threshold. */
+        if (*own->threshold)
+            PMS_TRY(check_formula(draft, &added, "MetricThreshold", &own->threshold));
     }
 
     size_t section;

@@ -39,6 +39,7 @@ struct pms_selector {
 struct pms_draft_row {
     struct pms_row row;
     struct pms_place place;
+    size_t line;
 };
 
 struct pms_draft_section {
@@ -121,9 +122,6 @@ PMS_MUST_USE struct pms_error *pms_draft_report_unknown(struct pms_table_draft *
 PMS_MUST_USE struct pms_error *pms_draft_refuse(struct pms_table_draft *draft,
                                                 struct pms_place place, const char *name,
                                                 struct pms_error *error);
-
-/* Counted from 1. */
-size_t pms_draft_line(struct pms_table_draft *draft, struct pms_place place);
 
 /* Appends "FILE:LINE: MESSAGE". */
 void pms_problem_format(const struct pms_table_draft *draft, const struct pms_problem *problem,

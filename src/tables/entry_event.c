@@ -224,6 +224,8 @@ static struct pms_error *add_filter(struct pms_entry *entry, const uint64_t *num
 {
     const char *filter = entry->values[PMS_KEY_FILTER];
     uint64_t value = numbers[PMS_KEY_FILTER_VALUE];
+    if (filter && (pms_equal(filter, "na") || pms_equal(filter, "null")))
+        filter = NULL;
     if (filter && !entry->from_intel)
         pms_text_printf(terms, ",%s", filter);
     else if (value && filter && pms_equal_any_case(filter, "Filter1"))
@@ -284,9 +286,10 @@ struct pms_error *pms_entry_event(struct pms_entry *entry, char pmu[PMS_LONGEST_
 
     if (pms_equal(pmu, "iio"))
         PMS_TRY(split_iio_umask(entry, numbers));
-    if (!*pmu || pms_starts_with(pmu, "cpu"))
+    bool core = !*pmu || pms_starts_with(pmu, "cpu");
+    if (core && (!entry->from_intel || row->fixed_counters || !numbers[PMS_KEY_EVENT_CODE]))
         correct_fixed_event(numbers, row);
-    else if (entry->from_intel)
+    else if (!core && entry->from_intel)
         PMS_TRY(adapt_intel_uncore(entry, pmu, numbers, row));
     PMS_TRY(write_terms(entry, numbers, terms));
     row->value = pms_text_string(terms);

@@ -140,6 +140,17 @@ static struct pms_error *write_system_table(const struct tree *tree, size_t numb
     return write_folder(tree, folder, &(struct pms_indexes){&number, 1});
 }
 
+/* perf reads a MIDR as a number, so a range of revisions becomes the first of them. */
+static void write_pattern(const char *pattern, struct pms_text *out)
+{
+    size_t before_revision = sizeof("0x00000000410fd49") - 1;
+    if (pms_starts_with(pattern, "0x") && strcspn(pattern, "[") == before_revision &&
+        pms_ends_with(pattern, "]"))
+        pms_text_printf(out, "%.*s%c", (int)before_revision, pattern, pattern[before_revision + 1]);
+    else
+        pms_text_add(out, pattern);
+}
+
 static struct pms_error *write_mapping(struct tree *tree, const struct pms_draft_mapping *first)
 {
     struct pms_export *export = tree->export;
@@ -164,9 +175,10 @@ static struct pms_error *write_mapping(struct tree *tree, const struct pms_draft
     PMS_TRY(pms_split(&export->arena, *first->cpus ? first->cpus : ".*", " ", &patterns));
     struct pms_text *mapfile;
     PMS_TRY(open_file(export, architecture, "mapfile.csv", &mapfile));
-    PMS_FOR_EACH (pattern, &patterns)
-        pms_text_printf(mapfile, "%s,v1,%s,core\n", *pattern,
-                        pms_path_name(tree->folders.items[id]));
+    PMS_FOR_EACH (pattern, &patterns) {
+        write_pattern(*pattern, mapfile);
+        pms_text_printf(mapfile, ",v1,%s,core\n", pms_path_name(tree->folders.items[id]));
+    }
     return pms_text_check(mapfile);
 }
 

@@ -28,7 +28,7 @@ struct import {
     struct pms_intern targets;        /* what the rows of mapfiles name */
     struct pms_indexes target_tables; /* PMS_NONE for one that is absent */
     struct json_tokener *tokener;
-    bool has_mapfile;
+    bool has_mapfile, any_named;
 };
 
 static void import_release(struct import *import)
@@ -155,7 +155,7 @@ static struct pms_error *read_named_file(struct import *import, size_t number, s
                                          const char *core_pmu)
 {
     const struct pms_source *source = &import->draft->sources->files.items[number];
-    import->files.items[number].named = true;
+    import->any_named = import->files.items[number].named = true;
     const struct pms_table_format *format = pms_table_format_of(source);
     struct pms_reader reader = {
         .file = source, .table = table, .core_pmu = core_pmu, .mapped = true};
@@ -239,8 +239,9 @@ static struct pms_error *is_for_every_cpu(struct import *import, const struct fo
                                           const struct pms_source *source, bool *applies)
 {
     const struct folder *tree = tree_of(import, source->path);
-    *applies =
-        !tree->mapfile || tree->mapfile->context || pms_equal(pms_path_name(folder->path), "sys");
+    /* A mapfile above what was given, and silent on all of it, is some other tree's. */
+    bool outside = !tree->mapfile || (tree->mapfile->context && !import->any_named);
+    *applies = outside || pms_equal(pms_path_name(folder->path), "sys");
     if (*applies || tree == folder)
         return NULL;
     return pms_draft_report(import->draft, (struct pms_place){source, PMS_NONE}, PMS_REMARK,
@@ -263,6 +264,9 @@ static struct pms_error *read_unnamed_files(struct import *import, const struct 
         bool applies = true;
         if (!format->names_its_cpus)
             PMS_TRY(is_for_every_cpu(import, folder, source, &applies));
+        /* A repository also has lists of other things, whose entries are not bad events. */
+        if (!applies && !strstr(source->bytes, "EventName") && !strstr(source->bytes, "MetricName"))
+            continue;
         bool alone = format->from_vendor || !applies || folder->files.count == 1;
         const char *name = alone ? source->path : folder->path;
         struct pms_reader reader = {.file = source, .table = shared, .core_pmu = "", .cpus = ""};

@@ -80,9 +80,11 @@ static struct pms_error *find_bare_name(const struct scope *scope, char *text, c
     /* The event may be the driver's, which only a machine with that PMU can tell. */
     PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
     PMS_TRY(pms_machine_match_pmus(scope->lint->machine, head, &pmus));
+    bool by_number = strstr(terms, "event=");
     const char *first = strsep(&terms, ",/");
-    bool checkable = pms_is_core_unit(head) || (pmus.count && pmus.items[0]->kind == PMS_PMU_UNCORE);
-    *name = checkable && *first && !strchr(first, '=') ? first : NULL;
+    bool checkable =
+        pms_is_core_unit(head) || (pmus.count && pmus.items[0]->kind == PMS_PMU_UNCORE);
+    *name = checkable && !by_number && *first && !strchr(first, '=') ? first : NULL;
     return NULL;
 }
 
@@ -96,7 +98,8 @@ static bool is_guarded(const struct pms_expr *formula, const char *text)
 
 static struct pms_error *check_name(const struct scope *scope, const char *text, bool *defined)
 {
-    PMS_TRY(is_defined(scope, text, defined));
+    if (!strchr(text, '/'))
+        PMS_TRY(is_defined(scope, text, defined));
     PMS_FREED char *copy = PMS_NEED(strdup(text));
     const char *name = NULL;
     PMS_TRY(find_bare_name(scope, copy, &name));

@@ -73,6 +73,9 @@ struct pms_error *pms_mapfile_read(struct pms_table_draft *draft, const struct p
         if (blank || *cells[CPUS] == '#' || is_header(cells) || (!begun && !*cells[TARGET]))
             continue;
         begun = true;
+        if (rows->count == PMS_MAX_MAPFILE_ROWS)
+            return pms_error_new(PMS_ERROR_LIMIT, "%s has more than the limit of %d rows",
+                                 file->path, PMS_MAX_MAPFILE_ROWS);
         struct pms_error *fault = read_row(cells, &row);
         PMS_TRY(fault ? pms_draft_refuse(draft, row.place, "this row", fault)
                       : pms_vector_push(rows, row));

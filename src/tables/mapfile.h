@@ -3,6 +3,8 @@
 
 #include "tables/draft.h"
 
+#define PMS_MAX_MAPFILE_ROWS 10000
+
 struct pms_mapfile_row {
     const char *cpus;
     const char *target; /* relative to the mapfile, without a slash at either end */

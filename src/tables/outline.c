@@ -1,5 +1,6 @@
 #include "tables/outline.h"
 
+#include <errno.h>
 #include <limits.h>
 
 static size_t skip_space(const char *text, size_t at)
@@ -155,8 +156,6 @@ static struct pms_error *report_syntax(struct pms_table_draft *draft, struct jso
                                        const struct pms_member *member)
 {
     enum json_tokener_error fault = json_tokener_get_error(tokener);
-    if (fault == json_tokener_success && pms_place_character(member->place) != 'n')
-        return pms_error_no_memory();
     size_t before = draft->problem_counts[PMS_LEFT_OUT];
     if (fault != json_tokener_error_depth)
         PMS_TRY(report_punctuation(draft, member->place, 0));
@@ -174,7 +173,13 @@ struct pms_error *pms_member_parse(struct pms_table_draft *draft, struct json_to
 {
     _Static_assert(PMS_MAX_SOURCE_BYTES <= INT_MAX, "json-c takes lengths as int");
     json_tokener_reset(tokener);
+    errno = 0;
     *value = json_tokener_parse_ex(tokener, member->place.file->bytes + member->place.offset,
                                    (int)(member->end - member->place.offset));
+    /* json-c has no error of its own for this, and may hand over part of the value. */
+    if (errno == ENOMEM) {
+        json_object_put(PMS_TAKE(*value));
+        return pms_error_no_memory();
+    }
     return *value ? NULL : report_syntax(draft, tokener, member);
 }

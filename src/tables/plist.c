@@ -1,5 +1,7 @@
 #include "tables/plist.h"
 
+#include <errno.h>
+
 enum { TRAILER_SIZE = 32, DATA = 0x4, ARRAY = 0xa, DICTIONARY = 0xd };
 
 /*
@@ -79,7 +81,10 @@ struct pms_error *pms_plist_parse(const struct pms_source *file, plist_t *root)
         return pms_error_new(PMS_ERROR_LIMIT,
                              "it is damaged, or past the limit of %d MiB in %d levels",
                              PMS_MAX_PLIST_BYTES >> 20, PMS_MAX_PLIST_DEPTH);
+    errno = 0;
     (binary ? plist_from_bin : plist_from_xml)(file->bytes, (uint32_t)file->size, root);
+    if (errno == ENOMEM)
+        return pms_error_no_memory();
     return *root ? NULL : pms_error_new(PMS_ERROR_INVALID, "it is damaged or cut short");
 }
 

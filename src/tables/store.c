@@ -215,6 +215,9 @@ static struct pms_error *map_index(const char *path, struct pms_loaded_index *lo
         void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (mapping == MAP_FAILED)
             return pms_error_system(errno, "cannot map %s", path);
+        /* A lookup reads a few pages, and a huge one would count in full as the process's memory.
+         */
+        madvise(mapping, status.st_size, MADV_NOHUGEPAGE);
         loaded->mapping = mapping;
         loaded->mapping_size = status.st_size;
     }
@@ -263,4 +266,15 @@ struct pms_error *pms_store_load(const char *folder, const char *name,
     }
     loaded->added = has_sources ? start.header.added : 0;
     return error;
+}
+
+struct pms_error *pms_store_load_verified(const char *folder, const char *name,
+                                          const struct pms_index *built_in,
+                                          struct pms_loaded_index *loaded)
+{
+    PMS_TRY(pms_store_load(folder, name, built_in, loaded));
+    const struct pms_index_header *header = loaded->mapping;
+    if (!header || header->check == pms_index_check(header, loaded->mapping_size))
+        return NULL;
+    return rebuild(folder, name, built_in, loaded);
 }

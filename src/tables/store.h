@@ -41,6 +41,11 @@ PMS_MUST_USE struct pms_error *pms_store_load(const char *folder, const char *na
                                               const struct pms_index *built_in,
                                               struct pms_loaded_index *loaded);
 
+/* The same, but it reads the whole index, and so finds damage anywhere in it. */
+PMS_MUST_USE struct pms_error *pms_store_load_verified(const char *folder, const char *name,
+                                                       const struct pms_index *built_in,
+                                                       struct pms_loaded_index *loaded);
+
 PMS_MUST_USE struct pms_error *pms_store_sources(const char *folder, const char *name,
                                                  struct pms_sources *sources);
 

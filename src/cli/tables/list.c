@@ -47,7 +47,8 @@ static struct pms_error *list_folder(struct listing *listing, const char *folder
         PMS_TRY(pms_store_origin(&listing->arena, folder, *name, &line.origin));
         PMS_SCOPED(pms_loaded_index_release) struct pms_loaded_index loaded = {0};
         PMS_OWNED(pms_error_free)
-        struct pms_error *fault = pms_store_load(folder, *name, &listing->built_in, &loaded);
+        struct pms_error *fault =
+            pms_store_load_verified(folder, *name, &listing->built_in, &loaded);
         if (fault)
             line.fault = PMS_NEED(pms_arena_strdup(&listing->arena, pms_error_message(fault)));
         PMS_TRY(add_line(listing, line, fault ? &(struct pms_index){0} : &loaded.index));

@@ -1,0 +1,1 @@
+unit_tests += ['tables/test_catalog', 'tables/test_pattern']

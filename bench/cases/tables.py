@@ -1,0 +1,32 @@
+"""Importing the kernel's tables, and what having them costs a start."""
+import subprocess
+import sys
+
+from harness import Bench, Command
+
+
+def run(bench: Bench) -> None:
+    tree = bench.kernel_tables
+    if not tree:
+        bench.skip("tables add", "PMUSCOPE_KERNEL_TABLES is not set")
+        return
+    added = {"XDG_DATA_HOME": str(bench.work / "kernel-tables")}
+    bare = {"XDG_DATA_HOME": str(bench.work / "no-tables")}
+    subprocess.run([bench.pmuscope, "tables", "add", tree], env=added, check=True,
+                   capture_output=True)
+
+    # perf converts its tables during its build, which must then compile and link them too.
+    converter = tree.parent / "jevents.py"
+    peers = {} if bench.quick or not converter.exists() else {"perf's jevents.py": Command(
+        [sys.executable, "-B", converter, "all", "all", tree, "/dev/null"])}
+    bench.compare("add the kernel's tables", Command([bench.pmuscope, "tables", "add", tree], added),
+                  peers, Command(["tar", "-cf", bench.work / "tables.tar", "-C", tree, "."]))
+    bench.compare("lint the kernel's tables",
+                  Command([bench.pmuscope, "tables", "lint", tree], bare, None), {})
+
+    encode = [bench.pmuscope, "encode", "--machine", bench.machines / "spr", "uops_issued.any"]
+    bench.compare("encode an added event, spr", Command(encode, added), {},
+                  Command([bench.pmuscope, "--version"]), 301)
+    stat = [bench.pmuscope, "stat", "--", "true"]
+    bench.compare("stat -- true with the kernel's tables; the floor is without", Command(stat, added),
+                  {}, Command(stat, bare), 301)
