@@ -1,10 +1,8 @@
-"""report, script and folded stacks beside perf, on a deep call tree and on real programs.
-
-PMUSCOPE_BENCH_LONG=1 adds 20 million samples, which take minutes to record and 2.4 GB of disk.
-"""
+"""report, script and folded stacks beside perf, on a deep call tree and on real programs."""
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import Sequence
 from harness import ROOT, Bench, Command, Word
 
 TREE_SAMPLES = 2_000_000
+REPEATS = 10
 PERIOD_NS = 20_000
 DWARF_PERIOD_NS = 250_000
 WORD_INDEX = ROOT / "tests/workloads/word_index.cc"
@@ -43,14 +42,14 @@ def record(bench: Bench, name: str, flags: Sequence[Word], workload: Sequence[Wo
         perf = next(iter(bench.perfs.values()))
         argv = [perf, "record", "-q", "--no-bpf-event", "-N", "-m", "512", "-e", "cpu-clock",
                 "-o", path.with_suffix(".part"), *flags, "--", *workload]
-        # The call tree runs until `timeout` ends it.
+        # The call tree runs until its limit of CPU time kills it.
         subprocess.run([str(word) for word in argv], cwd=bench.work, stdout=subprocess.DEVNULL)
         os.rename(path.with_suffix(".part"), path)
     return path
 
 
-def tree_for(samples: int, period_ns: int = PERIOD_NS) -> list[Word]:
-    return ["timeout", f"{samples * period_ns / 1e9}", "./tree", 10**12]
+def tree_for(samples: int) -> list[Word]:
+    return ["prlimit", f"--cpu={samples * PERIOD_NS // 10**9}", "./tree", 10**12]
 
 
 def size_of(bench: Bench, path: Path) -> str:
@@ -80,15 +79,21 @@ def compare_views(bench: Bench, label: str, name: str, workload: Sequence[Word],
 
 
 def show_scaling(bench: Bench) -> None:
-    """Ten times the samples. perf is left out: it would take five minutes."""
-    period = PERIOD_NS // 2
-    path = record(bench, "tree-long", ["-c", period, "-g"], tree_for(10 * TREE_SAMPLES, period))
-    size = size_of(bench, path)
+    """The call tree's records ten times over. perf is left out: it would take minutes."""
+    whole = (bench.work / "tree-chains.data").read_bytes()
+    start, size = struct.unpack_from("<QQ", whole, 40)
+    path = bench.work / "tree-repeated.data"
+    with path.open("wb") as file:
+        # The data's new size, and no sections after it.
+        file.write(whole[:48] + struct.pack("<Q48x", REPEATS * size) + whole[104:start])
+        file.writelines([whole[start:start + size]] * REPEATS)
+    label = f"call tree repeated, {size_of(bench, path)} samples"
     for work, args in {"flat report": ["report", "--no-children", "-g", "none"],
                        "call-graph report": ["report"],
-                       "folded stacks": ["flamegraph", "--folded"]}.items():
-        bench.compare(f"{work}, call tree, {size} samples",
-                      Command([bench.pmuscope, *args, "-i", path]), {})
+                       "folded stacks": ["flamegraph", "--folded"],
+                       "script with call chains": ["script"]}.items():
+        bench.compare(f"{work}, {label}", Command([bench.pmuscope, *args, "-i", path]), {}, runs=1)
+    path.unlink()
 
 
 def run(bench: Bench) -> None:
@@ -109,5 +114,5 @@ def run(bench: Bench) -> None:
                      ["./word_index", 500 // part])
     versus(bench, "DWARF unwinding and source lines, threaded C++", "report", "--stdio", "--sort",
            "sym,srcline", "-i", unwound)
-    if os.environ.get("PMUSCOPE_BENCH_LONG"):
+    if not bench.quick:
         show_scaling(bench)
