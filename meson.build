@@ -59,7 +59,39 @@ import('pkgconfig').generate(
 # For the programs of this tree that use the library as an installed one would.
 public_library = declare_dependency(link_with: libpmuscope, include_directories: 'include')
 
-executable('pmuscope', front_sources, dependencies: cli, install: true)
+front_lib = static_library('front', front_sources, dependencies: counting)
+lean = (
+  get_option('lean')
+  and get_option('b_sanitize') == 'none'
+  and cc.links('int main(void) { return 0; }', args: ['-static-pie', '-Wl,-u,json_object_put', '-ljson-c'])
+)
+if lean
+  # An archive of its own, so that meson does not pass on the shared libraries of the others.
+  lean_lib = static_library(
+    'lean',
+    objects: library_objects + [cli_lib.extract_all_objects(recursive: false)],
+  )
+  executable(
+    'pmuscope',
+    lean_sources,
+    objects: [
+      front_lib.extract_all_objects(recursive: false),
+      main_lib.extract_all_objects(recursive: false),
+    ],
+    include_directories: includes,
+    dependencies: json_c.partial_dependency(compile_args: true),
+    link_with: lean_lib,
+    link_args: ['-static-pie', '-ljson-c'],
+    install: true,
+  )
+endif
+executable(
+  lean ? 'pmuscope-tables' : 'pmuscope',
+  link_whole: front_lib,
+  dependencies: cli,
+  install: true,
+  install_dir: lean ? libexec : get_option('bindir'),
+)
 foreach name, sources : helper_sources
   executable(
     'pmuscope-' + name,

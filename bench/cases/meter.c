@@ -65,7 +65,7 @@ static void time_pmuscope(void)
 {
     struct pms_meter *meter;
     double values[EVENTS], opening = now();
-    require(!pms_meter_open("page-faults,minor-faults,major-faults,alignment-faults", &meter));
+    require(!pms_meter_open("page-faults,minor-faults,major-faults,cpu-migrations", &meter));
     printf("%.12f\n", now() - opening);
     pms_meter_start(meter);
     PRINT_TIME(pms_meter_read(meter, values, EVENTS));
@@ -79,8 +79,7 @@ static void time_pmuscope(void)
 static void time_bare(void)
 {
     static const unsigned configs[] = {PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MIN,
-                                       PERF_COUNT_SW_PAGE_FAULTS_MAJ,
-                                       PERF_COUNT_SW_ALIGNMENT_FAULTS};
+                                       PERF_COUNT_SW_PAGE_FAULTS_MAJ, PERF_COUNT_SW_CPU_MIGRATIONS};
     long long values[3 + EVENTS];
     int leader = -1;
     double opening = now();
@@ -106,7 +105,7 @@ static void time_papi(void)
 {
 #ifdef PAPI_VER_CURRENT
     static const char *const names[] = {"perf::PAGE-FAULTS", "perf::MINOR-FAULTS",
-                                        "perf::MAJOR-FAULTS", "perf::ALIGNMENT-FAULTS"};
+                                        "perf::MAJOR-FAULTS", "perf::CPU-MIGRATIONS"};
     long long values[EVENTS];
     int set = PAPI_NULL;
     double opening = now();

@@ -27,7 +27,10 @@ PMS_API struct pms_error *pms_meter_open(const char *names, struct pms_meter **m
 /* These three neither allocate nor lock. Counts add up over any number of starts and stops. */
 PMS_API void pms_meter_start(struct pms_meter *meter);
 PMS_API void pms_meter_stop(struct pms_meter *meter);
-/* The counts so far, started or not, of the first `count` events in the order they were named. */
+/*
+ * The counts so far, started or not, of the first `count` events in the order they were named.
+ * NaN is an event that has not been counted, as before the first start.
+ */
 PMS_API void pms_meter_read(struct pms_meter *meter, double *values, size_t count);
 
 /* Sets the counts back to 0, and stops the meter. */

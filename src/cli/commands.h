@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/error.h"
 
 /* argv[0] is the command's name. Returns the exit status. */
 typedef int command_main(int argc, char **argv);
@@ -23,3 +23,9 @@ struct command {
 
 /* Ends with an entry without a name. */
 extern const struct command commands[];
+
+/* Becomes pmuscope-HELPER, and returns only if that fails. */
+PMS_NEW_ERROR struct pms_error *cli_run_helper(const char *helper, char **argv);
+
+/* See lean.c. */
+__attribute__((weak)) struct pms_error *cli_hand_over_if_needed(char **argv);

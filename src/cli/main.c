@@ -17,24 +17,29 @@ static int print_usage(FILE *stream, int status)
 }
 
 /* Helpers lie beside this executable in a build, and in libexec once installed. */
-static int run_helper(const struct command *command, char **argv)
+struct pms_error *cli_run_helper(const char *helper, char **argv)
 {
     char self[PATH_MAX] = "", path[PATH_MAX + 64];
     char *slash =
         readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? strrchr(self, '/') : NULL;
-    if (!command->helper || (slash && pms_ends_with(slash, command->helper)))
-        return cli_fail(pms_error_new(PMS_ERROR_UNSUPPORTED, "'%s' is not part of this executable",
-                                      command->name));
     if (slash)
         *slash = '\0';
     const char *const folders[] = {"", "/../libexec/pmuscope"};
     for (size_t i = 0; slash && i < PMS_LENGTH(folders); i++) {
-        snprintf(path, sizeof(path), "%s%s/pmuscope-%s", self, folders[i], command->helper);
+        snprintf(path, sizeof(path), "%s%s/pmuscope-%s", self, folders[i], helper);
         execv(path, argv);
     }
-    snprintf(path, sizeof(path), PMS_LIBEXEC "/pmuscope-%s", command->helper);
+    snprintf(path, sizeof(path), PMS_LIBEXEC "/pmuscope-%s", helper);
     execv(path, argv);
-    return cli_fail(pms_error_system(errno, "cannot run %s", path));
+    return pms_error_system(errno, "cannot run %s", path);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    if (!command->main)
+        return cli_fail(cli_run_helper(command->helper, argv));
+    struct pms_error *error = cli_hand_over_if_needed ? cli_hand_over_if_needed(argv) : NULL;
+    return error ? cli_fail(error) : command->main(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)
@@ -53,7 +58,7 @@ int main(int argc, char **argv)
     struct pms_suggestion nearest = {.typed = argv[1]};
     for (const struct command *command = commands; command->name; command++) {
         if (pms_equal(command->name, argv[1]))
-            return command->main ? command->main(argc - 1, argv + 1) : run_helper(command, argv);
+            return run(command, argc, argv);
         pms_suggestion_offer(&nearest, command->name);
     }
     if (nearest.best[0])

@@ -9,6 +9,7 @@ shared_cli_sources = files(
   'target.c',
   'wanted.c',
 )
+lean_sources = files('lean.c')
 front_sources = []
 analyse_sources = []
 compare_sources = []

@@ -90,7 +90,11 @@ void pms_escape_html(struct pms_text *out, const char *string)
 
 void pms_escape_markdown(struct pms_text *out, const char *string)
 {
-    escape(out, string, "<>&|\\`*_[]~#@$", replace_in_markup);
+    /* Between two letters or digits an underscore is inert. */
+    bool inert = true;
+    for (const char *at = string; (at = strchr(at, '_')); at++)
+        inert &= at > string && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
+    escape(out, string, &"_<>&|\\`*[]~#@$"[inert], replace_in_markup);
 }
 
 static void replace_in_csv(struct pms_text *out, unsigned char byte)
