@@ -92,6 +92,7 @@ struct pms_expr_name {
     const char *text; /* without escapes, and with pmu@terms@ as pmu/terms/ */
     enum pms_literal literal;
     struct pms_view view;
+    bool is_factor;    /* it stands right beside a * or a / */
     size_t start, end; /* where it stands in the formula, in bytes */
 };
 

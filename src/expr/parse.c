@@ -252,6 +252,17 @@ static struct pms_error *parse_operand(struct parser *parser)
     }
 }
 
+static void mark_factors(struct pms_expr *expr, const struct pms_step *step)
+{
+    if (step->operation != PMS_OP_MULTIPLY && step->operation != PMS_OP_DIVIDE)
+        return;
+    for (unsigned i = 0; i < 2; i++) {
+        const struct pms_step *operand = &expr->steps.items[step->operands[i]];
+        if (operand->operation == PMS_OP_INPUT)
+            expr->names.items[operand->operands[0]].is_factor = true;
+    }
+}
+
 static struct pms_error *parse_binary(struct parser *parser, unsigned lowest)
 {
     PMS_TRY(parse_operand(parser));
@@ -261,6 +272,7 @@ static struct pms_error *parse_binary(struct parser *parser, unsigned lowest)
         advance(parser);
         PMS_TRY(parse_binary(parser, precedence + 1));
         step.operands[1] = last_step(parser);
+        mark_factors(parser->expr, &step);
         PMS_TRY(emit(parser, step));
     }
     return NULL;

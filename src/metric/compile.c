@@ -93,6 +93,24 @@ static struct pms_error *mean_event(struct compiler *compiler, const struct sett
     return mean_input(compiler, input, step);
 }
 
+/* Tables divide by the machine's size to get a mean, so there a scope has its own size. */
+static bool is_size(const struct setting *setting, const struct pms_expr_name *name)
+{
+    return name->kind == PMS_NAME_LITERAL && name->is_factor && setting->place == IN_TABLE &&
+           name->literal >= PMS_LITERAL_NUM_CPUS_ONLINE &&
+           name->literal <= PMS_LITERAL_NUM_PACKAGES;
+}
+
+static struct pms_error *mean_size(struct compiler *compiler, const struct setting *setting,
+                                   enum pms_literal literal, size_t *step)
+{
+    for (enum pms_literal size = PMS_LITERAL_NUM_CPUS_ONLINE; size <= PMS_LITERAL_NUM_PACKAGES;
+         size++)
+        PMS_TRY(compiler->source->literal(compiler->source, size, NULL,
+                                          &compiler->metrics->sizes[size]));
+    return mean_input(compiler, (struct pms_input){PMS_INPUT_SIZE, setting->view, literal}, step);
+}
+
 static struct pms_error *mean_literal(struct compiler *compiler, const struct setting *setting,
                                       const struct pms_expr_name *name, size_t *step)
 {
@@ -100,6 +118,8 @@ static struct pms_error *mean_literal(struct compiler *compiler, const struct se
     PMS_TRY(compiler->source->literal(compiler->source, name->literal, setting->core, &value));
     if (__builtin_isnan(value))
         return mean_nothing(compiler, name->text, "is not known for this machine", step);
+    if (is_size(setting, name))
+        return mean_size(compiler, setting, name->literal, step);
     return pms_program_number(&compiler->metrics->program, value, step);
 }
 
@@ -243,7 +263,8 @@ static struct pms_error *mean(struct compiler *compiler, const struct chain *cha
     if (namesake)
         return mean_event(compiler, &setting, name->text, false, step);
     size_t id, core_requests = compiler->core_requests;
-    PMS_TRY(intern_key(compiler, &compiler->meanings, &setting, (char)name->kind, name->text, &id));
+    char kind = (char)(is_size(&setting, name) ? 's' : name->kind);
+    PMS_TRY(intern_key(compiler, &compiler->meanings, &setting, kind, name->text, &id));
     if (id == compiler->steps.count)
         PMS_TRY(pms_vector_push(&compiler->steps, PMS_NONE));
     *step = compiler->steps.items[id];

@@ -60,7 +60,7 @@ static const char *explain_division(const struct pms_metrics *metrics,
                                     struct pms_arena *arena)
 {
     const struct pms_operand *operand = operand_at(formula, divisor);
-    if (!operand)
+    if (!operand || operand->use == PMS_NONE)
         return "its formula divides by zero";
     return pms_arena_printf(arena, "its formula divides by %s, which is zero",
                             metrics->events.items[operand->input.subject].name);

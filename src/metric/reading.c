@@ -82,12 +82,34 @@ static size_t find_scope(const struct pms_scopes *scopes, int number)
     return PMS_NONE;
 }
 
+/* A scope's share of the machine's sockets, dies, cores or CPUs. */
+static struct pms_reading read_size(const double *sizes, const struct pms_input *input,
+                                    const struct pms_metric_inputs *inputs)
+{
+    enum pms_scope_kind kind = pms_view_kind(input->view, inputs->kind);
+    double whole = sizes[input->subject], parts = 1;
+    if (kind == PMS_SCOPE_SOCKET)
+        parts = sizes[PMS_LITERAL_NUM_PACKAGES];
+    /* The others count uncore devices, and the scope that has one has all those of its die. */
+    else if (kind == PMS_SCOPE_DIE ||
+             (kind > PMS_SCOPE_THREAD && input->subject != PMS_LITERAL_NUM_CPUS_ONLINE))
+        parts = sizes[PMS_LITERAL_NUM_DIES];
+    else if (kind > PMS_SCOPE_THREAD && inputs->scopes[kind])
+        parts = (double)inputs->scopes[kind]->list.count;
+    if (!(parts >= 1))
+        return problem(PMS_READ_ABSENT, NULL);
+    double share = PMS_MAX(whole / parts, 1);
+    return (struct pms_reading){input->view.inverse ? whole - share : share, 1};
+}
+
 struct pms_reading pms_operand_read(const struct pms_metrics *metrics,
                                     const struct pms_operand *operand,
                                     const struct pms_metric_inputs *inputs, size_t scope)
 {
     if (operand->input.kind == PMS_INPUT_METRIC)
         return (struct pms_reading){metrics->entries.items[operand->input.subject].outcome, 1};
+    if (operand->input.kind == PMS_INPUT_SIZE)
+        return read_size(metrics->sizes, &operand->input, inputs);
     if (operand->use == PMS_NONE)
         return problem(PMS_READ_ABSENT, NULL);
     const struct pms_metric_event *event = &metrics->events.items[operand->input.subject].found;
@@ -113,6 +135,8 @@ const char *pms_reading_explain(const struct pms_metrics *metrics,
     const struct pms_input *input = &operand->input;
     if (input->kind == PMS_INPUT_ABSENT)
         return pms_intern_text(&metrics->texts, input->subject);
+    if (input->kind == PMS_INPUT_SIZE)
+        return "the number of sockets or dies is not known";
     const struct pms_wanted_event *event = &metrics->events.items[input->subject];
     const struct pms_count *failed = reading->failed;
     const char *place = input->view.anchor == PMS_VIEW_DIE      ? "die"

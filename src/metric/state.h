@@ -21,6 +21,7 @@ struct pms_input {
         PMS_INPUT_VALUE,   /* a count as it is shown */
         PMS_INPUT_SOURCES,
         PMS_INPUT_METRIC, /* the outcome of an entry, for a threshold */
+        PMS_INPUT_SIZE,   /* `subject` is #num_cores or its like, of which a scope has a share */
         PMS_INPUT_ABSENT, /* `subject` is the reason, in `texts` */
     } kind;
     struct pms_view view;
@@ -74,7 +75,8 @@ struct pms_metrics {
     struct pms_intern inputs; /* of struct pms_input */
     struct pms_intern texts;
     unsigned scope_kinds;
-    double *values; /* for each step; NULL until bound */
+    double sizes[PMS_LITERALS]; /* of the machine, if any input is one */
+    double *values;             /* for each step; NULL until bound */
     struct pms_arena arena;
 };
 

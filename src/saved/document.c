@@ -6,7 +6,8 @@
 static uint64_t member_count(json_object *object, const char *key)
 {
     json_object *member = pms_member(object, key, json_type_int);
-    return member ? json_object_get_uint64(member) : 0;
+    return member ? json_object_get_uint64(member)
+                  : pms_saved_round(pms_member_real(object, key, 0));
 }
 
 static bool member_flag(json_object *object, const char *key)

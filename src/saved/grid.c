@@ -29,6 +29,9 @@ static int compare_parts(const void *left, const void *right)
 
 static struct pms_error *enter_scope(struct pms_grid_view *view, const char *label, size_t *scope)
 {
+    *scope = view->scopes.list.count - 1;
+    if (view->scopes.list.count && pms_equal(pms_vector_last(&view->scopes.list)->label, label))
+        return NULL;
     PMS_TRY(pms_intern_add(&view->labels, label, strlen(label), scope));
     if (*scope < view->scopes.list.count)
         return NULL;
@@ -149,7 +152,7 @@ static struct pms_error *fill_own_view(struct pms_grid *grid, const struct pms_r
     /* The scope "unknown" comes last. */
     for (int pass = 0; pass < 2; pass++)
         PMS_FOR_EACH (row, &result->counts)
-            if (pms_equal(row->scope, "unknown") == pass)
+            if ((*row->scope == 'u' && pms_equal(row->scope, "unknown")) == pass)
                 PMS_TRY(add_row(grid, view, row, cgroup));
     PMS_TRY(size_cells(grid, view));
     sum_parts(grid, view, from_perf);

@@ -7,10 +7,10 @@
 /* Moves past a prefix and the number after it, if they come next. */
 static bool take(const char **text, const char *prefix, int *number)
 {
-    size_t length = strlen(prefix);
-    if (strncasecmp(*text, prefix, length) != 0)
-        return false;
-    const char *digits = *text + length;
+    const char *digits = *text;
+    for (; *prefix; prefix++, digits++)
+        if (*digits != *prefix)
+            return false;
     char first = digits[*digits == '-'];
     if (first < '0' || first > '9')
         return false;

@@ -119,6 +119,12 @@ static bool encodes_alike(const struct pms_matcher *matcher, const struct pms_sa
     if (!wanted || column->resolved == PMS_NONE)
         return false;
     const struct pms_event *saved = &matcher->events.events.items[column->resolved];
+    if (!saved->encoding_count || !wanted->encoding_count)
+        return false;
+    /* A quick way out, since an uncore event has one number on all its PMUs. */
+    if (saved->encodings->pmu->kind == PMS_PMU_UNCORE &&
+        saved->encodings->config[0] != wanted->encodings->config[0])
+        return false;
     size_t parts = 0;
     for (size_t i = 0; i < saved->encoding_count; i++) {
         struct pms_encoding *encoding = &saved->encodings[i];

@@ -7,6 +7,7 @@ counting_sources += files(
   'label.c',
   'match.c',
   'number.c',
+  'perf_json.c',
   'replay.c',
   'saved.c',
   'separated.c',

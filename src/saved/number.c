@@ -1,4 +1,6 @@
 /* Numbers as perf prints them in any locale, and as spreadsheets save them again. */
+#include <float.h>
+
 #include "base/parse.h"
 #include "saved/reader.h"
 
@@ -17,20 +19,37 @@ static size_t count_digits(const char *text)
     return count;
 }
 
+/* The usual case, in which the digits and the power of ten are exact, and so is their quotient. */
+static bool parse_plain(const char *text, double *value)
+{
+    uint64_t digits = 0, divisor = 1;
+    const char *at = text;
+    for (; is_digit(*at); at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    size_t length = (size_t)(at - text);
+    if (*at == '.' || *at == ',') {
+        at++;
+        const char *rest = at + count_digits(at), *end = rest;
+        while (end > at && end[-1] == '0')
+            end--;
+        for (; at < end; at++, length++, divisor *= 10)
+            digits = digits * 10 + (uint64_t)(*at - '0');
+        at = rest;
+    }
+    *value = (double)digits / (double)divisor;
+    return !*at && length <= DBL_DIG;
+}
+
 bool pms_saved_parse_decimal(const char *text, double *value)
 {
-    size_t length = count_digits(text);
-    if (length && length < 16 && !text[length]) {
-        int64_t whole = 0;
-        while (*text)
-            whole = whole * 10 + (*text++ - '0');
-        *value = (double)whole;
+    if (!is_digit(*text))
+        return false;
+    if (parse_plain(text, value))
         return true;
-    }
     char copy[LONGEST_NUMBER + 1];
-    length = strspn(text, "0123456789.,eE+-");
+    size_t length = strspn(text, "0123456789.,eE+-");
     const char *rest = text + length + strspn(text + length, " ");
-    if (!is_digit(*text) || length > LONGEST_NUMBER || rest[*rest == '%'])
+    if (length > LONGEST_NUMBER || rest[*rest == '%'])
         return false;
     for (size_t i = 0; i < length; i++)
         copy[i] = (char)(text[i] == ',' ? '.' : text[i]);
@@ -86,6 +105,8 @@ bool pms_saved_parse_value(const char *text, bool whole, bool comma_separated,
         count->value = PMS_UNKNOWN;
         return unsupported || pms_equal_any_case(text, "<not counted>");
     }
+    if (!is_digit(*text))
+        return false;
     const char *mark = grouping_mark(text, whole, comma_separated);
     count->status = PMS_COUNTED;
     if (strchr(text, '%'))
@@ -94,7 +115,7 @@ bool pms_saved_parse_value(const char *text, bool whole, bool comma_separated,
                  : pms_saved_parse_decimal(text, &count->value);
 }
 
-static uint64_t to_count(double value)
+uint64_t pms_saved_round(double value)
 {
     return value >= 0 && value < 0x1p63 ? (uint64_t)(value + 0.5) : 0;
 }
@@ -104,9 +125,9 @@ void pms_saved_set_coverage(struct pms_count *count, double running_ns, double p
     if (count->status != PMS_COUNTED)
         return;
     count->coverage = PMS_MAX(PMS_MIN(percent, 100), 0) / 100;
-    count->running_ns = to_count(running_ns);
-    count->enabled_ns = count->coverage > 0 ? to_count(running_ns / count->coverage) : 0;
+    count->running_ns = pms_saved_round(running_ns);
+    count->enabled_ns = count->coverage > 0 ? pms_saved_round(running_ns / count->coverage) : 0;
     /* perf prints the estimate alone, so this is what the counter must have read. */
-    count->raw =
-        to_count(count->value * count->coverage * (pms_equal(count->unit, "msec") ? 1e6 : 1));
+    count->raw = pms_saved_round(count->value * count->coverage *
+                                 (pms_equal(count->unit, "msec") ? 1e6 : 1));
 }

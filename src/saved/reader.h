@@ -73,6 +73,9 @@ bool pms_saved_parse_value(const char *text, bool whole, bool comma_separated,
 /* A number with a decimal point or comma, and perhaps a % after it. */
 bool pms_saved_parse_decimal(const char *text, double *value);
 
+/* 0 for what is no count. */
+uint64_t pms_saved_round(double value);
+
 /* Sets the coverage and both times from perf's two columns. */
 void pms_saved_set_coverage(struct pms_count *count, double running_ns, double percent);
 

@@ -20,6 +20,7 @@ PMS_MUST_USE struct pms_error *pms_replay_new(const struct pms_saved *saved,
                                               struct pms_metrics *metrics,
                                               struct pms_replay **replay);
 void pms_replay_free(struct pms_replay *replay);
+PMS_DEFINE_OWNED(struct pms_replay, pms_replay_free)
 
 /* The same counts with the selected metrics in the place of the saved ones, until the next call. */
 PMS_MUST_USE struct pms_error *pms_replay_evaluate(struct pms_replay *replay,

@@ -73,9 +73,9 @@ bool pms_saved_take_line(struct pms_saved *saved)
     if (saved->at >= saved->contents.length)
         return false;
     const char *start = saved->contents.bytes + saved->at;
-    size_t length = strcspn(start, "\r\n"), indent = strspn(start, " ");
+    size_t length = strcspn(start, "\r\n"), indent = *start == ' ' ? strspn(start, " ") : 0;
     /* Files that were joined keep their marks. */
-    if (pms_starts_with(start, byte_order_mark))
+    if (*start == *byte_order_mark && pms_starts_with(start, byte_order_mark))
         indent = strlen(byte_order_mark);
     saved->line_start = saved->at;
     saved->at += length + 1;
@@ -121,8 +121,8 @@ struct pms_error *pms_saved_add_count(struct pms_saved *saved, struct pms_count 
 /* Where it does not merge PMUs, perf writes "hif_rd [ali_drw_21000]". */
 static struct pms_error *split_off_pmu(struct pms_saved *saved, struct pms_count *count)
 {
-    const char *bracket = pms_ends_with(count->event, "]") ? strstr(count->event, " [") : NULL;
-    if (!bracket)
+    const char *bracket = strstr(count->event, " [");
+    if (!bracket || !pms_ends_with(bracket, "]"))
         return NULL;
     struct pms_arena *arena = &saved->result.arena;
     count->pmu = PMS_NEED(pms_arena_strndup(arena, bracket + 2, strlen(bracket) - 3));
@@ -148,7 +148,8 @@ struct pms_error *pms_saved_add_perf_row(struct pms_saved *saved, struct pms_per
 
 bool pms_saved_run_ends(const struct pms_saved *saved)
 {
-    return saved->result.counts.count && pms_starts_with(saved->line.bytes, "# started on");
+    return saved->result.counts.count && *saved->line.bytes == '#' &&
+           pms_starts_with(saved->line.bytes, "# started on");
 }
 
 /* Skips titles, and the workload's own output, up to the first line that shows the form. */
@@ -169,38 +170,30 @@ static struct pms_error *recognise(struct pms_saved *saved)
     return pms_text_check(&saved->line);
 }
 
-struct ranked_count {
-    size_t rank;
-    struct pms_count count;
-};
-
-static int compare_ranks(const void *a, const void *b)
-{
-    return PMS_COMPARE(((const struct ranked_count *)a)->rank,
-                       ((const struct ranked_count *)b)->rank);
-}
-
 /* perf lists CPUs and threads event by event; a result lists events scope by scope. */
 static struct pms_error *order_by_scope(struct pms_result *result)
 {
-    PMS_SCOPED(pms_map_release) struct pms_map first_rows = {0};
+    PMS_SCOPED(pms_map_release) struct pms_map scopes = {0};
     size_t count = result->counts.count;
-    PMS_FREED struct ranked_count *ranked = PMS_NEED(calloc(count, sizeof(*ranked)));
-    bool ordered = true;
+    PMS_FREED size_t *scope_of = PMS_NEED(calloc(count, sizeof(size_t)));
+    PMS_FREED size_t *places = PMS_NEED(calloc(count + 1, sizeof(size_t)));
     for (size_t i = 0; i < count; i++) {
         const struct pms_count *row = &result->counts.items[i];
         uint64_t key = pms_hash_mix((uintptr_t)row->cgroup) ^ (uintptr_t)row->scope;
-        size_t first = pms_map_get(&first_rows, key);
-        if (first == PMS_NONE)
-            PMS_TRY(pms_map_put(&first_rows, key, first = i));
-        ranked[i] = (struct ranked_count){first * count + i, *row};
-        ordered &= !i || ranked[i - 1].rank < ranked[i].rank;
+        scope_of[i] = pms_map_get(&scopes, key);
+        if (scope_of[i] == PMS_NONE) {
+            scope_of[i] = scopes.count;
+            PMS_TRY(pms_map_put(&scopes, key, scope_of[i]));
+        }
+        places[scope_of[i] + 1]++;
     }
-    if (ordered)
-        return NULL;
-    qsort(ranked, count, sizeof(*ranked), compare_ranks);
+    for (size_t scope = 1; scope < scopes.count; scope++)
+        places[scope] += places[scope - 1];
+    PMS_TRY(pms_vector_reserve(&result->counts, count));
+    struct pms_count *rows = result->counts.items,
+                     *copy = memcpy(rows + count, rows, count * sizeof(*rows));
     for (size_t i = 0; i < count; i++)
-        result->counts.items[i] = ranked[i].count;
+        rows[places[scope_of[i]]++] = copy[i];
     return NULL;
 }
 

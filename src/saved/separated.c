@@ -3,6 +3,9 @@
  * perf quotes nothing, so an event may hold the separator:
  *   [time] [scope [cpus]] value unit event [cgroup] [variance] running percent [metric unit]
  */
+#include <ctype.h>
+
+#include "base/cpuset.h"
 #include "base/parse.h"
 #include "saved/label.h"
 #include "saved/reader.h"
@@ -38,12 +41,12 @@ static struct pms_error *cut_line(struct pms_saved *saved, const char *separator
     size_t length = strlen(separator);
     saved->fields.count = 0;
     for (char *field = saved->line.bytes, *end; field; field = end ? end + length : NULL) {
-        if (*separator != ' ')
-            field += strspn(field, " ");
+        while (*field == ' ' && *separator != ' ')
+            field++;
         char *rest = field;
         if (*field == '"' && strchr(field + 1, '"'))
             rest = unquote(field);
-        else if (!strncasecmp(field, "<not ", strlen("<not ")))
+        else if (*field == '<' && !strncasecmp(field, "<not ", strlen("<not ")))
             rest = strchrnul(field, '>');
         end = length == 1 ? strchr(rest, *separator) : strstr(rest, separator);
         if (end)
@@ -95,7 +98,7 @@ static bool find_times(const struct fields *fields, struct layout *layout)
     for (layout->times = layout->event + 1; layout->times < fields->count; layout->times++) {
         size_t at = layout->times;
         /* The variance of repeated runs, which a decimal comma may have cut in two. */
-        if (at + 1 < fields->count && pms_ends_with(fields->items[at + 1], "%") &&
+        if (at + 1 < fields->count && strchr(fields->items[at + 1], '%') &&
             at + 3 < fields->count && strlen(fields->items[at + 1]) == strlen("00%"))
             continue;
         if (!has_times(fields, at, &layout->running, &layout->percent))
@@ -114,7 +117,7 @@ static bool find_layout(const struct fields *fields, struct layout *layout)
 {
     for (size_t at = 0; at <= MOST_LEADING_FIELDS && at + 2 < fields->count; at++) {
         const char *const *field = fields->items + at;
-        if (is_number(field[0]) && !is_number(field[1]) && *field[2] && !is_number(field[2])) {
+        if (*field[2] && !is_number(field[2]) && !is_number(field[1]) && is_number(field[0])) {
             *layout = (struct layout){.value = at, .event = at + 2};
             return find_times(fields, layout);
         }
@@ -140,9 +143,11 @@ static bool read_leading(const struct fields *fields, size_t count, struct pms_p
         at++;
     if (at < count && is_scope(fields->items[at])) {
         row->count.scope = fields->items[at++];
-        if (at < count && is_digits(fields->items[at], 0)) {
-            row->count.cpus = (unsigned)strtoul(fields->items[at++], NULL, 10);
+        double cpus;
+        if (at < count && pms_saved_parse_decimal(fields->items[at], &cpus)) {
+            row->count.cpus = (unsigned)PMS_MIN(cpus, PMS_MAX_CPUS);
             *no_cpus = !row->count.cpus;
+            at++;
         }
     }
     return at == count;
@@ -170,7 +175,8 @@ static bool read_event(struct pms_saved *saved, const struct fields *fields,
     pms_text_add(event, fields->items[at++]);
     for (bool open = has_open_terms(event);
          at < end && (open || in_names || *fields->items[at] == '['); at++) {
-        pms_text_add(event, fields->separator);
+        /* A spreadsheet takes the commas between terms for separators, and saves its own. */
+        pms_text_add(event, open && !in_names ? "," : fields->separator);
         pms_text_add(event, fields->items[at]);
         open = open && !strchr(fields->items[at], '/');
     }
@@ -224,7 +230,8 @@ static bool is_damaged_row(const struct fields *fields)
 
 static bool is_comment(const char *line)
 {
-    return line[*line == '"'] == '#';
+    line += *line == '"';
+    return line[0] == '#' && line[1] == ' ';
 }
 
 struct pms_error *pms_saved_read_separated(struct pms_saved *saved, bool *found)
@@ -273,21 +280,29 @@ static struct pms_error *try_separator(struct pms_saved *saved, const char *sepa
     return NULL;
 }
 
+/* Whatever the first field is, it ends with a digit or a >, and no letter or digit follows. */
+static const char *end_of_first_field(const char *line)
+{
+    for (const char *at = line; *at; at++) {
+        bool may_end = isdigit((unsigned char)*at) || *at == '>';
+        if (may_end && !isalnum((unsigned char)at[1]) && at[1] != '.' && at[1] != '-')
+            return at + 1;
+    }
+    return "";
+}
+
 struct pms_error *pms_saved_recognise_separator(struct pms_saved *saved, bool *found)
 {
     static const char *const usual[] = {";", "\t", "|", ","};
-    const char *line = saved->line.bytes;
     *found = false;
-    if (is_comment(line))
+    if (is_comment(saved->line.bytes))
         return NULL;
-    /* Any other starts where the first field ends. */
-    size_t first = *line == '<' ? strcspn(line, ">") + (strchr(line, '>') != NULL)
-                                : strspn(line, "0123456789.-CDILNPSU");
+    const char *rest = end_of_first_field(saved->line.bytes);
     char other[LONGEST_SEPARATOR + 1] = "";
-    memcpy(other, line + first, strnlen(line + first, LONGEST_SEPARATOR));
+    memcpy(other, rest, strnlen(rest, LONGEST_SEPARATOR));
     for (size_t i = 0; !*found && i < PMS_LENGTH(usual); i++)
         PMS_TRY(try_separator(saved, usual[i], true, found));
-    for (size_t length = strlen(other); !*found && first && length; other[--length] = '\0')
+    for (size_t length = strlen(other); !*found && length; other[--length] = '\0')
         PMS_TRY(try_separator(saved, other, false, found));
     return NULL;
 }

@@ -69,6 +69,8 @@ static void print_branch(struct pms_sink *sink, const struct pms_finding *findin
         pms_escape_terminal_cut(
             out, __builtin_isnan(branch->percent) ? branch->row->reason : "out of range",
             REMARK_WIDTH);
+    while (out->length && out->bytes[out->length - 1] == ' ')
+        out->length--;
     pms_sink_style(sink, PMS_PLAIN);
     pms_text_char(out, '\n');
 }

@@ -28,6 +28,7 @@ struct pms_timeline {
     PMS_VECTOR(struct series) series; /* numbered as the keys are */
     PMS_VECTOR(double) ends;          /* of the stretches */
     size_t intervals, per_point;
+    const char *title;
     struct pms_text key;
 };
 
@@ -49,6 +50,11 @@ void pms_timeline_free(struct pms_timeline *timeline)
     pms_intern_release(&timeline->keys);
     pms_text_release(&timeline->key);
     free(timeline);
+}
+
+void pms_timeline_set_title(struct pms_timeline *timeline, const char *title)
+{
+    timeline->title = title;
 }
 
 static struct pms_metric_value as_metric(const struct pms_count *count)
@@ -177,6 +183,7 @@ static struct pms_error *write_data(const struct pms_timeline *timeline,
                         pms_unit_is_percent(series->row.unit) ? "%" : series->row.unit);
         pms_json_bool(&json, "count", series->is_count);
         pms_json_unsigned(&json, "level", node == PMS_NONE ? 0 : topdown->nodes.items[node].level);
+        pms_json_bool(&json, "useful", node != PMS_NONE && topdown->nodes.items[node].useful);
         write_points(series, timeline->ends.count, &json);
         pms_json_end_object(&json);
     }
@@ -232,7 +239,7 @@ struct pms_error *pms_timeline_write(const struct pms_timeline *timeline,
 {
     PMS_SCOPED(pms_text_release) struct pms_text title = {0};
     pms_text_printf(&title, "pmuscope %s %s", topdown ? "topdown" : "stat", target ? target : "");
-    pms_page_begin(out, pms_text_string(&title), style);
+    pms_page_begin(out, timeline->title ? timeline->title : pms_text_string(&title), style);
     pms_text_add(out,
                  "<label id=\"chooser\" hidden>Scope <select id=\"place\"></select></label>\n");
     if (topdown)

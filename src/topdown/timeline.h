@@ -12,6 +12,9 @@ PMS_MUST_USE struct pms_error *pms_timeline_new(struct pms_timeline **timeline);
 void pms_timeline_free(struct pms_timeline *timeline);
 PMS_DEFINE_OWNED(struct pms_timeline, pms_timeline_free)
 
+/* In the place of the command line. The title must outlive the timeline. */
+void pms_timeline_set_title(struct pms_timeline *timeline, const char *title);
+
 /* Copies what the charts need of one interval. */
 PMS_MUST_USE struct pms_error *pms_timeline_add(struct pms_timeline *timeline,
                                                 const struct pms_result *interval);

@@ -9,11 +9,12 @@
  * @property {string} unit
  * @property {boolean} count the values are rates per second
  * @property {number} level in the top-down tree, or 0
+ * @property {boolean} useful
  * @property {(number | null | false)[]} values null is missing, and false is out of range
  */
 
 (() => {
-    const COLOURS = ["#3b82d6", "#d1495b", "#e59b2c", "#3a9d6e", "#8d6cc9", "#7f8c99"];
+    const COLOURS = ["#3a9d6e", "#e59b2c", "#d1495b", "#3b82d6", "#8d6cc9", "#7f8c99"];
     const MARGIN = {left: 48, right: 8, top: 8, bottom: 20};
     const OPEN_LEVELS = 2;
 
@@ -136,7 +137,7 @@
         const box = (point, from, to) =>
             `M${x(startOf(point))} ${from}H${x(data.ends[point])}V${to}H${x(startOf(point))}Z`;
         const outputs = group.map((series, index) => {
-            const colour = COLOURS[index % COLOURS.length];
+            const colour = group.length > 1 ? COLOURS[index % COLOURS.length] : "#3b82d6";
             draw(svg, "path", {class: "area", fill: colour, d: spans[index].map((span, point) =>
                 (span ? box(point, y(span[0]), y(span[1])) : "")).join("")});
             draw(svg, "path", {class: "impossible", d: series.values.map((value, point) =>
@@ -167,9 +168,13 @@
         readouts.forEach((readout) => readout(point));
     }
 
-    /** Level 1 of each core type shares a chart. @param {Series[]} list */
+    /**
+     * Level 1 of each core type shares a chart, with the useful work at the bottom.
+     * @param {Series[]} list
+     */
     function groupsOf(list) {
-        const roots = list.filter((series) => series.level === 1);
+        const roots = list.filter((series) => series.level === 1)
+            .sort((a, b) => Number(b.useful) - Number(a.useful) || a.name.localeCompare(b.name));
         const pmus = Array.from(new Set(roots.map((series) => series.pmu)));
         return pmus.map((pmu) => roots.filter((series) => series.pmu === pmu))
             .concat(list.filter((series) => series.level !== 1).map((series) => [series]));
@@ -207,7 +212,10 @@
         showPoint(-1);
     }
 
-    /** The path to the bottleneck starts open, as do the first levels. @param {HTMLElement} tree */
+    /**
+     * The path to the bottleneck starts open, as do the first levels.
+     * @param {HTMLElement} tree
+     */
     function makeFoldable(tree) {
         const rows = all("tr", tree);
         const levels = rows.map((row) => Number(row.dataset.level));

@@ -103,13 +103,7 @@ static struct pms_error *open_context(struct evaluation *evaluation)
     else if (!settings->context.machine && (settings->topdown || settings->wanted.metrics.count))
         cli_note(
             "the file does not name its machine, so this one is assumed; --machine names another");
-    const struct cli_context *given = &settings->context;
-    struct pms_context_options chosen = {sizeof(chosen), given->machine, given->tables.items,
-                                         given->tables.count, given->die_map};
-    PMS_TRY(pms_context_open_on(machine, &chosen, &evaluation->context));
-    PMS_FOR_EACH (warning, &evaluation->context->warnings)
-        cli_note("%s", *warning);
-    return NULL;
+    return cli_context_open_on(&settings->context, machine, &evaluation->context);
 }
 
 static struct pms_error *select_metrics(struct evaluation *evaluation)
@@ -162,6 +156,7 @@ static struct pms_error *prepare(struct evaluation *evaluation, const struct pms
     settings->output.owner = evaluation;
     if (settings->html) {
         PMS_TRY(pms_timeline_new(&evaluation->timeline));
+        pms_timeline_set_title(evaluation->timeline, settings->output.title);
         PMS_TRY(pms_sink_open(&evaluation->page, settings->html, PMS_SINK_REPLACE, STDOUT_FILENO));
     }
     return pms_sink_open(&evaluation->sink, settings->destination.path, PMS_SINK_REPLACE,
