@@ -1,0 +1,1 @@
+unit_tests += ['metric/test_saved']
