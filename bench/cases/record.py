@@ -57,6 +57,6 @@ def run(bench: Bench) -> None:
         subprocess.run(["c++", "-O2", "-g", "-pthread", ROOT / "tests/workloads/word_index.cc",
                         "-o", program], check=True)
     for rate in RATES:
-        slowdown(bench, rate, [program, 200])
+        slowdown(bench, rate, [program, 40 if bench.quick else 200])
     for name in ("record.data", "record.data.old"):
         (bench.work / name).unlink(missing_ok=True)

@@ -228,6 +228,7 @@ struct pms_error *pms_describe_hardware(struct pms_features *features,
     struct describer describer = {features->bytes, selection->events.context->machine};
     PMS_TRY(describe_cpu(&describer));
     PMS_TRY(describe_topology(&describer));
-    PMS_TRY(describe_nodes(&describer, selection->sampling.fields & PERF_SAMPLE_PHYS_ADDR));
+    PMS_TRY(describe_nodes(&describer, selection->sampling.fields &
+                                           (PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR)));
     return describe_pmus(&describer);
 }

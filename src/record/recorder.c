@@ -29,19 +29,37 @@ struct pms_recorder {
     uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-/* Large or frequent samples get more room, so that a slow write loses none. */
-static size_t choose_ring_size(const struct pms_recorder *recorder)
+static bool is_busy(const struct pms_recorder *recorder)
 {
-    bool busy = recorder->options.compression;
+    bool busy = recorder->options.compression || recorder->selection->sampling.period;
     PMS_FOR_EACH (sampler, &recorder->selection->samplers) {
         const struct perf_event_attr *attr = &sampler->attr.fields;
         busy |= attr->sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_RAW) ||
                 (attr->freq && attr->sample_freq >= BUSY_FREQUENCY);
     }
-    size_t size = busy || recorder->selection->sampling.period ? BUSY_RING : USUAL_RING;
-    while (size > USUAL_RING && size * recorder->opened.rings.rings.count > ALL_BUSY_RINGS)
+    return busy;
+}
+
+/* Large or frequent samples get more room, and no later a wake-up, so that a slow write loses none.
+ */
+static struct pms_error *open_events(struct pms_recorder *recorder)
+{
+    const struct pms_recorder_options *options = &recorder->options;
+    struct pms_rings *rings = &recorder->opened.rings;
+    bool enlarged = !options->ring_size && is_busy(recorder);
+    PMS_FOR_EACH (sampler, &recorder->selection->samplers) {
+        sampler->attr.fields.watermark = enlarged;
+        sampler->attr.fields.wakeup_watermark = enlarged ? USUAL_RING / 2 : 0;
+    }
+    PMS_TRY(pms_open_selection(recorder->selection, options->target, options->delayed,
+                               &recorder->opened));
+    if (!enlarged)
+        return pms_rings_map(rings, options->ring_size ?: USUAL_RING,
+                             options->ring_size ?: SMALLEST_RING);
+    size_t size = BUSY_RING;
+    while (size > USUAL_RING && size * rings->rings.count > ALL_BUSY_RINGS)
         size /= 2;
-    return size;
+    return pms_rings_map(rings, size, USUAL_RING);
 }
 
 static struct pms_error *flush_side_band(struct pms_recorder *recorder)
@@ -61,9 +79,7 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
     struct pms_recorder *recorder = PMS_NEED(calloc(1, sizeof(*recorder)));
     recorder->selection = selection;
     recorder->options = *options;
-    PMS_TRY(pms_open_selection(selection, options->target, options->delayed, &recorder->opened));
-    PMS_TRY(pms_rings_map(&recorder->opened.rings, options->ring_size ?: choose_ring_size(recorder),
-                          options->ring_size ?: SMALLEST_RING));
+    PMS_TRY(open_events(recorder));
     recorder->side_band = (struct pms_side_band){
         &selection->samplers.items[recorder->opened.tracker], &recorder->binaries,
         .id = selection->samplers.items[0].ids.items[0]};

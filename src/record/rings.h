@@ -29,8 +29,8 @@ PMS_MUST_USE struct pms_error *pms_rings_add(struct pms_rings *rings, int cpu, i
 PMS_MUST_USE struct pms_error *pms_rings_map(struct pms_rings *rings, size_t size, size_t least);
 
 /*
- * Waits until a ring is half full, `stop_fd` is readable or the time is up. `*deserted` tells that
- * all the watched tasks have ended.
+ * Waits until a ring reaches its mark, `stop_fd` is readable or the time is up. `*deserted` tells
+ * that all the watched tasks have ended.
  */
 PMS_MUST_USE struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd,
                                               int milliseconds, bool *deserted);

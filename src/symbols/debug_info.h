@@ -48,6 +48,17 @@ PMS_MUST_USE struct pms_error *pms_object_debug_info(struct pms_object *object,
                                                      struct pms_debug_info **info);
 void pms_debug_info_free(struct pms_debug_info *info);
 
+/* False without children, or PMS_DEEPEST_ENTRY levels down. */
+static inline bool pms_first_child(Dwarf_Die *parent, unsigned depth, Dwarf_Die *child)
+{
+    return depth < PMS_DEEPEST_ENTRY && dwarf_child(parent, child) == 0;
+}
+
+static inline bool pms_next_child(Dwarf_Die *child)
+{
+    return dwarf_siblingof(child, child) == 0;
+}
+
 /* The entry that holds a unit's children, which split DWARF keeps in another file. */
 Dwarf_Die pms_unit_contents(struct pms_unit *unit);
 

@@ -22,7 +22,7 @@ struct pms_error *pms_read_listing(const char *path, struct pms_text *listing)
 
 static bool is_blank(char character)
 {
-    return character == ' ' || character == '\t' || character == '\r';
+    return character == ' ' || character == '\t';
 }
 
 static char *skip_blanks(char *at)
@@ -38,7 +38,7 @@ static char *take_line(char **rest)
     char *line = *rest;
     if (!*line)
         return NULL;
-    char *end = strchrnul(line, '\n');
+    char *end = line + strcspn(line, "\r\n");
     *rest = *end ? end + 1 : end;
     while (end > line && is_blank(end[-1]))
         end--;

@@ -24,9 +24,7 @@ static struct pms_error *index_variables(struct pms_debug_info *info, Dwarf_Die 
                                          unsigned depth)
 {
     Dwarf_Die entry;
-    if (depth >= PMS_DEEPEST_ENTRY || dwarf_child(parent, &entry) != 0)
-        return NULL;
-    do {
+    for (bool more = pms_first_child(parent, depth, &entry); more; more = pms_next_child(&entry)) {
         int tag = dwarf_tag(&entry);
         Dwarf_Addr address;
         if (tag == DW_TAG_variable && static_address(&entry, &address)) {
@@ -36,7 +34,7 @@ static struct pms_error *index_variables(struct pms_debug_info *info, Dwarf_Die 
                    tag == DW_TAG_lexical_block) {
             PMS_TRY(index_variables(info, &entry, depth + 1));
         }
-    } while (dwarf_siblingof(&entry, &entry) == 0);
+    }
     return NULL;
 }
 
@@ -84,7 +82,7 @@ static bool enter_element(struct descent *descent)
         uint64_t index = (descent->into - descent->offset) / descent->size;
         descent->offset += index * descent->size;
         pms_text_printf(&descent->path, "[%" PRIu64 "]", index);
-    } while (dwarf_siblingof(&dimension, &dimension) == 0);
+    } while (pms_next_child(&dimension));
     descent->type = element;
     return descent->size == element_size;
 }
@@ -110,9 +108,8 @@ static bool place_member(Dwarf_Die *member, Dwarf_Die *type, Dwarf_Word *offset,
 static bool enter_member(struct descent *descent, int tag)
 {
     Dwarf_Die member, type;
-    if (dwarf_child(&descent->type, &member) != 0)
-        return false;
-    do {
+    for (bool more = pms_first_child(&descent->type, 0, &member); more;
+         more = pms_next_child(&member)) {
         Dwarf_Word offset, size;
         if (dwarf_tag(&member) != tag || !place_member(&member, &type, &offset, &size) ||
             descent->into - descent->offset - offset >= size)
@@ -123,7 +120,7 @@ static bool enter_member(struct descent *descent, int tag)
         descent->offset += offset;
         descent->size = size;
         return true;
-    } while (dwarf_siblingof(&member, &member) == 0);
+    }
     return false;
 }
 

@@ -15,9 +15,7 @@ static struct pms_error *index_scopes(struct pms_unit *unit, Dwarf_Die *parent, 
                                       unsigned depth)
 {
     Dwarf_Die entry;
-    if (depth >= PMS_DEEPEST_ENTRY || dwarf_child(parent, &entry) != 0)
-        return NULL;
-    do {
+    for (bool more = pms_first_child(parent, depth, &entry); more; more = pms_next_child(&entry)) {
         int tag = dwarf_tag(&entry);
         if (!may_hold_code(tag) ||
             (tag == DW_TAG_subprogram && dwarf_hasattr(&entry, DW_AT_declaration)))
@@ -31,7 +29,7 @@ static struct pms_error *index_scopes(struct pms_unit *unit, Dwarf_Die *parent, 
             PMS_TRY(pms_spans_add(&unit->spans, &entry, scope));
         }
         PMS_TRY(index_scopes(unit, &entry, scope, depth + 1));
-    } while (dwarf_siblingof(&entry, &entry) == 0);
+    }
     return NULL;
 }
 

@@ -222,8 +222,8 @@ def test_a_full_disk_keeps_what_was_written(sampler, sampled, each_perf, options
 
 
 def test_lost_samples_are_reported(sampler, sampled):
-    stop_the_recorder = f"kill -STOP $PPID; {sampled} touch 5000; kill -CONT $PPID"
-    done = sampler("record", *FAULTS, "-c", 1, "-m", 1, "sh", "-c", stop_the_recorder + "; sleep .3")
+    stop_the_recorder = f"kill -STOP $PPID; {sampled} touch 5000; kill -CONT $PPID; sleep .3"
+    done = sampler("record", *FAULTS, "-c", 1, "-m", 1, "sh", "-c", stop_the_recorder)
     lost = int(re.search(r"lost (\d+) records", done.stderr)[1])
     assert 5000 <= lost + written(done) < 6000
     report = sampler("report")

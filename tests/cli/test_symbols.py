@@ -82,7 +82,8 @@ def test_names_lines_and_call_chains(sampler, workload, flags):
 
 
 def test_perf_unwinds_to_the_same_addresses(sampler, workload, each_perf):
-    sampler("record", "-e", "cpu-clock:u", "--call-graph", "dwarf", workload("sampled.c"), "mix", 50)
+    program = workload("sampled.c")
+    sampler("record", "-e", "cpu-clock:u", "--call-graph", "dwarf", program, "mix", 50)
     # Some versions print offsets in the file, so only the place within a page is compared.
     ours, theirs = ([re.findall(r"\w{3}$", chain, re.M) for chain in run(
         reader, "script", "--no-inline", "-F", "ip").strip().split("\n\n")]
@@ -235,7 +236,7 @@ def test_kallsyms_is_relocated_and_a_foreign_kernel_is_not_guessed(pmuscope):
 def test_vmlinux_gives_names_and_lines(pmuscope):
     Path("kernel.c").write_text("void _text(void) {}\nvoid schedule(void) {}\n")
     run("cc", "-g", "-static", "-nostdlib", "-Wl,-e,_text", "kernel.c", "-o", "image")
-    symbols = {line.split()[2]: int(line.split()[0], 16) for line in run("nm", "image").splitlines()}
+    symbols = {name: int(at, 16) for at, _, name in map(str.split, run("nm", "image").splitlines())}
     plant_addresses("[kernel.kallsyms]_text", [MOVED_TEXT + symbols["schedule"] - symbols["_text"]],
                     MOVED_TEXT, MOVED_TEXT, kernel=True)
     assert counts(pmuscope, "sym", "--vmlinux", "image") == {"schedule": 1}
@@ -259,7 +260,7 @@ def test_a_damaged_program_or_a_pipe_gives_no_trouble(pmuscope, program):
     whole = program.read_bytes()
     plant_addresses(program, range(0x1000, 0x1800, 16))
     rng = random.Random(6)
-    for attempt in range(int(os.environ.get("PMUSCOPE_MUTATIONS", 30))):
+    for attempt in range(40):
         damaged = bytearray(whole if attempt % 10 else whole[:rng.randrange(1, len(whole))])
         for _ in range(rng.choice([3, 30, 300])):
             damaged[rng.randrange(len(damaged))] = rng.choice([0, 255, rng.randrange(256)])

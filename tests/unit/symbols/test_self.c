@@ -222,7 +222,7 @@ TEST(unwinding_passes_through_a_signal_handler)
 {
 #if defined(__x86_64__)
     uint64_t chain[PMS_UNWIND_DEPTH];
-    signal(SIGUSR1, capture);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture}, NULL);
     raise(SIGUSR1);
     assert_string_equal(function_at(chain[unwind(chain, captured.stack_size) - 1]), "_start");
 #else
