@@ -114,14 +114,56 @@ static bool find_kernel_slide(const struct pms_object *object, Elf *elf, uint64_
     return false;
 }
 
+/* libdwfl must not look for files itself: it would not heed the recording's root. */
+#define UNUSED __attribute__((unused))
+static int find_nothing(UNUSED Dwfl_Module *module, UNUSED void **context, UNUSED const char *name,
+                        UNUSED Dwarf_Addr base, UNUSED const char *path, UNUSED const char *link,
+                        UNUSED GElf_Word checksum, UNUSED char **found)
+{
+    return -1;
+}
+
+/* A module's DWARF needs relocating. Only its first section of code lies at a known place. */
+static Dwarf *open_relocated(struct pms_debug_info *info, Elf *elf)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_nothing,
+                                             .section_address = dwfl_offline_section_address};
+    size_t size;
+    const char *bytes = elf_rawfile(elf, &size);
+    int fd = bytes ? pms_fd_holding(bytes, size) : -1;
+    info->relocator = fd >= 0 ? dwfl_begin(&callbacks) : NULL;
+    Dwfl_Module *module = dwfl_report_offline(info->relocator, "module", "module", fd);
+    if (!module) {
+        pms_close(&fd);
+        return NULL;
+    }
+    dwfl_report_end(info->relocator, NULL, NULL);
+    Dwarf_Addr bias;
+    Elf *placed = dwfl_module_getelf(module, &bias);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(placed, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR && header.sh_size &&
+            !pms_starts_with(pms_elf_section_name(placed, &header), ".init")) {
+            info->slide = -header.sh_addr;
+            info->last_offset = header.sh_size - 1;
+            return dwfl_module_getdwarf(module, &bias);
+        }
+    }
+    return NULL;
+}
+
 static struct pms_error *open_dwarf(struct pms_object *object, struct pms_debug_info *info)
 {
-    Elf *elf = NULL;
-    if (object->kind != PMS_OBJECT_MODULE)
-        PMS_TRY(pms_locate_section(object, ".debug_info", &elf));
+    Elf *elf;
+    info->last_offset = UINT64_MAX;
+    PMS_TRY(pms_locate_section(object, ".debug_info", &elf));
     if (!elf ||
         (object->kind == PMS_OBJECT_KERNEL && !find_kernel_slide(object, elf, &info->slide)))
         return NULL;
+    if (object->kind == PMS_OBJECT_MODULE) {
+        info->dwarf = open_relocated(info, elf);
+        return info->dwarf ? index_units(info) : NULL;
+    }
     hide_unused_sections(elf);
     info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (!info->dwarf)
@@ -155,7 +197,10 @@ void pms_debug_info_free(struct pms_debug_info *info)
     pms_vector_release(&info->sources);
     pms_map_release(&info->variable_by_address);
     pms_vector_release(&info->variables);
-    dwarf_end(info->dwarf);
+    if (info->relocator)
+        dwfl_end(info->relocator);
+    else
+        dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     elf_end(info->shared_file);
     free(info);

@@ -1,6 +1,8 @@
 /* An object's DWARF, and the indexes that are built over it as questions come. */
 #pragma once
 
+#include <elfutils/libdwfl.h>
+
 #include "symbols/object.h"
 
 /* Entries nested deeper than this are not looked at. */
@@ -32,7 +34,9 @@ struct pms_debug_info {
     Dwarf *dwarf; /* NULL when the object has none */
     Dwarf *shared;
     Elf *shared_file;
-    uint64_t slide; /* an offset less this is an address, for the kernel */
+    Dwfl *relocator;      /* owns the DWARF of a module */
+    uint64_t slide;       /* an offset less this is an address, for the kernel and modules */
+    uint64_t last_offset; /* that the DWARF can be asked about */
     PMS_VECTOR(struct pms_unit) units;
     struct pms_spans unit_spans;
 

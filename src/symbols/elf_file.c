@@ -35,12 +35,17 @@ Elf *pms_elf_open(const char *path)
     return pms_elf_from_fd(pms_open_regular(path), strstr(basename(path), ".ko.") != NULL);
 }
 
-Elf *pms_elf_from_bytes(const void *bytes, size_t size, bool compressed)
+int pms_fd_holding(const void *bytes, size_t size)
 {
     int fd = memfd_create("elf", MFD_CLOEXEC);
     if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size)
         pms_close(&fd);
-    return pms_elf_from_fd(fd, compressed);
+    return fd;
+}
+
+Elf *pms_elf_from_bytes(const void *bytes, size_t size, bool compressed)
+{
+    return pms_elf_from_fd(pms_fd_holding(bytes, size), compressed);
 }
 
 const void *pms_vdso_image(size_t *size)

@@ -11,6 +11,9 @@ PMS_DEFINE_OWNED(Elf, elf_end)
 /* Opens a regular file for reading, and never waits on a pipe or wakes a device. -1 on failure. */
 int pms_open_regular(const char *path);
 
+/* A descriptor for a copy of the bytes, or -1. */
+int pms_fd_holding(const void *bytes, size_t size);
+
 /* The result holds no descriptor. A name such as "ext4.ko.xz" is decompressed. */
 Elf *pms_elf_open(const char *path);
 /* Closes the descriptor. */

@@ -100,7 +100,7 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
     *source = (struct pms_source){0};
     struct pms_debug_info *info;
     PMS_TRY(pms_object_debug_info(object, &info));
-    if (!info->dwarf)
+    if (!info->dwarf || offset > info->last_offset)
         return NULL;
     size_t remembered = pms_map_get(&info->source_by_offset[lines], offset);
     if (remembered != PMS_NONE) {
@@ -109,7 +109,7 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
     }
     uint64_t address = offset - info->slide;
     bool known = true;
-    if (object->kind != PMS_OBJECT_KERNEL)
+    if (object->kind != PMS_OBJECT_KERNEL && object->kind != PMS_OBJECT_MODULE)
         PMS_TRY(pms_object_translate(object, offset, &address, &known));
     size_t unit = known ? pms_spans_owner(&info->unit_spans, address) : PMS_NONE;
     if (unit != PMS_NONE)

@@ -246,11 +246,12 @@ def test_vmlinux_gives_names_and_lines(pmuscope):
 def test_modules_are_named_from_kallsyms_or_their_files(pmuscope):
     need("xz")
     Path("module.c").write_text("void first(void) {}\nvoid second(void) {}\n")
-    run("cc", "-c", "-falign-functions=64", "module.c", "-o", "my-driver.ko")
+    run("cc", "-g", "-c", "-falign-functions=64", "module.c", "-o", "my-driver.ko")
     run("xz", "my-driver.ko")
     plant_addresses(os.path.abspath("my-driver.ko.xz"), [MOVED_TEXT + 65], MOVED_TEXT, kernel=True)
     assert counts(pmuscope, "dso") == {"[my_driver]": 1}
     assert counts(pmuscope, "sym") == {"second": 1}
+    assert counts(pmuscope, "srcline") == {"module.c:2": 1}
     Path("kallsyms").write_text("ffffffffc0001000 t one\t[my_driver]\n"
                                 "ffffffffc0001040 t two\t[my_driver]\n")
     assert counts(pmuscope, "sym", "--kallsyms", "kallsyms") == {"two": 1}
