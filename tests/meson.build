@@ -26,3 +26,5 @@ foreach name : unit_tests
   )
   test(name, program, env: {'PMUSCOPE_MACHINES': machines.full_path()}, timeout: 120)
 endforeach
+
+subdir('fuzz')

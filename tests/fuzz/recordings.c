@@ -1,0 +1,37 @@
+/* A perf.data file, through the stream and every view. No binary that it names is looked at. */
+#include <fcntl.h>
+
+#include "fuzz.h"
+
+enum { PIPE_CAPACITY = 65536 };
+
+void fuzz_recordings(const struct fuzz_input *input)
+{
+    static const char *const lines[] = {
+        "report -i @ --symfs none --header",
+        "report -i @ --symfs none --no-children -s pid,cpu,sym,srcline -g fractal,callee",
+        "report -i @ --symfs none --children --format json",
+        "report -i @ --symfs none --mem-mode --time 10%-60% --format csv",
+        "script -i @ --symfs none",
+        "script -i @ --symfs none -F +brstacksym,+misc,+iregs,+uregs,+data_src,+weight,+addr",
+        "flamegraph -i @ --symfs none",
+        "flamegraph -i @ --symfs none --folded",
+        "mem report -i @ --symfs none",
+        "mem report -i @ --symfs none -p --format json",
+        "c2c report -i @ --symfs none",
+        "c2c report -i @ --symfs none --html=page",
+        "c2c report -i @ --symfs none --double-cl --format json",
+    };
+    const char *line = FUZZ_PICK(lines, input->choice);
+    /* A file is mapped, where a sanitizer cannot see a read past its end; a pipe is not. */
+    if (input->choice % 2 || input->size > PIPE_CAPACITY) {
+        fuzz_write("recording", input->bytes, input->size);
+        fuzz_command(line, "recording");
+        return;
+    }
+    int ends[2];
+    FUZZ_REQUIRE(pipe2(ends, O_NONBLOCK) == 0);
+    FUZZ_REQUIRE(write(ends[1], input->bytes, input->size) == (ssize_t)input->size);
+    FUZZ_REQUIRE(close(ends[1]) == 0 && dup2(ends[0], STDIN_FILENO) == 0 && close(ends[0]) == 0);
+    fuzz_command(line, "-");
+}

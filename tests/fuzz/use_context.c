@@ -1,0 +1,30 @@
+#include "event/inventory.h"
+#include "event/spelling.h"
+#include "fuzz.h"
+
+enum { MOST_RESOLVED = 8 };
+
+static void resolve(struct pms_context *context, const char *name)
+{
+    PMS_SCOPED(pms_events_release) struct pms_event_list list = {.context = context, .terse = true};
+    PMS_SCOPED(pms_text_release) struct pms_text spelled = {0};
+    if (fuzz_ok(pms_events_parse(&list, name)))
+        fuzz_ok(pms_spell_events(&list, &spelled));
+}
+
+void fuzz_use_context(struct pms_context *context)
+{
+    const enum pms_entry_kind kinds[] = {PMS_ENTRY_PMU_EVENT, PMS_ENTRY_HARDWARE, PMS_ENTRY_METRIC,
+                                         PMS_ENTRY_GROUP, PMS_ENTRY_PMU};
+    for (size_t kind = 0; kind < PMS_LENGTH(kinds); kind++) {
+        PMS_SCOPED(pms_inventory_release) struct pms_inventory inventory = {0};
+        if (!fuzz_ok(pms_inventory_add(&inventory, context, kinds[kind])) || kind > 0)
+            continue;
+        size_t count = inventory.entries.count;
+        for (size_t i = 0; i < count; i += 1 + count / MOST_RESOLVED)
+            resolve(context, inventory.entries.items[i].name);
+    }
+    resolve(context, "{cycles,instructions}:u,L1-dcache-loads,r1a8");
+    const char *advice;
+    fuzz_ok(pms_catalog_advice(context->catalog, &advice));
+}
