@@ -36,7 +36,12 @@ struct pms_line_row {
     struct pms_line_users users;
 };
 
-enum pms_verdict { PMS_SHARING_UNKNOWN, PMS_SHARING_FALSE, PMS_SHARING_TRUE, PMS_SHARING_MIXED };
+enum pms_sharing_kind {
+    PMS_SHARING_UNKNOWN,
+    PMS_SHARING_FALSE,
+    PMS_SHARING_TRUE,
+    PMS_SHARING_MIXED
+};
 
 /* Start zeroed. It can describe one line after another. */
 struct pms_line {
@@ -46,7 +51,7 @@ struct pms_line {
     uint32_t score;
     struct pms_accesses accesses;
     struct pms_line_users users;
-    enum pms_verdict verdict;
+    enum pms_sharing_kind verdict;
     PMS_VECTOR(struct pms_field) fields;  /* by offset */
     PMS_VECTOR(struct pms_line_row) rows; /* by field */
     PMS_VECTOR(struct pms_touch) touches; /* by thread */
@@ -72,10 +77,10 @@ struct pms_thread_use {
 /* Gives each thread in turn, from `*next` = 0, and then false. */
 bool pms_line_next_thread(const struct pms_line *line, size_t *next, struct pms_thread_use *use);
 
-enum pms_verdict pms_line_judge(const struct pms_line *line);
+enum pms_sharing_kind pms_line_judge(const struct pms_line *line);
 
 /* "false", "true", "mixed", or NULL. */
-const char *pms_verdict_name(enum pms_verdict verdict);
+const char *pms_sharing_name(enum pms_sharing_kind verdict);
 
 /* What it means, and the usual remedy. */
-void pms_verdict_advice(enum pms_verdict verdict, unsigned line_size, struct pms_text *out);
+void pms_sharing_advice(enum pms_sharing_kind verdict, unsigned line_size, struct pms_text *out);

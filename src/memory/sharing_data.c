@@ -28,7 +28,7 @@ static void json_line(const struct pms_sharing *sharing, const struct pms_line *
     pms_json_begin_object(json, NULL);
     pms_json_hex(json, "address", line->address);
     pms_region_json(sharing->tables, &line->region, json);
-    pms_json_string(json, "sharing", pms_verdict_name(line->verdict));
+    pms_json_string(json, "sharing", pms_sharing_name(line->verdict));
     pms_json_real(json, "share", pms_ratio(line->score, sharing->score));
     json_use(json, &line->accesses, &line->users);
     pms_json_begin_array(json, "accesses");
@@ -80,7 +80,7 @@ static void csv_row(const struct pms_sharing *sharing, const struct pms_line *li
     const struct pms_operation_sums *loads = &row->accesses.of[PMS_LOADS];
     pms_text_printf(out, ",0x%" PRIx64, line->address);
     pms_cell_text(out, sharing->tables->functions.items[line->region.variable].name);
-    pms_cell_text(out, pms_verdict_name(line->verdict));
+    pms_cell_text(out, pms_sharing_name(line->verdict));
     pms_cell_number(out, field->offset);
     pms_cell_text(out, field->name);
     pms_cell_number(out, (double)loads->samples);

@@ -153,7 +153,7 @@ struct pms_error *pms_sharing_page(const struct pms_sharing *sharing,
         wrap(&page, "<section><h2>", "</h2>\n");
         pms_line_overview(sharing, &line, &scratch);
         wrap(&page, "<p>", "</p>\n");
-        pms_verdict_advice(line.verdict, sharing->options.line_size, &scratch);
+        pms_sharing_advice(line.verdict, sharing->options.line_size, &scratch);
         wrap(&page, "<p class=\"advice\">", "</p>\n");
         print_map(&page);
         print_code(&page);

@@ -46,7 +46,7 @@ void pms_sharing_overview(const struct pms_sharing *sharing, size_t shown, struc
 void pms_line_title(const struct pms_sharing *sharing, const struct pms_line *line,
                     struct pms_text *out)
 {
-    const char *verdict = pms_verdict_name(line->verdict);
+    const char *verdict = pms_sharing_name(line->verdict);
     const char *variable = sharing->tables->functions.items[line->region.variable].name;
     pms_text_printf(out, "%s, line 0x%" PRIx64 ": %s sharing",
                     variable ? variable : sharing->tables->dsos.items[line->region.dso].name,
@@ -178,7 +178,7 @@ struct pms_error *pms_sharing_text(const struct pms_sharing *sharing,
         pms_sink_style(sink, PMS_PLAIN);
         pms_line_overview(sharing, &line, &scratch);
         pms_paragraph(out, &scratch, INDENT);
-        pms_verdict_advice(line.verdict, sharing->options.line_size, &scratch);
+        pms_sharing_advice(line.verdict, sharing->options.line_size, &scratch);
         pms_paragraph(out, &scratch, INDENT);
         print_rows(sharing, &line, style, &scratch, out);
         PMS_TRY(pms_sink_drain(sink));

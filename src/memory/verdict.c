@@ -38,7 +38,7 @@ static void weigh_thread(const struct pms_thread_use *use, size_t fields, const 
     weights->falsely += misses * (1 - truly);
 }
 
-enum pms_verdict pms_line_judge(const struct pms_line *line)
+enum pms_sharing_kind pms_line_judge(const struct pms_line *line)
 {
     bool writes_sampled = line->accesses.of[PMS_STORES].samples || line->accesses.locked;
     uint64_t writes[PMS_LONGEST_LINE] = {0};
@@ -57,14 +57,14 @@ enum pms_verdict pms_line_judge(const struct pms_line *line)
     return weights.falsely < least ? PMS_SHARING_TRUE : PMS_SHARING_MIXED;
 }
 
-const char *pms_verdict_name(enum pms_verdict verdict)
+const char *pms_sharing_name(enum pms_sharing_kind verdict)
 {
     static const char *const names[] = {
         [PMS_SHARING_FALSE] = "false", [PMS_SHARING_TRUE] = "true", [PMS_SHARING_MIXED] = "mixed"};
     return names[verdict];
 }
 
-void pms_verdict_advice(enum pms_verdict verdict, unsigned line_size, struct pms_text *out)
+void pms_sharing_advice(enum pms_sharing_kind verdict, unsigned line_size, struct pms_text *out)
 {
     switch (verdict) {
     case PMS_SHARING_FALSE:

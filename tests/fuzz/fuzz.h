@@ -26,7 +26,8 @@ __attribute__((noreturn)) void fuzz_fail(const char *what);
 /* Whether there was no error. Frees one, which must have a message. */
 bool fuzz_ok(struct pms_error *error);
 
-/* Runs a command in this process: `line` split at spaces, each "@" standing for the next argument. */
+/* Runs a command in this process: `line` split at spaces, each "@" standing for the next argument.
+ */
 int fuzz_command(const char *line, ...);
 
 /* In the scratch folder, which is the current one. */
