@@ -1,0 +1,137 @@
+# shellcheck shell=bash disable=SC2154
+# Sourced by scripts/lab: builds a guest's kernel modules, programs and RAM disk in build/lab/ARCH.
+
+declare -A cpu_of=([arm64]=aarch64 [amd64]=x86_64)
+declare -A kernel_arch_of=([arm64]=arm64 [amd64]=x86)
+declare -A emulator_of=([arm64]=qemu-system-arm [amd64]=qemu-system-x86)
+programs=(pmuscope pmuscope-analyse pmuscope-record)
+# The kernel's own modules that the guests load, where the architecture has them.
+kernel_modules=(netfs 9pnet 9pnet_virtio 9p arm_smmuv3_pmu arm-cmn)
+
+# Shows a command's output only if it fails.
+quietly() {
+    "$@" >"$out/step.log" 2>&1 || { cat "$out/step.log" >&2 && return 1; }
+}
+
+build_modules() {
+    mkdir -p "$out/modules"
+    cp -pu tests/lab/modules/* "$kernel_source/drivers/perf/alibaba_uncore_drw_pmu.c" "$out/modules"
+    quietly make -j "$(nproc)" -C "$kernel/headers/" M="$out/modules" \
+        CONFIG_DEBUG_INFO_BTF_MODULES= modules
+}
+
+# scripts/lint has no kernel headers, so the modules are linted here, each time that they change.
+lint_modules() {
+    local folder arch_folder=arch/${kernel_arch_of[$arch]}/
+    local flags=(--target="$triple" -std=gnu11 -nostdinc -w -O2 -D__KERNEL__ -DMODULE
+        -DCC_USING_FENTRY -DKBUILD_MODNAME='"lab"'
+        -include linux/kconfig.h -include linux/compiler_types.h)
+    [ "$out/modules/lab.ko" -nt "$out/linted" ] || return 0
+    if ! command -v clang-tidy-14 >/dev/null; then
+        echo "lab: not linting the modules: clang-tidy-14 is not installed" >&2
+        return
+    fi
+    for folder in {common-,}headers/{"$arch_folder",}include{,/generated}{,/uapi}; do
+        flags+=(-isystem "$kernel/$folder")
+    done
+    sed 's|.*/|tests/lab/modules/|; s|o$|c|' "$out/modules/lab.mod" |
+        quietly xargs -P "$(nproc)" -I {} clang-tidy-14 --quiet {} -- "${flags[@]}"
+    touch "$out/linted"
+}
+
+write_cross_file() {
+    cat >"$out/cross.ini" <<END
+[binaries]
+c = ['$triple-gcc', '--sysroot=$sysroot']
+ar = '$triple-ar'
+strip = '$triple-strip'
+pkgconfig = 'pkg-config'
+[properties]
+sys_root = '$sysroot'
+pkg_config_libdir = ['$sysroot/usr/lib/$triple/pkgconfig', '$sysroot/usr/share/pkgconfig']
+[host_machine]
+system = 'linux'
+cpu_family = '${cpu_of[$arch]}'
+cpu = '${cpu_of[$arch]}'
+endian = 'little'
+END
+}
+
+# Sets $product and $sysroot. A guest of the host's own architecture runs the ordinary build.
+build_product() {
+    local options=()
+    if [ "$arch" = "$(dpkg --print-architecture)" ]; then
+        product=$PWD/build sysroot=/
+    else
+        need_packages "gcc-${triple//_/-}"
+        sysroot=$(cached sysroot "${build_libraries[@]}")
+        product=$out/product-$(cksum <<<"$sysroot" | cut -d ' ' -f 1)
+        write_cross_file
+        options=(--cross-file "$out/cross.ini" -Ddebug=false)
+    fi
+    [ -f "$product/build.ninja" ] || quietly meson setup "$product" "${options[@]}"
+    quietly ninja -C "$product" "${programs[@]}" libpmuscope.a
+}
+
+# usage: build_workload FILE [FLAG...]
+build_workload() {
+    "$triple-gcc" --sysroot="$sysroot" -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror \
+        "tests/lab/workloads/$1" -o "$root/bin/${1%.*}" "${@:2}"
+}
+
+build_workloads() {
+    # Binding at start-up keeps the dynamic linker out of what a meter counts.
+    local with_library=(-I include "$product/libpmuscope.a" -ljson-c -lplist-2.0 "-Wl,-z,now")
+    build_workload spin.c
+    if [ "$arch" = arm64 ]; then
+        build_workload known_loops.S -nostdlib -static
+        build_workload as_user.c
+        build_workload direct_read.c "${with_library[@]}"
+        build_workload metered_spin.c "${with_library[@]}"
+    else
+        build_workload false_sharing.c -pthread
+    fi
+}
+
+# Copies the shared libraries that these files need, and those that they need in turn.
+add_libraries() {
+    local name
+    for name in $(readelf -d "$@" | grep -oP 'NEEDED.*\[\K[^]]+' | sort -u); do
+        [ ! -e "$root/lib/$name" ] || continue
+        cp "$(find "$sysroot"/{usr/,}lib/"$triple"/ -maxdepth 1 -name "$name" -print -quit)" \
+            "$root/lib"
+        add_libraries "$root/lib/$name"
+    done
+}
+
+build_ram_disk() {
+    local program reference=PMUSCOPE_LAB_PERF_${arch^^}
+    rm -rf "$root"
+    mkdir -p "$root"/{bin,lib,modules}
+    ln -s lib "$root/lib64"
+    build_workloads
+    for program in "${programs[@]}"; do
+        "$triple-strip" --strip-debug -o "$root/bin/$program" "$product/$program"
+    done
+    [ -z "${!reference:-}" ] || "$triple-strip" -o "$root/bin/perf" "${!reference}"
+    add_libraries "$root"/bin/*
+    cp "$kernel/busybox" "$root/bin"
+    cp "$kernel"/modules/*.ko "$out"/modules/*.ko "$root/modules"
+    cp tests/lab/init "$root"
+    chmod -R a+rX "$root"
+    (cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$out/initrd"
+    ln -sf "$kernel/vmlinuz" "$out"
+}
+
+build_guest() {
+    local arch=$1 out=$lab/$1 root=$lab/$1/root triple=${cpu_of[$1]}-linux-gnu
+    local kernel product sysroot
+    need_packages "${emulator_of[$arch]}"
+    kernel=$(cached kernel "${kernel_modules[@]}")
+    echo "lab: building the $arch guest" >&2
+    mkdir -p "$out"
+    build_product
+    build_modules
+    lint_modules
+    build_ram_disk
+}

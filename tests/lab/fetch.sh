@@ -1,0 +1,86 @@
+# shellcheck shell=bash disable=SC2154
+# Sourced by scripts/lab: downloads and unpacks what the guests are made of. A private apt state
+# lets it take another architecture's packages without changing the host.
+
+# usage: private_apt PROGRAM ARGS...    for $arch, with its state in $work
+private_apt() {
+    "$1" -qq -o APT::Architecture="$arch" -o APT::Architectures="$arch" \
+        -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 -o Dir::Cache="$work" \
+        -o Dir::State="$work" -o Dir::State::status="$work/status" "${@:2}"
+}
+
+# Prints the release that Debian's meta-package points at today, such as 6.12.57+deb13-arm64.
+kernel_release() {
+    local meta
+    for meta in "linux-image-6.12-$arch" "linux-image-$arch"; do
+        private_apt apt-cache show --no-all-versions "$meta" 2>/dev/null |
+            grep -oP '^Depends: linux-image-\K6\.12\.\S+' && return
+    done
+    echo "lab: the package sources offer no Debian 6.12 kernel for $arch" >&2
+    return 1
+}
+
+# usage: unpack FOLDER PACKAGE...
+unpack() {
+    local package
+    mkdir -p "$1"
+    for package in "${@:2}"; do dpkg-deb -x "$package" "$1"; done
+}
+
+# usage: fetch_kernel FOLDER MODULE...
+fetch_kernel() {
+    local release version name
+    release=$(kernel_release)
+    version=${release%-"$arch"}
+    (
+        cd "$work" || exit
+        private_apt apt-get download "linux-image-$release" "linux-headers-$release" \
+            "linux-headers-$version-common" busybox-static
+        apt-get download -qq -o APT::Sandbox::User="$(id -un)" "linux-kbuild-$version"
+    )
+    unpack "$work/image" "$work"/linux-image-*.deb "$work"/busybox-static_*.deb
+    unpack "$1" "$work"/linux-headers-*.deb "$work"/linux-kbuild-*.deb
+
+    mv "$work/image/boot/vmlinuz-$release" "$1/vmlinuz"
+    find "$work/image" -type f -path '*/bin/busybox' -exec mv {} "$1" \;
+    mkdir "$1/modules"
+    for name in "${@:2}"; do
+        find "$work/image" -name "$name.ko.xz" -exec mv {} "$1/modules" \;
+    done
+    xz -d "$1"/modules/*.xz
+
+    ln -s "usr/src/linux-headers-$release" "$1/headers"
+    ln -s "usr/src/linux-headers-$version-common" "$1/common-headers"
+    # The packaged Makefile names its other half by an absolute path.
+    echo "include ../linux-headers-$version-common/Makefile" >"$1/headers/Makefile"
+}
+
+# usage: fetch_sysroot FOLDER PACKAGE...
+fetch_sysroot() {
+    local link
+    private_apt apt-get install -y --download-only --no-install-recommends "${@:2}"
+    unpack "$1" "$work"/archives/*.deb
+    [ -e "$1/lib" ] || ln -s usr/lib "$1/lib"
+    find "$1" -type l -lname '/*' | while read -r link; do
+        ln -sfnr "$1$(readlink "$link")" "$link"
+    done
+}
+
+# usage: cached kernel|sysroot ITEM...
+# Prints the folder of the cache that holds these modules or libraries for $arch, and fetches it
+# if it is missing. An interrupted fetch leaves nothing under that name.
+cached() (
+    folder=$cache/$1-$arch-$(cksum <<<"$*" | cut -d ' ' -f 1)
+    echo "$folder"
+    exec >&2 9>"$folder.lock"
+    flock 9
+    [ ! -d "$folder" ] || return 0
+    echo "lab: downloading the $arch $1"
+    work=$(mktemp -d "$folder.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    mkdir -p "$work/lists/partial" "$work/archives/partial"
+    touch "$work/status"
+    private_apt apt-get update
+    "fetch_$1" "$work/made" "${@:2}"
+    mv "$work/made" "$folder"
+)

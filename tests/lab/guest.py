@@ -1,0 +1,132 @@
+"""A QEMU guest that runs commands for a scenario, and pmuscope's answers from it."""
+import json
+import re
+import select
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+LAB = Path(__file__).resolve().parents[2] / "build/lab"
+# Only ends a hung guest. No result depends on the host's speed.
+SILENCE_SECONDS = 600
+MACHINES = {
+    # The kernel leaves the last 256 MB to the registers of modules/ram_device.c.
+    "arm64": ("qemu-system-aarch64 -M virt,gic-version=3,its=off", "console=ttyAMA0 mem=512M"),
+    "amd64": ("qemu-system-x86_64 -M q35 -vga none", "console=ttyS0 tsc=reliable"),
+}
+# Under -icount each instruction takes one nanosecond of the guest's time, and idling takes none
+# of the host's.
+QEMU_OPTIONS = ("-accel tcg -icount shift=0,sleep=off -m 768M -nic none -display none"
+                " -monitor none -serial stdio -no-reboot")
+KERNEL_OPTIONS = "quiet panic=-1 oops=panic mitigations=off nokaslr cryptomgr.notests"
+
+
+@dataclass
+class Output:
+    stdout: str
+    stderr: str
+
+
+class Result:
+    """What `stat` or `topdown` wrote with --format json, one document."""
+
+    def __init__(self, document):
+        self.document = document
+        self.counts = document["counts"]
+        self.metrics = document["metrics"]
+
+    @staticmethod
+    def only(rows, **wanted):
+        found = [row for row in rows if wanted.items() <= row.items()]
+        assert len(found) == 1, f"{len(found)} rows match {wanted} in {json.dumps(rows, indent=1)}"
+        return found[0]
+
+    def count(self, event, **where):
+        return self.only(self.counts, event=event, **where)
+
+    def value(self, event, **where):
+        return self.count(event, status="counted", **where)["value"]
+
+    def metric(self, metric, **where):
+        return self.only(self.metrics, metric=metric, status="ok", **where)["value"]
+
+
+class Guest:
+    def __init__(self, folder, arch, options):
+        self.arch = arch
+        self.share = folder
+        self.console = b""
+        emulator, kernel_options = MACHINES[arch]
+        self.qemu = subprocess.Popen(
+            [*f"setpriv --pdeathsig KILL {emulator} {QEMU_OPTIONS} {options}".split(),
+             "-kernel", LAB / arch / "vmlinuz", "-initrd", LAB / arch / "initrd",
+             "-append", f"{KERNEL_OPTIONS} {kernel_options}",
+             "-virtfs", "local,path=.,mount_tag=share,security_model=none"],
+            cwd=folder, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT)
+
+    def close(self):
+        self.qemu.kill()
+        self.qemu.communicate()
+        assert b"call trace:" not in self.console.lower(), self.console.decode(errors="replace")
+
+    def wait_for_status(self):
+        start = len(self.console)
+        while not (found := re.search(rb"lab-status (\d+)\s", self.console[start:])):
+            ready, _, _ = select.select([self.qemu.stdout], [], [], SILENCE_SECONDS)
+            more = self.qemu.stdout.read(4096) if ready else b""
+            if not more:
+                self.qemu.kill()
+                pytest.fail(f"the guest stopped:\n{self.console.decode(errors='replace')}")
+            self.console += more
+        return int(found[1])
+
+    def run(self, script, succeeds=True):
+        """Runs shell commands, stopping at the first that fails, and checks the outcome."""
+        (self.share / "command").write_text(script)
+        self.qemu.stdin.write(b"\n")
+        status = self.wait_for_status()
+        output = Output(*((self.share / name).read_text(errors="replace")
+                          for name in ("stdout", "stderr")))
+        print(f"$ {script}\n{output.stderr}", end="")
+        assert (status == 0) == succeeds, f"status {status}\n{output.stdout}{output.stderr}"
+        return output
+
+    def load(self, models, *drivers):
+        """The SMMU and DDR drivers serve their PMUs from the CPU that loads them: here, CPU 0."""
+        self.run(f"taskset 1 insmod /modules/lab.ko models={models}")
+        for driver in drivers:
+            self.run(f"taskset 1 insmod /modules/{driver}.ko")
+
+    def program(self, pmu, rates):
+        """Sets how many times a microsecond each event occurs, by the model's keys."""
+        flows = "\n".join(f"{key:#x} {rate}" for key, rate in rates.items())
+        self.run(f"echo {shlex.quote(flows)} >/tmp/flows; cat /tmp/flows"
+                 f" >/sys/kernel/debug/{pmu}/traffic")
+
+    def count(self, arguments, command="stat", prefix=""):
+        self.run(f"rm -f result; {prefix} pmuscope {command} --format json -o result {arguments}")
+        return Result(json.loads(self.run("cat result").stdout))
+
+    def report(self, arguments):
+        return json.loads(self.run(f"pmuscope {arguments} --format json").stdout)
+
+    def need_perf(self):
+        if not (LAB / self.arch / "root/bin/perf").exists():
+            pytest.skip(f"PMUSCOPE_LAB_PERF_{self.arch.upper()} names no perf to compare with")
+
+    def perf_stat(self, arguments):
+        """perf's counts by event, and its metrics by name."""
+        self.need_perf()
+        text = self.run(f"perf stat -x ';' -o perf.csv {arguments}; cat perf.csv").stdout
+        print(text)
+        counts, metrics = {}, {}
+        for fields in (line.split(";") for line in text.splitlines() if ";" in line):
+            if re.fullmatch(r"[\d.]+", fields[0]):
+                counts[fields[2]] = float(fields[0])
+            if fields[-2]:
+                metrics[fields[-1].split()[-1]] = float(fields[-2])
+        return counts, metrics
