@@ -6,17 +6,23 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_EVENTS = 1024, MOST_CPUS = 1024, LINE = 60 };
 
-static int open_faults(int pid, int cpu, int leader)
+/* The kernel patches its own code for each kind of software event, so the kinds must match. */
+static int open_event(long index, int pid, int cpu, int leader)
 {
+    static const unsigned kinds[] = {PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_CONTEXT_SWITCHES,
+                                     PERF_COUNT_SW_CPU_MIGRATIONS, PERF_COUNT_SW_PAGE_FAULTS_MIN,
+                                     PERF_COUNT_SW_PAGE_FAULTS_MAJ};
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .size = sizeof(attr),
-                                   .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                   .config = kinds[index % (pid < 0 ? 5 : 3)],
+                                   .disabled = pid < 0 && leader < 0,
                                    .read_format = pid < 0 ? PERF_FORMAT_GROUP : 0};
     return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, leader, 0);
 }
@@ -28,9 +34,10 @@ static int count_intervals(long events, long ticks)
     if (events > MOST_EVENTS || cpus > MOST_CPUS)
         return 2;
     for (int cpu = 0; cpu < cpus; cpu++) {
-        leaders[cpu] = open_faults(-1, cpu, -1);
+        leaders[cpu] = open_event(0, -1, cpu, -1);
         for (long i = 1; i < events; i++)
-            failed |= open_faults(-1, cpu, leaders[cpu]) < 0;
+            failed |= open_event(i, -1, cpu, leaders[cpu]) < 0;
+        failed |= ioctl(leaders[cpu], PERF_EVENT_IOC_ENABLE, 0) < 0;
     }
     while (ticks--) {
         usleep(10000);
@@ -55,7 +62,7 @@ int main(int argc, char **argv)
     if (child == 0)
         _exit(127);
     for (int i = 0; i < 8; i++)
-        fds[i] = open_faults(child, -1, -1);
+        fds[i] = open_event(i, child, -1, -1);
     failed |= write(gate[1], "", 1) != 1;
     wait(NULL);
     for (int i = 0; i < 8; i++)

@@ -20,7 +20,8 @@ __attribute__((visibility("default"))) pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu,
                                                                   pfm_pmu_info_t *output)
 {
     static __typeof__(pfm_get_pmu_info) *real;
-    real = real ? real : dlsym(RTLD_NEXT, "pfm_get_pmu_info");
+    if (!real)
+        real = dlsym(RTLD_NEXT, "pfm_get_pmu_info");
     pfm_err_t result = real(pmu, output);
     if (result == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT) {
         output->type = PFM_PMU_TYPE_CORE;

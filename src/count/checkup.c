@@ -22,7 +22,7 @@ static const struct trial {
 static struct pms_error *find(struct pms_checkup *checkup, const char *topic,
                               enum pms_verdict verdict, const char *detail)
 {
-    char *copy = PMS_NEED(pms_arena_strdup(&checkup->arena, PMS_NEED(detail)));
+    char *copy = PMS_NEED(detail ? pms_arena_strdup(&checkup->arena, detail) : NULL);
     for (char *line_end = copy; (line_end = strchr(line_end, '\n'));)
         *line_end = ' ';
     return pms_vector_push(&checkup->findings, (struct pms_finding){topic, verdict, copy});

@@ -2,8 +2,8 @@
 
 static const char *const default_events[] = {
     /* Five hardware events fit beside the NMI watchdog on every supported core. */
-    "task-clock,context-switches,cpu-migrations,page-faults,"
-    "cycles,instructions,branches,branch-misses,cache-misses",
+    ("task-clock,context-switches,cpu-migrations,page-faults,"
+     "cycles,instructions,branches,branch-misses,cache-misses"),
     "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
     "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
     "L1-dcache-prefetches,L1-dcache-prefetch-misses",

@@ -20,7 +20,8 @@ def test_examples_run_without_arguments(name):
 def test_exactly_the_declared_functions_are_exported():
     headers = " ".join(path.read_text() for path in (ROOT / "include/pmuscope").glob("*.h"))
     declared = set(re.findall(r"\nPMS_API[^;(]*\b(pms_\w+)\(", headers))
-    table = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libpmuscope.so"], text=True)
+    table = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libpmuscope.so"],
+                                    text=True)
     assert set(re.findall(r" T (\w+)@@PMUSCOPE_", table)) == declared
     assert len(re.findall(r" [TDBR] pms_", table)) == len(declared)
 
@@ -56,5 +57,5 @@ def test_stat_prints_a_table_of_regions(pmuscope):
 
 def test_stat_says_when_there_are_no_regions(pmuscope):
     assert "reported no regions" in pmuscope("stat", "--regions", "true", status=1).stderr
-    assert "cylces" in pmuscope("stat", "--regions", "-e", "cylces", "touch", "ran", status=1).stderr
-    assert not Path("ran").exists()
+    failed = pmuscope("stat", "--regions", "-e", "cylces", "touch", "ran", status=1)
+    assert "cylces" in failed.stderr and not Path("ran").exists()

@@ -55,8 +55,8 @@ def need(program):
 
 
 def run_in(folder, *command):
-    subprocess.run(["sh", "-c", 'echo $$ >"$0"/cgroup.procs; exec "$@"', folder, *map(str, command)],
-                   check=True)
+    script = 'echo $$ >"$0"/cgroup.procs; exec "$@"'
+    subprocess.run(["sh", "-c", script, folder, *map(str, command)], check=True)
 
 
 def test_promtool_accepts_everything(serve, cgroups):
@@ -111,7 +111,8 @@ def test_scrapers_do_not_disturb_each_other(serve):
 def test_bad_clients_cannot_stall_it(serve):
     exporter = serve("-e", "cpu-clock")
     held = []
-    for bytes_sent in [b"", b"GET /metr", b"\x00\xff garbage\r\n\r\n", b"GET / HTTP/1.1\r\nA: " + b"a" * 40000,
+    for bytes_sent in [b"", b"GET /metr", b"\x00\xff garbage\r\n\r\n",
+                       b"GET / HTTP/1.1\r\nA: " + b"a" * 40000,
                        b"GET /metrics HTTP/1.1\r\n\r\n" * 2000] * 4 + [b"G"] * 400:
         held.append(socket.create_connection(("127.0.0.1", exporter.port)))
         held[-1].setblocking(False)
@@ -136,7 +137,8 @@ def test_memory_is_flat(serve):
                 for _ in range(100):
                     head = b"".join(iter(reader.readline, b"\r\n"))
                     reader.read(int(re.search(rb"Length: (\d+)", head)[1]))
-        return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{exporter.process.pid}/status").read_text())[1])
+        status = Path(f"/proc/{exporter.process.pid}/status").read_text()
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
     early = resident_after(2000)
     assert resident_after(100000) - early < 128
 
@@ -170,10 +172,12 @@ for done in range(100000):
 
 def test_prometheus_sums_the_known_rates_of_two_exporters(serve, tracepoints):
     program = need("prometheus")
-    writers = [subprocess.Popen([sys.executable, "-c", PACED_WRITER, rate]) for rate in ("100", "300")]
+    writers = [subprocess.Popen([sys.executable, "-c", PACED_WRITER, rate])
+               for rate in ("100", "300")]
     targets = [f"127.0.0.1:{serve('-e', WRITES, '-p', writer.pid).port}" for writer in writers]
     Path("config").write_text(json.dumps({"scrape_configs": [{
-        "job_name": "pmuscope", "scrape_interval": "250ms", "static_configs": [{"targets": targets}]}]}))
+        "job_name": "pmuscope", "scrape_interval": "250ms",
+        "static_configs": [{"targets": targets}]}]}))
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

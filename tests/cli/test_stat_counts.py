@@ -157,7 +157,8 @@ def test_control_switches_counting(pmuscope, known_counts, tracepoints):
     os.mkfifo("ack")
     script = (f"{known_counts} write 1000; echo enable >ctl; read _ <ack; {known_counts} write 40; "
               f"echo disable >ctl; read _ <ack; {known_counts} write 1000")
-    document = stat(pmuscope, "-D", -1, "--control", "fifo:ctl,ack", "-e", WRITES, "sh", "-c", script)
+    document = stat(pmuscope, "-D", -1, "--control", "fifo:ctl,ack", "-e", WRITES,
+                    "sh", "-c", script)
     assert values(document) == {WRITES: 41}
 
 

@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 from counting import WRITES, documents, has_pmu, stat
 
-MODES = [[], ["-r", "2"], ["-I", "5000"], ["-a", "-A"], ["-a", "--per-socket"], ["-a", "--per-core"],
-         ["-a", "--per-die"], ["-a", "--per-node"]]
+MODES = [[], ["-r", "2"], ["-I", "5000"], ["-a", "-A"], ["-a", "--per-socket"],
+         ["-a", "--per-core"], ["-a", "--per-die"], ["-a", "--per-node"]]
 
 
 def both(pmuscope, perf, known_counts, *flags):
     args = ["stat", *flags, "-e", f"task-clock,{WRITES}", "--", str(known_counts), "write", "77",
             "sleep", "30"]
-    return pmuscope(*args).stderr, subprocess.run([perf, *args], capture_output=True, text=True).stderr
+    theirs = subprocess.run([perf, *args], capture_output=True, text=True)
+    return pmuscope(*args).stderr, theirs.stderr
 
 
 @pytest.mark.parametrize("flags", MODES, ids=" ".join)

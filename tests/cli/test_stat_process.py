@@ -66,7 +66,8 @@ def test_the_workload_inherits_nothing_of_ours(pmuscope):
     script = "ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n"
 
     def lower_limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, hard))
     alone = subprocess.check_output(["sh", "-c", script], text=True, preexec_fn=lower_limit)
     many = ",".join(["page-faults"] * 100)
     done = pmuscope("stat", "-r", 2, "-o", "out", "-e", many, "sh", "-c", script,
@@ -125,7 +126,7 @@ def test_an_ordinary_user_gets_the_remedy(as_nobody, args, remedy):
 @pytest.mark.parametrize("grant", ["ambient", "file"])
 def test_a_capability_counts_but_does_not_reach_the_workload(as_nobody, grant):
     prefix = ["--inh-caps=+sys_admin", "--ambient-caps=+sys_admin"] if grant == "ambient" else []
-    if grant == "file" and subprocess.run(["setcap", "cap_perfmon=ep", as_nobody.program]).returncode:
+    if grant == "file" and subprocess.call(["setcap", "cap_perfmon=ep", as_nobody.program]):
         pytest.skip("the file system takes no capabilities")
     done = as_nobody("stat", "-a", "-e", "cpu-clock", "grep", "-E", "Cap(Eff|Prm|Amb)",
                      "/proc/self/status", prefix=prefix)
