@@ -51,26 +51,46 @@ static struct pms_error *read_row(char *const *cells, struct pms_mapfile_row *ro
     return NULL;
 }
 
-static bool is_header(char *const *cells)
+/* A header that has the usual titles says where each column is. False for any other line. */
+static bool read_header(char *const *cells, size_t order[COLUMNS])
 {
-    return strcasestr(cells[CPUS], "family") || pms_equal_any_case(cells[VERSION], "version");
+    static const char *const titles[COLUMNS] = {
+        [CPUS] = "Family-model", [VERSION] = "Version",     [TARGET] = "Filename",
+        [TYPE] = "EventType",    [ROLE] = "Core Role Name",
+    };
+    bool is_header = false;
+    for (size_t column = 0; column < COLUMNS; column++) {
+        for (size_t at = 0; titles[column] && at < COLUMNS; at++) {
+            if (pms_equal_any_case(cells[at], titles[column])) {
+                order[column] = at;
+                is_header = true;
+            }
+        }
+    }
+    return is_header;
 }
 
 struct pms_error *pms_mapfile_read(struct pms_table_draft *draft, const struct pms_source *file,
                                    struct pms_mapfile_rows *rows)
 {
+    struct pms_place whole = {file, PMS_NONE};
     if (memchr(file->bytes, '\0', file->size))
-        return pms_draft_report(draft, (struct pms_place){file, PMS_NONE}, PMS_LEFT_OUT,
+        return pms_draft_report(draft, whole, PMS_LEFT_OUT,
                                 "this is not plain text; save it as UTF-8");
     char *text = PMS_NEED(pms_arena_strdup(&draft->arena, file->bytes));
+    size_t order[COLUMNS] = {CPUS, VERSION, TARGET, TYPE, CORE_TYPE, NATIVE_MODEL, ROLE};
     bool begun = false;
     for (char *rest = text; rest;) {
         struct pms_mapfile_row row = {.place = {file, (size_t)(rest - text)}};
-        char *line = strsep(&rest, "\r\n"), *cells[COLUMNS];
-        bool blank = !line[strspn(line, ",;\t \"")];
-        split_cells(line, cells);
+        char *line = strsep(&rest, "\r\n"), *written[COLUMNS], *cells[COLUMNS];
+        char first = line[strspn(line, ",;\t \"")];
+        split_cells(line, written);
+        if (!first || first == '#' || (!begun && read_header(written, order)))
+            continue;
+        for (size_t column = 0; column < COLUMNS; column++)
+            cells[column] = written[order[column]];
         /* perf skips the first line whatever it holds; here a sound row counts there too. */
-        if (blank || *cells[CPUS] == '#' || is_header(cells) || (!begun && !*cells[TARGET]))
+        if (!begun && !*cells[TARGET])
             continue;
         begun = true;
         if (rows->count == PMS_MAX_MAPFILE_ROWS)
@@ -80,5 +100,7 @@ struct pms_error *pms_mapfile_read(struct pms_table_draft *draft, const struct p
         PMS_TRY(fault ? pms_draft_refuse(draft, row.place, "this row", fault)
                       : pms_vector_push(rows, row));
     }
-    return NULL;
+    return begun ? NULL
+                 : pms_draft_report(draft, whole, PMS_NOTICE,
+                                    "there is no row of the form CPU,version,folder,type");
 }

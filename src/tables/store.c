@@ -14,6 +14,9 @@
 #define INDEX ".index"
 #define PARTIAL ".part"
 
+/* The page cache keeps a write in one piece, and a lookup that touches a piece maps all of it. */
+enum { WRITE_SIZE = 64 << 10 };
+
 void pms_loaded_index_release(struct pms_loaded_index *loaded)
 {
     if (loaded->mapping)
@@ -111,7 +114,9 @@ static struct pms_error *partial_write(struct partial *partial, const char *fold
     if (partial->fd < 0)
         return pms_error_system(errno, "cannot write %s", partial->target);
     flock(partial->fd, LOCK_EX);
-    PMS_TRY(pms_fd_write(partial->fd, partial->target, contents->bytes, contents->length));
+    for (size_t at = 0; at < contents->length; at += WRITE_SIZE)
+        PMS_TRY(pms_fd_write(partial->fd, partial->target, contents->bytes + at,
+                             PMS_MIN(contents->length - at, WRITE_SIZE)));
     if (fsync(partial->fd) != 0)
         return pms_error_system(errno, "cannot write %s", partial->target);
     return NULL;
@@ -215,9 +220,6 @@ static struct pms_error *map_index(const char *path, struct pms_loaded_index *lo
         void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (mapping == MAP_FAILED)
             return pms_error_system(errno, "cannot map %s", path);
-        /* A lookup reads a few pages, and a huge one would count in full as the process's memory.
-         */
-        madvise(mapping, status.st_size, MADV_NOHUGEPAGE);
         loaded->mapping = mapping;
         loaded->mapping_size = status.st_size;
     }

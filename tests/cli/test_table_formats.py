@@ -48,6 +48,7 @@ def test_the_first_matching_row_of_a_mapfile_wins(pmuscope, machines):
     "\ufeffFamily-model,Version,Filename,EventType\r\n\r\nGenuineIntel-6-8F,v1,model,core\r\n",
     "My tables\nFAMILY-MODEL;VERSION;FILENAME;EVENTTYPE\n;;;\nGenuineIntel-6-8F;v1;model;core\n",
     '"Family-model","Version"\n"GenuineIntel-6-8F{1,2}", "v1", "model/", "core"\n',
+    "EventType,Filename,Family-model\ncore,model,GenuineIntel-6-8F\n",
     "Family-model\tVersion\rGenuineIntel-6-8F\tv1\t./model\tcore\r",
 ])
 def test_mapfiles_as_they_get_saved(pmuscope, machines, text):
