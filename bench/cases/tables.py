@@ -19,7 +19,8 @@ def run(bench: Bench) -> None:
     converter = tree.parent / "jevents.py"
     peers = {} if bench.quick or not converter.exists() else {"perf's jevents.py": Command(
         [sys.executable, "-B", converter, "all", "all", tree, "/dev/null"])}
-    bench.compare("add the kernel's tables", Command([bench.pmuscope, "tables", "add", tree], added),
+    bench.compare("add the kernel's tables",
+                  Command([bench.pmuscope, "tables", "add", tree], added),
                   peers, Command(["tar", "-cf", bench.work / "tables.tar", "-C", tree, "."]))
     bench.compare("lint the kernel's tables",
                   Command([bench.pmuscope, "tables", "lint", tree], bare, None), {})
@@ -28,5 +29,6 @@ def run(bench: Bench) -> None:
     bench.compare("encode an added event, spr", Command(encode, added), {},
                   Command([bench.pmuscope, "--version"]), 301)
     stat = [bench.pmuscope, "stat", "--", "true"]
-    bench.compare("stat -- true with the kernel's tables; the floor is without", Command(stat, added),
+    bench.compare("stat -- true with the kernel's tables; the floor is without",
+                  Command(stat, added),
                   {}, Command(stat, bare), 301)

@@ -39,7 +39,8 @@ def test_the_first_matching_row_of_a_mapfile_wins(pmuscope, machines):
     assert opens(pmuscope, machines / "spr", "only_later", "x86") is None
     assert opens(pmuscope, machines / "zen4", "a", "x86") is None
     assert opens(pmuscope, machines / "spr", "a", "x86/right/t.json") == {"cpu": 2}
-    done = pmuscope("encode", "--machine", machines / "spr", "--tables", "x86/prefix", "a", status=1)
+    done = pmuscope("encode", "--machine", machines / "spr", "--tables", "x86/prefix", "a",
+                    status=1)
     assert "x86/prefix is for another processor" in done.stderr
 
 
@@ -70,11 +71,13 @@ def test_standard_events_are_inherited(pmuscope, machines):
 
 def test_a_new_pmu_needs_only_a_table(pmuscope, machines):
     shutil.copytree(machines / "m1", "m")
-    for name, identifier in (("acme_bus_0", "12a"), ("acme_bus_1", "912a"), ("acme_bus_x_0", "12a")):
+    for name, identifier in (("acme_bus_0", "12a"), ("acme_bus_1", "912a"),
+                             ("acme_bus_x_0", "12a")):
         for file, text in (("type", "77"), ("cpumask", "0"), ("identifier", identifier),
                            ("format/event", "config:0-7")):
             write(f"m/sys/bus/event_source/devices/{name}/{file}", text)
-    write("t.json", [event("ANY", 1, Unit="ACME_BUS"), event("SOME", 2, Unit="acme_bus", Compat="12.")])
+    write("t.json",
+          [event("ANY", 1, Unit="ACME_BUS"), event("SOME", 2, Unit="acme_bus", Compat="12.")])
     assert opens(pmuscope, "m", "any", "t.json") == {"acme_bus_0": 1, "acme_bus_1": 1}
     assert opens(pmuscope, "m", "some", "t.json") == {"acme_bus_0": 2}
 
@@ -162,7 +165,8 @@ def test_property_lists_past_the_limits(pmuscope):
 def test_intel_events(pmuscope, machines):
     plain = {"MSRIndex": "0x00", "Errata": "null", "Filter": "na", "Speculative": "1"}
     intel_tree("t", [
-        event("OCR", 0, **{**plain, "EventCode": "0x2A,0x2B", "MSRIndex": "0x1a6,0x1a7"}, MSRValue="7"),
+        event("OCR", 0, **{**plain, "EventCode": "0x2A,0x2B", "MSRIndex": "0x1a6,0x1a7"},
+              MSRValue="7"),
         event("INST_RETIRED.ANY", 0, UMask="0x01", Counter="Fixed counter 0", **plain),
         event("UNC_P", 0x35, UMask="0x01", UMaskExt="0x00C8", Unit="PCU", **plain),
         event("UNC_IIO", 0x83, UMask="4", UMaskExt="0x70010", PortMask="1", FCMask="7", Unit="IIO"),
@@ -223,7 +227,8 @@ def telemetry(minor, formula):
     return {"product_configuration": {"implementer": "0x41", "part_num": "0xd49",
                                       "major_revision": "0", "minor_revision": minor},
             "events": {"WIDGET": {"code": "0x0123", "title": "Widgets"}},
-            "metrics": {"top": {"formula": formula, "units": "percent", "sample_events": ["WIDGET"]},
+            "metrics": {"top": {"formula": formula, "units": "percent",
+                                "sample_events": ["WIDGET"]},
                         "below": {"formula": "WIDGET"}},
             "groups": {"metrics": {"Both": {"description": "Two", "metrics": ["top", "below"]}}},
             "methodologies": {"topdown_methodology": {"decision_tree": {
@@ -266,7 +271,8 @@ def test_arm_cmn(pmuscope, machines):
             "metrics": {"watched": rate("SOME_WATCHPOINT"), "reads": rate("QUEUED", filters=[
                 {"event": "QUEUED", "filter_name": "kind", "encodings": ["read"]}])}}}})
     assert "2 metrics are left out" in pmuscope("tables", "add", "t.json").stderr
-    assert opens(pmuscope, machines / "yitian", "queued") == {"arm_cmn_0": 0xf0005, "arm_cmn_1": 0xf0005}
+    assert opens(pmuscope, machines / "yitian", "queued") == {"arm_cmn_0": 0xf0005,
+                                                              "arm_cmn_1": 0xf0005}
     counts = save({"QUEUED/occupid=1/": 1000, "SYS_CMN_CYCLES": 4e9, "duration_time": 2e9})
     result = pmuscope.json("eval", "--machine", machines / "yitian", "-M", "bytes", counts)
     assert values(result) == {"bytes": pytest.approx(1000 * 64 / 2)}
@@ -276,8 +282,10 @@ def test_arms_own_files(pmuscope, machines, corpus):
     for folder in ("arm-data", "arm-telemetry"):
         root = corpus / "vendor" / folder
         assert ": error:" not in pmuscope("tables", "lint", root).stdout
-        assert opens(pmuscope, machines / "yitian", "sve_inst_spec", root) == {"armv8_pmuv3_0": 0x8006}
-    assert "CPU_CYCLES)" in metrics(pmuscope, machines / "yitian", root)["frontend_bound"]["expression"]
+        assert opens(pmuscope, machines / "yitian", "sve_inst_spec",
+                     root) == {"armv8_pmuv3_0": 0x8006}
+    assert "CPU_CYCLES)" in metrics(pmuscope, machines / "yitian",
+                                    root)["frontend_bound"]["expression"]
 
 
 def test_export_of_a_kpep_file(pmuscope, machines):
@@ -302,7 +310,8 @@ def test_export_of_a_kpep_file(pmuscope, machines):
 def test_an_export_reads_back_the_same(pmuscope, machines, kernel_tables, model, source):
     pmuscope("tables", "export", kernel_tables / source, "-o", "out")
     original, again = (pmuscope.json("list", "--machine", machines / model, "--tables", tables,
-                                     "pmu", "metrics") for tables in (kernel_tables / source, "out"))
+                                     "pmu",
+                                     "metrics") for tables in (kernel_tables / source, "out"))
     for document in (original, again):
         for item in document["events"]:
             item.pop("source", None)

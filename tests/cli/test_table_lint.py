@@ -31,7 +31,8 @@ GOOD = """[
 
 def test_a_sound_table(pmuscope):
     assert pmuscope("tables", "lint", write("t.json", GOOD)).stdout == ""
-    assert pmuscope("tables", "lint", write("t.json", "\ufeff" + GOOD.replace("\n", "\r\n"))).stdout == ""
+    assert pmuscope("tables", "lint",
+                    write("t.json", "\ufeff" + GOOD.replace("\n", "\r\n"))).stdout == ""
 
 
 @pytest.mark.parametrize("old, new, line, words", [
@@ -72,7 +73,8 @@ def test_widths_follow_the_processor(pmuscope, machines):
     pmuscope("tables", "lint", perf_tree("amd", rows, "AuthenticAMD-25-[[:xdigit:]]+"))
     assert "8 bits" in pmuscope("tables", "lint", perf_tree("intel", rows), status=1).stdout
     write("t.json", [event("A", 1, Unit="PCU", UMask="0x100")])
-    assert "8 bits" in pmuscope("tables", "lint", "--machine", machines / "spr", "t.json", status=1).stdout
+    assert "8 bits" in pmuscope("tables", "lint", "--machine", machines / "spr", "t.json",
+                                status=1).stdout
 
 
 def test_a_guarded_event_may_be_absent(pmuscope):

@@ -112,7 +112,8 @@ def test_the_vendor_wins_on_events_and_the_kernel_on_metrics(pmuscope, machines,
     lambda path: shutil.copy(path.with_name("other.index"), path),
 ], ids=["absent", "empty", "cut", "other version", "other sources"])
 def test_an_index_is_rebuilt_from_its_sources(pmuscope, config, store, damage):
-    pmuscope("tables", "add", write("other.json", [event("B", 2)]), write("t.json", [event("A", 1)]))
+    pmuscope("tables", "add", write("other.json", [event("B", 2)]),
+             write("t.json", [event("A", 1)]))
     whole = (store / "t.index").read_bytes()
     damage(store / "t.index")
     assert config("a") == 1
@@ -150,7 +151,8 @@ def test_a_killed_import_leaves_a_whole_table(pmuscope, config, store):
             adding.send_signal(signal.SIGKILL)
         assert config("widget") in (before, code) and config("filler_19999") == 19999 % 256
     pmuscope("tables", "add", "t.json")
-    assert {file.name for file in store.iterdir() if file.stat().st_size} == {"t.index", "t.sources"}
+    assert {file.name for file in store.iterdir() if file.stat().st_size} == {"t.index",
+                                                                              "t.sources"}
 
 
 def test_an_import_without_room_leaves_the_old_table(pmuscope, config, store):
@@ -242,5 +244,6 @@ def test_update_from_git(pmuscope, config):
     pmuscope("tables", "update", "--from", url)
     assert (config("widget"), config("gone")) == (2, None)
     assert installed(pmuscope)["linux"]["source"] == url
-    assert "cannot fetch" in pmuscope("tables", "update", "--from", url + "-absent", status=1).stderr
+    assert "cannot fetch" in pmuscope("tables", "update", "--from", url + "-absent",
+                                      status=1).stderr
     assert config("widget") == 2
