@@ -73,8 +73,8 @@ def run(bench: Bench) -> None:
     for intervals in (1,) if bench.quick else (1, 300):
         for suffix in ("csv", "json"):
             path = write_counts(bench.work / f"counts-{intervals}.{suffix}", intervals)
-            ours = [bench.pmuscope, "eval", "-i", path, "--machine", bench.machines / "spr",
-                    "--metric-only", "-x,", "--metric", "useful=topdown-retiring/slots"]
+            ours = Command([bench.pmuscope, "eval", "-i", path, "--machine", bench.machines / "spr",
+                            "--metric-only", "-x,", "--metric", "useful=topdown-retiring/slots"])
             bench.compare(f"eval, {intervals * CPUS * len(EVENTS):,} rows of perf's {suffix}",
-                          Command(ours), {"Python": Command([sys.executable, "-c", SCRIPT, path])},
+                          ours, {"Python": Command([sys.executable, "-c", SCRIPT, path])},
                           floor=Command(["wc", "-l", path]))

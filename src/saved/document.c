@@ -36,9 +36,9 @@ static struct pms_error *read_runs(struct pms_saved *saved, json_object *row, st
     PMS_FOR_EACH_ELEMENT(i, array)
     {
         json_object *value = json_object_array_get_idx(array, i);
-        bool is_number = json_object_is_type(value, json_type_int) ||
-                         json_object_is_type(value, json_type_double);
-        values[i] = is_number ? json_object_get_double(value) : PMS_UNKNOWN;
+        values[i] = pms_element_real(value, PMS_UNKNOWN);
+        if (value && __builtin_isnan(values[i]))
+            return pms_saved_mistake(saved, "run %zu of a row is neither a number nor null", i + 1);
     }
     runs->values = values;
     return NULL;

@@ -1,6 +1,7 @@
 /* Finds the JSON values in a file: our own documents, and perf's rows. */
 #include <limits.h>
 
+#include "base/parse.h"
 #include "saved/perf_json.h"
 
 json_object *pms_member(json_object *object, const char *key, json_type type)
@@ -16,17 +17,23 @@ const char *pms_member_string(json_object *object, const char *key, const char *
     return member ? json_object_get_string(member) : otherwise;
 }
 
+double pms_element_real(json_object *element, double otherwise)
+{
+    double value;
+    if (json_object_is_type(element, json_type_int) ||
+        json_object_is_type(element, json_type_double))
+        value = json_object_get_double(element);
+    else if (!json_object_is_type(element, json_type_string) ||
+             !pms_parse_real(json_object_get_string(element), &value))
+        return otherwise;
+    return __builtin_isfinite(value) ? value : otherwise;
+}
+
 double pms_member_real(json_object *object, const char *key, double otherwise)
 {
     json_object *member = NULL;
-    double value = otherwise;
     json_object_object_get_ex(object, key, &member);
-    if (json_object_is_type(member, json_type_int) || json_object_is_type(member, json_type_double))
-        value = json_object_get_double(member);
-    else if (json_object_is_type(member, json_type_string) &&
-             !pms_saved_parse_decimal(json_object_get_string(member), &value))
-        return otherwise;
-    return __builtin_isfinite(value) ? value : otherwise;
+    return pms_element_real(member, otherwise);
 }
 
 static struct pms_error *refuse_json(struct pms_saved *saved)

@@ -142,6 +142,7 @@ static bool cut_members(char *at, struct members *members)
                    !quoted && *value == 'n' && pms_equal(value, "null") ? NULL : value);
         if (next != ',')
             return next == '}' ? !at[strspn(at, ", \t")] : !next && past_counts;
+        past_counts |= members->of[PERCENT] != NULL;
     }
 }
 

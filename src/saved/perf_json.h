@@ -5,7 +5,7 @@
 
 /*
  * Reads the current line, if it is one flat object without escapes. Many of perf's lines are not
- * JSON: they have decimal commas, a bare nan, or no closing brace after a metric of perf's own.
+ * JSON: they have decimal commas, a bare nan, or no closing brace after the last column.
  */
 PMS_MUST_USE struct pms_error *pms_saved_read_perf_line(struct pms_saved *saved, bool *flat,
                                                         bool *later);

@@ -82,6 +82,7 @@ void pms_saved_set_coverage(struct pms_count *count, double running_ns, double p
 /* A member of an object, or what to take where it is absent or of another type. */
 const char *pms_member_string(json_object *object, const char *key, const char *otherwise);
 double pms_member_real(json_object *object, const char *key, double otherwise);
+double pms_element_real(json_object *element, double otherwise);
 /* NULL unless it has that type. */
 json_object *pms_member(json_object *object, const char *key, json_type type);
 

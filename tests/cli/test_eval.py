@@ -73,6 +73,10 @@ def test_a_separator_of_letters_can_be_named(pmuscope):
     ("summary,S0-D0-L3-ID0,2,5,,cs,100,100.00,,", {"scope": "S0-D0-L3-ID0", "cpus": 2}),
     ("5::sched:sched_switch:100:100.00::", {"event": "sched:sched_switch"}),
     ("5  hif_rd [ali_drw_21000] 100 100.00  ", {"event": "hif_rd", "pmu": "ali_drw_21000"}),
+    ('{"counter-value" : "5", "event" : "cs", "pcnt-running" : 50.00, }', {"coverage": 0.5}),
+    ('{"counter-value" : 5, "event" : "c\\u0073", "cpu": 2}', {"event": "cs", "scope": "CPU2"}),
+    ('{"runs": [{}, {}], "counts": [{"event": "cs", "value": "2", "runs": ["1.5", null]}]}',
+     {"value": 2, "runs": [1.5, None]}),
     ("<not supported>,,cycles,0,100.00,,", {"status": "unsupported", "value": None}),
     ('{"cpu" : "3", "counter-value" : "5,500000", "unit" : "msec", "event" : "cpu/a=1,b/", '
      '"event-runtime" : 9, "pcnt-running" : 50,00, "metric-value" : -nan, ',
@@ -101,10 +105,12 @@ def test_json_rows_as_other_tools_leave_them(pmuscope, layout):
     (b"#DIV/0!,,cycles,1,100.00,,\n5,,instructions,1,100.00,,\n", "saved:1: expected a value"),
     (b'{"counter-value" : "many", "event" : "cycles"}\n', "saved:1: the value of cycles"),
     (b'{"version": 1,\n"counts": [{"event": "cyc', "saved:2: damaged JSON"),
+    (b'{"counter-value" : "5", "event" : "cs", "pcnt-running" : 10', "damaged JSON"),
+    (b'{"runs": [{}], "counts": [{"event": "cs", "value": 2, "runs": ["x"]}]}', "run 1 of a row"),
     (b'{"version": 2, "counts": []}', "a later pmuscope wrote this"),
     (b'{"counts": [{"event": "cycles", "status": "counted"}]}', "has no value"),
     (b'{"a":' * 100000, "nested more than 32 deep"),
-], ids=range(10))
+], ids=range(12))
 def test_what_cannot_be_read_is_explained(pmuscope, contents, message):
     Path("saved").write_bytes(contents)
     Path("kept").write_text("earlier")
@@ -181,7 +187,7 @@ ARM = {"cycles": 1000, "stall_slot": 4000, "stall_slot_frontend": 2000, "br_mis_
 ])
 def test_our_json_needs_no_machine(pmuscope, machines, machine, counts, asked):
     direct = pmuscope.json("eval", "-i", save(counts), "--machine", machines / machine, *asked)
-    pmuscope("eval", "counts.json", "--machine", machines / machine, "--format", "json", "-o", "own")
+    pmuscope("eval", "counts.json", "--machine", machines / machine, "--format=json", "-o", "own")
     again = pmuscope.json("eval", "-i", "own", *asked)
     assert any(metric["status"] == "ok" for metric in direct["metrics"])
     assert again["metrics"] == direct["metrics"]
@@ -198,13 +204,14 @@ def test_eval_repeats_what_stat_computed(pmuscope, options):
                                input=Path("own").read_text()).stdout)
     assert digest(again) == digest(saved)
     for before, after in zip(saved, again):
-        assert values(after) == pytest.approx({name: values(before)[name] for name in ("m", "busy")})
+        expected = {name: values(before)[name] for name in ("m", "busy")}
+        assert values(after) == pytest.approx(expected)
     unchanged = documents(pmuscope("eval", "-i", "own", "--format", "json").stdout)
     assert list(map(values, unchanged)) == list(map(values, saved))
 
 
 @pytest.mark.parametrize("form", ["-j", "-x,", "-x;"])
-@pytest.mark.parametrize("options", [[], ["-r", "2"], ["-a", "-A"], ["-a", "--per-die", "-I", "20"]])
+@pytest.mark.parametrize("options", [[], ["-r", "2"], ["-a", "-A"], ["-a", "--per-die", "-I20"]])
 @pytest.mark.parametrize("tool", ["perf", "pmuscope"])
 def test_what_the_tools_really_print(pmuscope, request, privileged, tool, form, options):
     program = pmuscope.path if tool == "pmuscope" else request.getfixturevalue("perf")

@@ -68,8 +68,7 @@ def test_every_processor_s_metrics_compile(pmuscope, kernel_tables):
     """Saved counts can name any processor, so no model is needed."""
     pmuscope("tables", "add", kernel_tables)
     midrs = re.findall(r"^0x\w+", (kernel_tables / "arm64/mapfile.csv").read_text(), re.M)
-    models = re.findall(r"^GenuineIntel-6-\(?(\w\w)", (kernel_tables / "x86/mapfile.csv").read_text(),
-                        re.M)
+    models = re.findall(r"Intel-6-\(?(\w\w)", (kernel_tables / "x86/mapfile.csv").read_text())
     compiled = 0
     for cpu in [*midrs, *(f"GenuineIntel-6-{model}-7" for model in models),
                 *(f"AuthenticAMD-{model}-1" for model in ("23-1", "23-31", "25-1", "26-2"))]:

@@ -113,7 +113,7 @@ def test_each_generation_of_intel_resolves_as_in_linux(pmuscope, altered, reques
     built_in = pmuscope.json("eval", "-i", save(counts), "--machine", machine, "--topdown", "-l1")
     assert len(built_in["metrics"]) == 4 and None not in values(built_in).values()
     if linux:
-        theirs = pmuscope.json("eval", "-i", "counts.json", "--machine", machine, "--topdown", "-l1",
+        theirs = pmuscope.json("eval", "counts.json", "--machine", machine, "--topdown", "-l1",
                                "--tables", request.getfixturevalue("kernel_tables") / "x86")
         assert values(built_in) == pytest.approx(values(theirs))
 
