@@ -244,6 +244,9 @@ def test_update_from_git(pmuscope, config):
     pmuscope("tables", "update", "--from", url)
     assert (config("widget"), config("gone")) == (2, None)
     assert installed(pmuscope)["linux"]["source"] == url
+    pmuscope("tables", "add", "--name", "perfmon", write("own.json", [event("OWN", 3)]))
+    pmuscope("tables", "update", "--from", Path("perfmon").resolve().as_uri())
+    assert (config("own"), config("gadget")) == (3, 5)
     assert "cannot fetch" in pmuscope("tables", "update", "--from", url + "-absent",
                                       status=1).stderr
     assert config("widget") == 2

@@ -9,13 +9,13 @@
 #include "format/escape.h"
 
 /* The file's or folder's name, without what only says how it is packed. */
-static const char *natural_name(struct pms_arena *arena, const char *origin)
+static const char *natural_name(struct pms_arena *arena, const char *path)
 {
     static const char *const suffixes[] = {".gz",  ".xz",   ".bz2",   ".zst", ".tgz",
                                            ".tar", ".json", ".plist", ".xml"};
-    if (pms_ends_with(origin, "/pmu-events/arch") || pms_ends_with(origin, "/pmu-events"))
+    if (pms_ends_with(path, "/pmu-events/arch") || pms_ends_with(path, "/pmu-events"))
         return "linux";
-    const char *base = pms_path_name(origin);
+    const char *base = pms_path_name(path);
     base += strspn(base, ".");
     char *name = pms_arena_strndup(arena, base, strnlen(base, PMS_LONGEST_TABLE_NAME - 10));
     for (size_t i = 0; name && i < PMS_LENGTH(suffixes); i++)
@@ -24,15 +24,23 @@ static const char *natural_name(struct pms_arena *arena, const char *origin)
     return name && !*name ? "table" : name;
 }
 
-/* Adding a path again replaces its table; another path of the same name does not. */
-static struct pms_error *pick_name(struct pms_arena *arena, const char *folder, const char *origin,
-                                   const char **name)
+/* Adding from one place again replaces its table; another place of the same name does not. */
+static struct pms_error *pick_name(struct pms_arena *arena, const char *folder, const char *path,
+                                   const char *origin, const char **name)
 {
-    const char *natural = *name = PMS_NEED(natural_name(arena, origin));
-    for (unsigned number = 2;; number++) {
-        const char *holder;
+    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
+    PMS_TRY(pms_store_names(arena, folder, &names));
+    const char *holder;
+    PMS_FOR_EACH (taken, &names) {
+        *name = *taken;
         PMS_TRY(pms_store_origin(arena, folder, *name, &holder));
-        if (!*holder || pms_equal(holder, origin))
+        if (pms_equal(holder, origin))
+            return NULL;
+    }
+    const char *natural = *name = PMS_NEED(natural_name(arena, path));
+    for (unsigned number = 2;; number++) {
+        PMS_TRY(pms_store_origin(arena, folder, *name, &holder));
+        if (!*holder)
             return NULL;
         *name = PMS_NEED(pms_arena_printf(arena, "%s-%u", natural, number));
     }
@@ -62,8 +70,10 @@ static struct pms_error *install(const struct addition *addition, struct reading
     if (lock < 0)
         return pms_error_system(errno, "cannot open %s", folder);
     flock(lock, LOCK_EX);
+    const char *origin = readings->sources->origin;
     if (!*name)
-        PMS_TRY(pick_name(&readings->arena, folder, readings->sources->origin, name));
+        PMS_TRY(pick_name(&readings->arena, folder, addition->origin ? addition->path : origin,
+                          origin, name));
     /* A package has no date, so that it builds the same each time. */
     struct timespec now = {0};
     if (!addition->into)

@@ -73,7 +73,7 @@ static struct pms_error *update_from(const char *url, struct pms_machine *machin
         return pms_error_wrap(error, "cannot fetch %s", origin);
     if (is_kernel)
         clone = PMS_NEED(pms_arena_printf(&arena, "%s/" PMS_KERNEL_TABLES, clone));
-    return add_table(&(struct addition){clone, origin, is_kernel ? "linux" : name, NULL, machine});
+    return add_table(&(struct addition){clone, origin, .machine = machine});
 }
 
 static volatile sig_atomic_t interrupted;
