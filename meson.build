@@ -23,23 +23,46 @@ c_flags = [
 add_project_arguments(c_flags, language: 'c')
 includes = include_directories('include', 'src')
 
-json_c = dependency('json-c')
-plist = dependency('libplist-2.0')
-elfutils = [dependency('libdw'), dependency('libelf')]
+standalone = get_option('standalone')
+json_c = dependency('json-c', static: standalone)
+plist = dependency('libplist-2.0', static: standalone)
+elfutils = [dependency('libdw', static: standalone), dependency('libelf', static: standalone)]
 iberty = cc.find_library('iberty', static: true)
-zstd = dependency('libzstd')
-traceevent = dependency('libtraceevent', include_type: 'system')
-libevent = [dependency('libevent_core'), dependency('libevent_extra')]
+zstd = dependency('libzstd', static: standalone)
+traceevent = dependency('libtraceevent', include_type: 'system', static: standalone)
+libevent = [
+  dependency('libevent_extra', static: standalone),
+  dependency('libevent_core', static: standalone),
+]
 maths = cc.find_library('m')
 threads = dependency('threads')
 
 subdir('src')
 
-version_script = meson.current_source_dir() / 'src/libpmuscope.map'
+if standalone
+  all_commands = front_sources
+  foreach name, sources : helper_sources
+    all_commands += sources
+  endforeach
+  pmuscope = executable(
+    'pmuscope',
+    all_commands,
+    standalone_sources,
+    dependencies: [cli, analysis],
+    link_args: ['-static-pie', '-Wl,--wrap=dlopen,--wrap=getaddrinfo'],
+    install: true,
+  )
+  helpers = []
+  subdir('man')
+  subdir('packaging')
+  subdir_done()
+endif
+
 library_objects = [
   counting_lib.extract_all_objects(recursive: false),
   foundation_lib.extract_all_objects(recursive: false),
 ]
+version_script = meson.current_source_dir() / 'src/libpmuscope.map'
 library_needs = [json_c, plist, threads]
 libpmuscope = shared_library(
   'pmuscope',
@@ -55,6 +78,7 @@ install_subdir('include', install_dir: get_option('includedir'), strip_directory
 import('pkgconfig').generate(
   libpmuscope,
   description: 'Hardware performance counters on Linux',
+  libraries_private: library_needs,
 )
 # For the programs of this tree that use the library as an installed one would.
 public_library = declare_dependency(link_with: libpmuscope, include_directories: 'include')
@@ -63,7 +87,11 @@ front_lib = static_library('front', front_sources, dependencies: counting)
 lean = (
   get_option('lean')
   and get_option('b_sanitize') == 'none'
-  and cc.links('int main(void) { return 0; }', args: ['-static-pie', '-Wl,-u,json_object_put', '-ljson-c'])
+  and cc.links(
+    'int main(void) { return 0; }',
+    args: ['-static-pie', '-Wl,-u,json_object_put', '-ljson-c'],
+    name: 'static json-c',
+  )
 )
 if lean
   # An archive of its own, so that meson does not pass on the shared libraries of the others.
@@ -71,7 +99,7 @@ if lean
     'lean',
     objects: library_objects + [cli_lib.extract_all_objects(recursive: false)],
   )
-  executable(
+  pmuscope = executable(
     'pmuscope',
     lean_sources,
     objects: [
@@ -85,15 +113,19 @@ if lean
     install: true,
   )
 endif
-executable(
+front = executable(
   lean ? 'pmuscope-tables' : 'pmuscope',
   link_whole: front_lib,
   dependencies: cli,
   install: true,
   install_dir: lean ? libexec : get_option('bindir'),
 )
+if not lean
+  pmuscope = front
+endif
+helpers = [front]
 foreach name, sources : helper_sources
-  executable(
+  helpers += executable(
     'pmuscope-' + name,
     sources,
     dependencies: [cli, analysis],
@@ -101,6 +133,9 @@ foreach name, sources : helper_sources
     install_dir: libexec,
   )
 endforeach
+
+subdir('man')
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests')

@@ -10,14 +10,15 @@ shared_cli_sources = files(
   'wanted.c',
 )
 lean_sources = files('lean.c')
+standalone_sources = files('standalone.c')
 front_sources = []
 analyse_sources = []
 compare_sources = []
 record_sources = []
 serve_sources = []
 foreach folder : [
-  'stat', 'events', 'tables', 'plan', 'metrics', 'compare', 'serve', 'record', 'report', 'script',
-  'memory',
+  'stat', 'events', 'tables', 'plan', 'metrics', 'compare', 'serve', 'report', 'script', 'memory',
+  'record',
 ]
   subdir(folder)
 endforeach

@@ -1,0 +1,118 @@
+libpmuscope(3)
+
+# NAME
+
+libpmuscope - count hardware events and compute metrics in a program
+
+# SYNOPSIS
+
+*#include <pmuscope.h>*
+
+Build with *cc* _FILE_ *$(pkg-config --cflags --libs pmuscope)*.
+
+# DESCRIPTION
+
+The library takes the events and metrics that *pmuscope-list*(1) shows, and uses
+the same tables as the command. It has no global state, never exits, and prints
+only to a stream that it is given. The headers in pmuscope/ have the prototypes
+and the details. Each function that frees or closes accepts NULL.
+
+## Meters
+
+A meter counts the thread that opened it.
+
+*pms_meter_open*(), *pms_meter_close*()
+	Open a meter for a list of events and metrics, separated by commas.
+
+*pms_meter_start*(), *pms_meter_stop*(), *pms_meter_reset*()
+	Counts add up over any number of starts and stops, until a reset.
+
+*pms_meter_read*()
+	The counts so far. Like start and stop, it neither allocates nor locks.
+
+*pms_meter_value*(), *pms_meter_result*(), *pms_meter_print*()
+	One value by name; every count and metric; or those as text, CSV or JSON.
+
+## Regions
+
+Regions are named pieces of code. They may nest, and run on any thread.
+
+*pms_regions_open*(), *pms_regions_close*()
+	Under *pmuscope stat --regions*, the events chosen there replace the
+	program's own, and closing reports to it.
+
+*pms_region_begin*(), *pms_region_end*()
+	Mark a region. Its counts include the regions inside it.
+
+*pms_regions_print*()
+	The calls, counts and metrics of each region, summed over the threads.
+
+## Sessions
+
+A session watches processes, threads, CPUs or cgroups, as *pmuscope-stat*(1)
+does. Use a context, and what is made from it, from one thread at a time.
+
+*pms_context_open*(), *pms_context_free*()
+	The machine and its event tables. Free the context last.
+
+*pms_request_new*(), *pms_request_free*()
+	What to count. Free its sessions first.
+
+*pms_request_add_events*(), *pms_request_add_metrics*(), *pms_request_define_metric*()
+	Add events in perf's syntax, metrics or groups by name, or NAME=EXPRESSION.
+
+*pms_session_open*(), *pms_session_free*()
+	Open the counters, stopped, on a *struct pms_target*.
+
+*pms_session_start*(), *pms_session_stop*()
+	Start and stop them.
+
+*pms_session_read*(), *pms_session_read_interval*()
+	Everything counted so far, or since the last interval.
+
+## Results
+
+*pms_result_count*(), *pms_result_metric*()
+	The row at an index, or NULL past the end. A row has a status, a value, its
+	coverage and, if it has no value, the reason. A missing value is NaN, never 0.
+
+# ERRORS
+
+A function that can fail returns NULL on success, or a *struct pms_error* for
+the caller to free.
+
+*pms_error_message*()
+	The cause and, where one is known, the remedy.
+
+*pms_error_code*(), *pms_error_errno*()
+	The kind of failure, and the errno behind it or 0.
+
+*pms_error_free*()
+	Frees the error.
+
+# EXAMPLES
+
+```
+#include <pmuscope.h>
+
+int main(void)
+{
+    struct pms_meter *meter;
+    struct pms_error *error = pms_meter_open("task-clock,cycles", &meter);
+    if (error) {
+        fprintf(stderr, "%s\\n", pms_error_message(error));
+        pms_error_free(error);
+        return 1;
+    }
+    pms_meter_start(meter);
+    puts("the code to measure");
+    pms_meter_stop(meter);
+    printf("%g cycles\\n", pms_meter_value(meter, "cycles"));
+    pms_meter_close(meter);
+    return 0;
+}
+```
+
+# SEE ALSO
+
+*pmuscope*(1), *pmuscope-list*(1), *pmuscope-stat*(1), *pmuscope-tables*(1)
