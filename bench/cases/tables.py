@@ -2,7 +2,7 @@
 import subprocess
 import sys
 
-from harness import Bench, Command
+from harness import Bench, Command, Word
 
 
 def run(bench: Bench) -> None:
@@ -25,10 +25,11 @@ def run(bench: Bench) -> None:
     bench.compare("lint the kernel's tables",
                   Command([bench.pmuscope, "tables", "lint", tree], bare, None), {})
 
-    encode = [bench.pmuscope, "encode", "--machine", bench.machines / "spr", "uops_issued.any"]
+    encode: list[Word] = [bench.pmuscope, "encode", "--machine", bench.machines / "spr",
+                          "uops_issued.any"]
     bench.compare("encode an added event, spr", Command(encode, added), {},
                   Command([bench.pmuscope, "--version"]), 301)
-    stat = [bench.pmuscope, "stat", "--", "true"]
+    stat: list[Word] = [bench.pmuscope, "stat", "--", "true"]
     bench.compare("stat -- true with the kernel's tables; the floor is without",
                   Command(stat, added),
                   {}, Command(stat, bare), 301)
