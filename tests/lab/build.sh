@@ -4,7 +4,6 @@
 declare -A cpu_of=([arm64]=aarch64 [amd64]=x86_64)
 declare -A kernel_arch_of=([arm64]=arm64 [amd64]=x86)
 declare -A emulator_of=([arm64]=qemu-system-arm [amd64]=qemu-system-x86)
-programs=(pmuscope pmuscope-analyse pmuscope-record)
 # The kernel's own modules that the guests load, where the architecture has them.
 kernel_modules=(netfs 9pnet 9pnet_virtio 9p arm_smmuv3_pmu arm-cmn)
 
@@ -57,7 +56,7 @@ endian = 'little'
 END
 }
 
-# Sets $product and $sysroot. A guest of the host's own architecture runs the ordinary build.
+# Sets $product, $programs and $sysroot. A guest of the host's architecture runs the usual build.
 build_product() {
     local options=()
     if [ "$arch" = "$(dpkg --print-architecture)" ]; then
@@ -70,6 +69,8 @@ build_product() {
         options=(--cross-file "$out/cross.ini" -Ddebug=false)
     fi
     [ -f "$product/build.ninja" ] || quietly meson setup "$product" "${options[@]}"
+    quietly ninja -C "$product" build.ninja
+    mapfile -t programs < <(ninja -C "$product" -t targets all | grep -oP '^pmuscope[-\w]*(?=:)')
     quietly ninja -C "$product" "${programs[@]}" libpmuscope.a
 }
 
@@ -125,7 +126,7 @@ build_ram_disk() {
 
 build_guest() {
     local arch=$1 out=$lab/$1 root=$lab/$1/root triple=${cpu_of[$1]}-linux-gnu
-    local kernel product sysroot
+    local kernel product programs sysroot
     need_packages "${emulator_of[$arch]}"
     kernel=$(cached kernel "${kernel_modules[@]}")
     echo "lab: building the $arch guest" >&2

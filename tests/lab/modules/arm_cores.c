@@ -17,12 +17,12 @@ enum { PMUV3_CYCLES = 0x11 };
 static int configure_n2(struct counter *counter)
 {
     static const struct generic_event generic[] = {
-        HARDWARE_EVENT(CPU_CYCLES, PMUV3_CYCLES),
-        HARDWARE_EVENT(INSTRUCTIONS, 0x08),
-        HARDWARE_EVENT(BRANCH_INSTRUCTIONS, 0x21),
-        HARDWARE_EVENT(BRANCH_MISSES, 0x10),
-        CACHE_READ_EVENT(LL, ACCESS, 0x36),
-        CACHE_READ_EVENT(LL, MISS, 0x37),
+        {HARDWARE(CPU_CYCLES), PMUV3_CYCLES},
+        {HARDWARE(INSTRUCTIONS), 0x08},
+        {HARDWARE(BRANCH_INSTRUCTIONS), 0x21},
+        {HARDWARE(BRANCH_MISSES), 0x10},
+        {LLC_READ(ACCESS), 0x36},
+        {LLC_READ(MISS), 0x37},
         {},
     };
     int error = find_code(counter, generic, GENMASK(15, 0));
@@ -103,8 +103,8 @@ static u64 m1_affinity(u64 code)
 static int configure_m1(struct counter *counter)
 {
     static const struct generic_event generic[] = {
-        HARDWARE_EVENT(CPU_CYCLES, M1_CYCLES),
-        HARDWARE_EVENT(INSTRUCTIONS, M1_INSTRUCTIONS),
+        {HARDWARE(CPU_CYCLES), M1_CYCLES},
+        {HARDWARE(INSTRUCTIONS), M1_INSTRUCTIONS},
         {},
     };
     int error = find_code(counter, generic, GENMASK(7, 0));

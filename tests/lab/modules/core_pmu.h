@@ -75,15 +75,9 @@ struct generic_event {
     u64 config, code;
 };
 
-#define HARDWARE_EVENT(name, code)                                                                 \
-    {                                                                                              \
-        PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name, code                                             \
-    }
-#define CACHE_READ_EVENT(cache, result, code)                                                      \
-    {                                                                                              \
-        PERF_TYPE_HW_CACHE,                                                                        \
-            PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16, code          \
-    }
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define LLC_READ(result)                                                                           \
+    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
 /* Sets the code of a generic event from the table, or of a raw one from the bits of its config. */
 int find_code(struct counter *counter, const struct generic_event *generic, u64 raw_bits);

@@ -134,21 +134,21 @@ static int check_auxiliary_event(const struct counter *counter)
 static int configure(struct counter *counter)
 {
     static const struct generic_event generic[] = {
-        HARDWARE_EVENT(CPU_CYCLES, CYCLES),
-        HARDWARE_EVENT(INSTRUCTIONS, INSTRUCTIONS),
-        HARDWARE_EVENT(CACHE_REFERENCES, 0x4f2e),
-        HARDWARE_EVENT(CACHE_MISSES, 0x412e),
-        HARDWARE_EVENT(BRANCH_INSTRUCTIONS, 0x00c4),
-        HARDWARE_EVENT(BRANCH_MISSES, 0x00c5),
-        HARDWARE_EVENT(REF_CPU_CYCLES, REFERENCE_CYCLES),
+        {HARDWARE(CPU_CYCLES), CYCLES},
+        {HARDWARE(INSTRUCTIONS), INSTRUCTIONS},
+        {HARDWARE(CACHE_REFERENCES), 0x4f2e},
+        {HARDWARE(CACHE_MISSES), 0x412e},
+        {HARDWARE(BRANCH_INSTRUCTIONS), 0x00c4},
+        {HARDWARE(BRANCH_MISSES), 0x00c5},
+        {HARDWARE(REF_CPU_CYCLES), REFERENCE_CYCLES},
         {},
     };
     int error = find_code(counter, generic, RAW_BITS);
     if (error)
         return error;
     counter->allowed = allowed_counters(counter);
-    return check_precision(counter->event) ?: check_topdown(counter)
-                                                  ?: check_auxiliary_event(counter);
+    error = check_precision(counter->event) ?: check_topdown(counter);
+    return error ?: check_auxiliary_event(counter);
 }
 
 static bool is_validated(const struct perf_event *member, const struct perf_event *joining)
