@@ -23,23 +23,20 @@ c_flags = [
 add_project_arguments(c_flags, language: 'c')
 includes = include_directories('include', 'src')
 
-standalone = get_option('standalone')
-json_c = dependency('json-c', static: standalone)
-plist = dependency('libplist-2.0', static: standalone)
-elfutils = [dependency('libdw', static: standalone), dependency('libelf', static: standalone)]
+json_c = dependency('json-c')
+plist = dependency('libplist-2.0')
+elfutils = [dependency('libdw'), dependency('libelf')]
 iberty = cc.find_library('iberty', static: true)
-zstd = dependency('libzstd', static: standalone)
-traceevent = dependency('libtraceevent', include_type: 'system', static: standalone)
-libevent = [
-  dependency('libevent_extra', static: standalone),
-  dependency('libevent_core', static: standalone),
-]
+zstd = dependency('libzstd')
+traceevent = dependency('libtraceevent', include_type: 'system')
+libevent = [dependency('libevent_core'), dependency('libevent_extra')]
 maths = cc.find_library('m')
 threads = dependency('threads')
 
 subdir('src')
 
-if standalone
+if get_option('standalone')
+  assert(get_option('prefer_static'), '-Dstandalone=true needs -Dprefer_static=true')
   all_commands = front_sources
   foreach name, sources : helper_sources
     all_commands += sources

@@ -42,6 +42,20 @@ static int run(const struct command *command, int argc, char **argv)
     return error ? cli_fail(error) : command->main(argc - 1, argv + 1);
 }
 
+static bool is_only_in_perf(const char *name)
+{
+    static const char *const names[] = {
+        "annotate", "archive",  "bench",     "buildid-cache", "buildid-list", "config",
+        "daemon",   "data",     "diff",      "evlist",        "ftrace",       "inject",
+        "iostat",   "kallsyms", "kmem",      "kvm",           "kwork",        "lock",
+        "probe",    "sched",    "timechart", "top",           "trace",
+    };
+    for (size_t i = 0; i < PMS_LENGTH(names); i++)
+        if (pms_equal(names[i], name))
+            return true;
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
@@ -61,7 +75,9 @@ int main(int argc, char **argv)
             return run(command, argc, argv);
         pms_suggestion_offer(&nearest, command->name);
     }
-    if (nearest.best[0])
+    if (is_only_in_perf(argv[1]))
+        cli_note("'%s' is a command of perf that pmuscope does not have", argv[1]);
+    else if (nearest.best[0])
         cli_note("'%s' is not a command; did you mean '%s'?", argv[1], nearest.best);
     else
         cli_note("'%s' is not a command; see 'pmuscope --help'", argv[1]);
