@@ -27,4 +27,21 @@ foreach name : unit_tests
   test(name, program, env: {'PMUSCOPE_MACHINES': machines.full_path()}, timeout: 120)
 endforeach
 
+# Every command in one program, for the fuzzer and for injecting faults.
+all_commands = declare_dependency(
+  link_whole: [
+    front_lib,
+    static_library(
+      'helpers',
+      analyse_sources,
+      compare_sources,
+      record_sources,
+      serve_sources,
+      dependencies: analysis,
+    ),
+  ],
+  link_with: cli_lib,
+  dependencies: analysis,
+)
+subdir('faults')
 subdir('fuzz')

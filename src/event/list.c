@@ -105,12 +105,13 @@ static struct identity identity_of(const struct pms_event *event, size_t index)
     const struct pms_encoding *encoding = &event->encodings[index];
     struct pms_modifiers modifiers = encoding->modifiers;
     modifiers.guest_given = false;
+    const char *name = event->name ?: ""; /* one encoding may be compared on its own */
     struct identity identity = {
         .pmu = (uintptr_t)encoding->pmu,
         .type = encoding->native_known ? encoding->pmu->type : encoding->type,
         .breakpoint_type = encoding->breakpoint_type,
         .modifiers = pms_hash_bytes(&modifiers, sizeof(modifiers)) + !!encoding->unimplemented,
-        .name = encoding->config_unknown ? pms_hash_bytes(event->name, strlen(event->name)) : 0,
+        .name = encoding->config_unknown ? pms_hash_bytes(name, strlen(name)) + 1 : 0,
         .scale = pms_hash_bytes(&encoding->scale, sizeof(encoding->scale)),
     };
     memcpy(identity.config, encoding->config, sizeof(identity.config));

@@ -1,0 +1,36 @@
+"""Replays what fuzzing has found, and the seeds that it starts from, without libFuzzer."""
+import subprocess
+import sys
+
+import pytest
+
+from conftest import BUILD, ROOT
+
+FUZZ = ROOT / "tests/fuzz"
+TARGETS = ["events", "expressions", "sysfs", "tables", "index", "saved", "recordings"]
+
+
+def replay(target, files):
+    done = subprocess.run([BUILD / "tests/fuzz/replay", f"--target={target}", *files], timeout=300,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, errors="replace")
+    assert done.returncode == 0, done.stderr.rpartition("replaying")[2]
+
+
+@pytest.mark.parametrize("finding", sorted(FUZZ.glob("findings/*/*")), ids=lambda path: path.name)
+def test_finding(finding):
+    replay(finding.parent.name, [finding])
+
+
+@pytest.fixture(scope="module")
+def seeds(pmuscope, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("seeds")
+    subprocess.run([sys.executable, "-B", FUZZ / "seeds.py", pmuscope.path, folder], check=True)
+    return folder
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_seeds(seeds, target):
+    files = sorted((seeds / target).iterdir())
+    assert files
+    replay(target, files[::5])
