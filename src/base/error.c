@@ -110,3 +110,14 @@ void pms_error_free(struct pms_error *error)
     if (error != &no_memory)
         free(error);
 }
+
+bool pms_errno_is_mishap(int number)
+{
+    return number == ENOMEM || number == EMFILE || number == ENFILE || number == EIO;
+}
+
+bool pms_error_is_mishap(const struct pms_error *error)
+{
+    return error && (pms_error_code(error) == PMS_ERROR_NO_MEMORY ||
+                     pms_errno_is_mishap(pms_error_errno(error)));
+}

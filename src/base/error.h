@@ -23,6 +23,13 @@ PMS_NEW_ERROR struct pms_error *pms_error_no_memory(void);
 /* Frees an error with this code and returns NULL; returns any other unchanged. */
 PMS_MUST_USE struct pms_error *pms_error_ignore(struct pms_error *error, enum pms_error_code code);
 
+/*
+ * Whether memory or descriptors ran out, or a device failed. That says nothing about what was
+ * sought, so it must not be taken for an absent event or file. Accepts NULL.
+ */
+bool pms_error_is_mishap(const struct pms_error *error);
+bool pms_errno_is_mishap(int number);
+
 PMS_DEFINE_OWNED(struct pms_error, pms_error_free)
 
 /* Returns from the calling function if the call failed. */

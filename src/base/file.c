@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/parse.h"
@@ -89,6 +91,18 @@ struct pms_error *pms_folder_list(struct pms_arena *arena, int directory, const 
     if (names->count > first)
         qsort(names->items + first, names->count - first, sizeof(char *), pms_compare_versions);
     return NULL;
+}
+
+static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
+                        __attribute__((unused)) int kind, __attribute__((unused)) struct FTW *walk)
+{
+    remove(path);
+    return 0;
+}
+
+void pms_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 struct pms_error *pms_folder_create(int directory, const char *path)

@@ -28,5 +28,8 @@ PMS_MUST_USE struct pms_error *pms_folder_list(struct pms_arena *arena, int dire
 /* That order, for qsort() over strings. */
 int pms_compare_versions(const void *a, const void *b);
 
+/* Removes a file, or a folder with all in it, as far as it can. Follows no link. */
+void pms_remove_tree(const char *path);
+
 /* Creates a folder and its missing parents. */
 PMS_MUST_USE struct pms_error *pms_folder_create(int directory, const char *path);

@@ -35,7 +35,7 @@ static void sort_since(struct census *census, size_t first)
 static struct pms_error *try_event(struct census *census, const char *text, bool *unimplemented)
 {
     struct pms_error *error = pms_events_parse(&census->trials, text);
-    if (error && pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+    if (pms_error_is_mishap(error))
         return error;
     /* An event that needs values from the user is no less there. */
     const struct pms_event *event = error ? NULL : pms_vector_last(&census->trials.events);

@@ -18,7 +18,7 @@ static bool continues_character(char byte)
 
 struct pms_error *pms_error_point(struct pms_error *error, const char *text, size_t at)
 {
-    if (pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+    if (pms_error_is_mishap(error))
         return error;
     PMS_OWNED(pms_error_free) struct pms_error *cause = error;
     PMS_SCOPED(pms_text_release) struct pms_text line = {0};

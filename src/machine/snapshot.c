@@ -177,12 +177,16 @@ struct pms_error *pms_snapshot_capture(struct pms_machine *machine, struct pms_s
                            (struct pms_machine_file){"pmuscope-snapshot", "version 1"});
 }
 
+static const char *prefix_of(const struct pms_machine_file *file)
+{
+    return pms_starts_with(file->path, "sys/") ? UNFINISHED : "";
+}
+
 static struct pms_error *write_file(int root, const struct pms_machine_file *file)
 {
     enum { FLAGS = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
     struct pms_machine_path path;
-    snprintf(path.text, sizeof(path.text), "%s%s",
-             pms_starts_with(file->path, "sys/") ? UNFINISHED : "", file->path);
+    snprintf(path.text, sizeof(path.text), "%s%s", prefix_of(file), file->path);
     PMS_CLOSED int fd = openat(root, path.text, FLAGS, 0666);
     char *slash = strrchr(path.text, '/');
     if (fd < 0 && errno == ENOENT && slash) {
@@ -196,6 +200,29 @@ static struct pms_error *write_file(int root, const struct pms_machine_file *fil
     return NULL;
 }
 
+static struct pms_error *write_files(const struct pms_snapshot *snapshot, const char *folder)
+{
+    PMS_CLOSED int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0)
+        return pms_error_system(errno, "cannot open it");
+    PMS_FOR_EACH (file, &snapshot->files)
+        PMS_TRY(write_file(root, file));
+    if (renameat(root, UNFINISHED "sys", root, "sys") != 0)
+        return pms_error_system(errno, "cannot create sys");
+    return NULL;
+}
+
+/* Leaves the folder as empty as it was, so that the command can be given again. */
+static void discard_files(const struct pms_snapshot *snapshot, const char *folder)
+{
+    PMS_FOR_EACH (file, &snapshot->files) {
+        struct pms_machine_path top;
+        if (snprintf(top.text, sizeof(top.text), "%s/%s%.*s", folder, prefix_of(file),
+                     (int)strcspn(file->path, "/"), file->path) < (int)sizeof(top.text))
+            pms_remove_tree(top.text);
+    }
+}
+
 struct pms_error *pms_snapshot_write(const struct pms_snapshot *snapshot, const char *folder)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
@@ -205,17 +232,11 @@ struct pms_error *pms_snapshot_write(const struct pms_snapshot *snapshot, const 
     if (present.count)
         return pms_error_new(PMS_ERROR_INVALID, "%s is not empty; name a new or empty folder",
                              folder);
-    PMS_CLOSED int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (root < 0)
-        return pms_error_system(errno, "cannot open %s", folder);
-    PMS_FOR_EACH (file, &snapshot->files) {
-        struct pms_error *error = write_file(root, file);
-        if (error)
-            return pms_error_wrap(error, "the snapshot in %s is incomplete", folder);
-    }
-    if (renameat(root, UNFINISHED "sys", root, "sys") != 0)
-        return pms_error_system(errno, "cannot create %s/sys", folder);
-    return NULL;
+    struct pms_error *error = write_files(snapshot, folder);
+    if (!error)
+        return NULL;
+    discard_files(snapshot, folder);
+    return pms_error_wrap(error, "cannot make a snapshot in %s", folder);
 }
 
 void pms_snapshot_release(struct pms_snapshot *snapshot)

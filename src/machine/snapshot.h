@@ -16,7 +16,7 @@ PMS_MUST_USE struct pms_error *pms_snapshot_capture(struct pms_machine *machine,
 PMS_MUST_USE struct pms_error *pms_snapshot_add(struct pms_machine *machine,
                                                 struct pms_snapshot *snapshot, const char *pattern);
 
-/* The folder must be new or empty. It is no machine until the last file has been written. */
+/* The folder must be new or empty. It is no machine until it is whole, and a failure empties it. */
 PMS_MUST_USE struct pms_error *pms_snapshot_write(const struct pms_snapshot *snapshot,
                                                   const char *folder);
 

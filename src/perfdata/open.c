@@ -187,7 +187,10 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
 {
     if (!reader->file_size)
         PMS_TRY(spool(reader, file));
-    if (pread(reader->fd, file, sizeof(*file), 0) != sizeof(*file))
+    ssize_t got = pread(reader->fd, file, sizeof(*file), 0);
+    if (got < 0)
+        return pms_error_system(errno, "cannot read %s", reader->name);
+    if (got != sizeof(*file))
         return bad_header(reader, reader->file_size, "the file ends inside its header");
     if (file->size < sizeof(*file))
         return bad_header(reader, offsetof(struct pms_file_header, size),

@@ -1,11 +1,12 @@
 /*
  * Linked into a copy of pmuscope, to make one call fail. PMUSCOPE_FAULT is "KIND FIRST LAST FD":
- * the calls of that kind fail from number FIRST to LAST, counted from 1. At the end the number of
- * such calls, and of blocks and descriptors that were left, is written to descriptor FD.
+ * the calls of that kind fail from number FIRST to LAST, counted from 1. Descriptor FD gets the
+ * stack of the first failure and, at the end, how many such calls there were, and how many blocks
+ * and descriptors were left.
  */
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,17 +21,19 @@
 #define EXPORTED EARLY __attribute__((visibility("default")))
 
 enum kind { NOTHING, ALLOCATE, OPEN, READ, WRITE, KINDS };
-enum { DESCRIPTORS_CHECKED = 256 };
+enum { DESCRIPTORS_CHECKED = 256, FRAMES_SHOWN = 12 };
 
 static enum kind failing;
 static long first, last, calls, blocks;
 static int report_fd;
 static pid_t owner;
 
-/* For a debugger to stop at. */
-__attribute__((noinline)) EARLY static bool inject_failure(enum kind kind)
+static bool inject_failure(enum kind kind)
 {
     static const int numbers[] = {0, ENOMEM, EMFILE, EIO, ENOSPC};
+    void *frames[FRAMES_SHOWN];
+    if (calls == first)
+        backtrace_symbols_fd(frames, backtrace(frames, FRAMES_SHOWN), report_fd);
     errno = numbers[kind];
     return true;
 }
@@ -41,19 +44,6 @@ EARLY static bool fails(enum kind kind)
         return false;
     calls++;
     return calls >= first && calls <= last && getpid() == owner && inject_failure(kind);
-}
-
-/* These libraries do not survive a failed allocation of their own. */
-EARLY static bool allocation_fails(void *caller)
-{
-    static const char *const fragile[] = {"/libtraceevent."};
-    if (!fails(ALLOCATE))
-        return false;
-    Dl_info place;
-    for (size_t i = 0; i < PMS_LENGTH(fragile) && dladdr(caller, &place); i++)
-        if (strstr(place.dli_fname, fragile[i]))
-            return (errno = 0);
-    return true;
 }
 
 /* The allocator is replaced as a whole, so that the libraries' allocations fail too. */
@@ -68,21 +58,21 @@ ALLOCATOR(void, free, void *);
 
 EXPORTED void *malloc(size_t size)
 {
-    void *block = allocation_fails(__builtin_return_address(0)) ? NULL : NEXT(malloc)(size);
+    void *block = fails(ALLOCATE) ? NULL : NEXT(malloc)(size);
     blocks += block != NULL;
     return block;
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    void *block = allocation_fails(__builtin_return_address(0)) ? NULL : NEXT(calloc)(count, size);
+    void *block = fails(ALLOCATE) ? NULL : NEXT(calloc)(count, size);
     blocks += block != NULL;
     return block;
 }
 
 EXPORTED void *realloc(void *old, size_t size)
 {
-    if (size && allocation_fails(__builtin_return_address(0)))
+    if (size && fails(ALLOCATE))
         return NULL;
     void *block = NEXT(realloc)(old, size);
     blocks += (block != NULL) - (old && (block || !size));
@@ -148,6 +138,8 @@ __attribute__((constructor)) static void begin(void)
     if (!wish || sscanf(wish, "%15s %ld %ld %d", name, &first, &last, &report_fd) != 4)
         return;
     owner = getpid();
+    void *frame;
+    backtrace(&frame, 1); /* the first call allocates */
     for (enum kind kind = ALLOCATE; kind < KINDS; kind++)
         if (pms_equal(name, names[kind]))
             failing = kind;

@@ -1,6 +1,5 @@
 #include "fuzz.h"
 
-#include <ftw.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -70,17 +69,6 @@ void fuzz_write(const char *path, const void *bytes, size_t size)
     FUZZ_REQUIRE(fd >= 0 && fuzz_ok(pms_fd_write(fd, path, bytes, size)));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-void fuzz_remove(const char *path)
-{
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
 void fuzz_split(const struct fuzz_input *input, struct pms_arena *arena, struct fuzz_files *files)
 {
     const char *end = input->bytes + input->size;
@@ -99,7 +87,7 @@ void fuzz_split(const struct fuzz_input *input, struct pms_arena *arena, struct 
 void fuzz_write_folder(const char *folder, const struct fuzz_files *files)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
-    fuzz_remove(folder);
+    pms_remove_tree(folder);
     PMS_FOR_EACH (file, files) {
         char *path = pms_arena_printf(&arena, "%s/%s", folder, file->path);
         char *parent = pms_arena_strndup(&arena, path, strrchr(path, '/') - path);
@@ -112,7 +100,7 @@ void fuzz_write_folder(const char *folder, const struct fuzz_files *files)
 
 static void remove_scratch(void)
 {
-    fuzz_remove(scratch);
+    pms_remove_tree(scratch);
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)

@@ -32,7 +32,6 @@ int fuzz_command(const char *line, ...);
 
 /* In the scratch folder, which is the current one. */
 void fuzz_write(const char *path, const void *bytes, size_t size);
-void fuzz_remove(const char *path);
 
 /* Several files in one input: each is a path, a newline and its bytes, with this between them. */
 #define FUZZ_SEPARATOR "\n%%%%\n"

@@ -1,4 +1,5 @@
 /* A folder of tables in any format: imported, checked, exported and used. */
+#include "base/file.h"
 #include "fuzz.h"
 
 void fuzz_tables(const struct fuzz_input *input)
@@ -17,5 +18,5 @@ void fuzz_tables(const struct fuzz_input *input)
     fuzz_split(input, &arena, &files);
     fuzz_write_folder("table", &files);
     fuzz_command(FUZZ_PICK(lines, input->choice), fuzz_machine(input->choice));
-    fuzz_remove("exported");
+    pms_remove_tree("exported");
 }

@@ -269,7 +269,7 @@ static struct pms_error *write_event(struct report *report, const struct pms_eve
 static struct pms_error *write_failure(struct report *report, const char *text,
                                        struct pms_error *error)
 {
-    if (pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+    if (pms_error_is_mishap(error))
         return error;
     struct pms_text *out = &report->sink.text;
     if (report->settings->output.format == PMS_FORMAT_JSON) {
