@@ -33,7 +33,7 @@ from OPTIONS in _/etc/default/pmuscope-serve_.
 
 Each service apart:
 
-	pmuscope serve --for-each-cgroup 'system.slice/[^/]\*' -e cpu-clock
+	pmuscope serve --for-each-cgroup '^system.slice/[^/]\*$' -e cpu-clock
 
 # SEE ALSO
 

@@ -14,7 +14,7 @@ struct pms_cursor {
 
 static inline struct pms_cursor pms_cursor_over(const void *bytes, size_t size)
 {
-    return (struct pms_cursor){bytes, size, false};
+    return (struct pms_cursor){bytes ? bytes : "", size, false};
 }
 
 /* The next `count` items, possibly unaligned. */

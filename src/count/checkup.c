@@ -7,6 +7,8 @@
 #include "kernel/access.h"
 #include "kernel/opener.h"
 
+static const char whole_cpus[] = "whole CPUs";
+
 static const struct trial {
     const char *topic, *events, *success;
     struct pms_target target;
@@ -14,7 +16,7 @@ static const struct trial {
     {"own programs", "page-faults", "can be counted, in user space and in the kernel"},
     {"hardware events", "cycles,instructions", "cycles and instructions count"},
     {"cache events", "LLC-loads,LLC-load-misses", "last-level loads and misses count"},
-    {"whole CPUs", "cpu-clock", "-a and -C work", {.all_cpus = true}},
+    {whole_cpus, "cpu-clock", "-a and -C work", {.all_cpus = true}},
     {"cgroups", "cpu-clock", "-G and --for-each-cgroup work", {.cgroups = "/"}},
     {"tracepoints", "sched:sched_process_exec", "can be counted"},
 };
@@ -23,8 +25,6 @@ static struct pms_error *find(struct pms_checkup *checkup, const char *topic,
                               enum pms_verdict verdict, const char *detail)
 {
     char *copy = PMS_NEED(detail ? pms_arena_strdup(&checkup->arena, detail) : NULL);
-    for (char *line_end = copy; (line_end = strchr(line_end, '\n'));)
-        *line_end = ' ';
     return pms_vector_push(&checkup->findings, (struct pms_finding){topic, verdict, copy});
 }
 
@@ -75,7 +75,11 @@ static struct pms_error *check_uncore(struct pms_context *context, struct pms_ch
             checkup, "uncore PMUs", PMS_FAILS,
             "none: virtual machines have none, and on bare metal their drivers must be loaded");
     pms_text_add(&families, "; counting them needs what whole CPUs need");
-    return find(checkup, "uncore PMUs", PMS_WORKS, pms_text_string(&families));
+    enum pms_verdict verdict = PMS_WORKS;
+    PMS_FOR_EACH (finding, &checkup->findings)
+        if (finding->topic == whole_cpus)
+            verdict = finding->verdict;
+    return find(checkup, "uncore PMUs", verdict, pms_text_string(&families));
 }
 
 static struct pms_error *check_settings(struct pms_context *context, struct pms_checkup *checkup)
@@ -129,7 +133,7 @@ struct pms_error *pms_checkup_run(struct pms_context *context, struct pms_checku
     for (size_t i = 0; i < PMS_LENGTH(trials); i++) {
         PMS_OWNED(pms_error_free)
         struct pms_error *error = count_briefly(context, &trials[i], checkup);
-        if (error && pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+        if (error && pms_error_is_mishap(error))
             return PMS_TAKE(error);
         if (error)
             PMS_TRY(find(checkup, trials[i].topic, PMS_FAILS, pms_error_message(error)));

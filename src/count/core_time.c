@@ -68,7 +68,7 @@ static void apply_clock(const struct pms_strand *clock, uint64_t slack, struct p
 void pms_clocks_apply(struct pms_session *session)
 {
     /* Counters are switched and read one by one, so their times differ by up to this much. */
-    uint64_t slack = session->has_usage && session->target.child
+    uint64_t slack = session->has_usage && pms_session_follows_child(session)
                          ? 0
                          : session->switching_ns + session->reading_ns;
     PMS_FOR_EACH (clock, &session->clocks)

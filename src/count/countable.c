@@ -37,7 +37,7 @@ static void list_events(const struct pms_event_list *list, const char **reasons,
     }
     if (named > MOST_NAMES)
         pms_text_printf(text, " and %zu more", named - MOST_NAMES);
-    pms_text_printf(text, ": %s", reason);
+    pms_text_printf(text, ":\n  %s", reason);
 }
 
 struct pms_error *pms_session_check_countable(const struct pms_session *session)

@@ -170,10 +170,16 @@ static struct pms_error *open_group(struct pms_session *session, const struct pm
     PMS_FREED size_t *parts = PMS_NEED(calloc(group->count, sizeof(size_t)));
     PMS_FREED size_t *done = PMS_NEED(calloc(group->count, sizeof(size_t)));
     PMS_TRY(pms_group_try(session, group, parts));
-    if (group->note)
-        PMS_TRY(pms_session_note(session, group->note));
+    if (group->note && !session->pass)
+        PMS_TRY(pms_session_note(
+            session, PMS_NEED(pms_arena_printf(&session->arena, "%s: %s",
+                                               events[members[0].event].name, group->note))));
     for (size_t i = 0; i < group->count; i++) {
         strands[i].pass = session->pass;
+        if (is_clock(strands[i].encoding) && strands[i].encoding->modifiers.levels_given)
+            PMS_TRY(pms_session_note(session,
+                                     "the clocks count user space and the kernel alike, whatever "
+                                     "the modifier; user_time and system_time tell them apart"));
         PMS_TRY(pms_strand_place(session, members[i].event, group->pmu, &strands[i]));
     }
 

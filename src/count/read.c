@@ -45,3 +45,19 @@ struct pms_error *pms_session_read_counters(struct pms_session *session)
     pms_clocks_apply(session);
     return NULL;
 }
+
+/* The counters of a CPU that goes offline stop for good, and their clocks with them. */
+bool pms_session_lost_cpu(const struct pms_session *session)
+{
+    uint64_t duration = (uint64_t)session->times[session->pass].watch[PMS_TOOL_DURATION].total;
+    /* The two clocks may differ by what time synchronisation adds. */
+    uint64_t slack =
+        session->switching_ns + session->reading_ns + duration / 500 + 50 * PMS_MILLISECOND;
+    PMS_FOR_EACH (opened, &session->opened) {
+        const struct pms_counter *counter = *opened;
+        if (counter->site.task < 0 && counter->site.cgroup_fd < 0 && !counter->failure &&
+            counter->now.enabled + slack < duration)
+            return true;
+    }
+    return false;
+}

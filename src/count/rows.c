@@ -82,6 +82,9 @@ static struct pms_error *add_scope(struct pms_session *session, size_t cgroup, s
         const struct pms_event *event =
             &session->request->events.events.items[session->columns.items[column].event];
         const struct pms_count *cell = find_cell(session, kind, cgroup, scope, column);
+        /* Most of a machine's threads sleep throughout. */
+        if (cell && cell->idle && kind == PMS_SCOPE_THREAD && session->options.hide_idle)
+            cell = NULL;
         session->row_of_shown.items[i] = cell ? result->counts.count : PMS_NONE;
         if (cell)
             PMS_TRY(pms_vector_push(&result->counts, *cell));
@@ -121,26 +124,28 @@ static struct pms_error *add_scopeless(struct pms_session *session)
     return NULL;
 }
 
-/* The counters of a CPU that goes offline stop for good, and their clocks with them. */
-static struct pms_error *note_offline_cpus(struct pms_session *session)
+/* Starting and ending take some time that no counter sees, hence the wide margin. */
+static bool missed_much(const struct pms_session *session)
 {
-    uint64_t duration = (uint64_t)session->times[session->pass].watch[PMS_TOOL_DURATION].total;
-    uint64_t slack =
-        session->switching_ns + session->reading_ns + duration / 50 + 50 * PMS_MILLISECOND;
-    PMS_FOR_EACH (opened, &session->opened) {
-        const struct pms_counter *counter = *opened;
-        if (counter->site.task < 0 && counter->site.cgroup_fd < 0 && !counter->failure &&
-            counter->now.enabled + slack < duration)
-            return pms_session_note(session, "a CPU went offline; it was counted until then");
-    }
-    return NULL;
+    if (!session->has_usage || !pms_session_follows_child(session) || session->target.no_inherit)
+        return false;
+    uint64_t watched = 0,
+             used = (uint64_t)((session->usage.user + session->usage.system) * PMS_SECOND);
+    PMS_FOR_EACH (counter, &session->opened)
+        if ((*counter)->site.task >= 0 && (*counter)->site.cpu < 0)
+            watched = PMS_MAX(watched, (*counter)->now.enabled);
+    return watched && !session->clocks.count && used > 2 * watched + 10 * PMS_MILLISECOND;
 }
 
 static struct pms_error *add_notes(struct pms_session *session)
 {
     struct pms_result *result = &session->result;
-    if (!session->options.read_by_caller)
-        PMS_TRY(note_offline_cpus(session));
+    if (!session->options.read_by_caller && pms_session_lost_cpu(session))
+        PMS_TRY(pms_session_note(session, "a CPU went offline; it was counted until then"));
+    if (missed_much(session))
+        PMS_TRY(pms_session_note(session,
+                                 "most of the command's CPU time was not counted; the kernel "
+                                 "stops counting in a setuid program such as sudo"));
     PMS_FOR_EACH (note, &session->notes)
         PMS_TRY(pms_vector_push(&result->notes, *note));
     PMS_FOR_EACH (event, &session->request->events.events)
@@ -160,7 +165,7 @@ struct pms_error *pms_rows_build(struct pms_session *session, bool interval)
     result->time = session->times[0].watch[PMS_TOOL_DURATION].total / PMS_SECOND;
     result->usage = session->has_usage && !interval
                         ? session->usage
-                        : (struct pms_usage){0, PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN};
+                        : (struct pms_usage){0, PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN};
     result->usage.elapsed = session->times[0].count[PMS_TOOL_DURATION].value / PMS_SECOND;
 
     PMS_TRY(pms_vector_resize(&session->row_of_shown, session->shown.count));

@@ -56,9 +56,11 @@ static struct pms_error *open_views(struct pms_session *session)
         return NULL;
     threads->kind = PMS_SCOPE_THREAD;
     PMS_FOR_EACH (thread, &session->watched.threads) {
-        bool renamed = thread->id == session->target.child && session->options.child_name;
-        const char *name = renamed ? session->options.child_name : thread->name;
-        const char *label = PMS_NEED(pms_arena_printf(&session->arena, "%s-%d", name, thread->id));
+        const char *given =
+            pms_session_follows_child(session) ? session->options.child_label : NULL;
+        const char *label =
+            PMS_NEED(given ? pms_arena_strdup(&session->arena, given)
+                           : pms_arena_printf(&session->arena, "%s-%d", thread->name, thread->id));
         PMS_TRY(pms_vector_push(&threads->list, (struct pms_scope){label, -1}));
     }
     /* For uncore events, which belong to no thread. */
@@ -101,6 +103,7 @@ struct pms_error *pms_session_open(struct pms_request *request, const struct pms
 struct pms_error *pms_session_next_pass(struct pms_session *session, pid_t child)
 {
     PMS_TRY(pms_session_read_counters(session));
+    pms_tools_count(session, false);
     pms_session_close_counters(session);
     session->pass++;
     session->ever_started = session->has_usage = false;

@@ -5,13 +5,14 @@
 #include "request/request.h"
 
 struct pms_session_options {
-    bool split_pmus;        /* a row for each PMU instance or core type */
-    bool no_scale;          /* values are what the counters read, not estimates */
-    bool by_pass;           /* open one pass of the plan at a time, starting with the first */
-    bool keep_failed;       /* open the session even if none of its events can be counted */
-    bool start_by_hand;     /* the target's child does not start the counters by its exec */
-    bool read_by_caller;    /* the caller reads the counters itself, and times the core types too */
-    const char *child_name; /* for its row when counts are split by thread, or NULL */
+    bool split_pmus;     /* a row for each PMU instance or core type */
+    bool no_scale;       /* values are what the counters read, not estimates */
+    bool by_pass;        /* open one pass of the plan at a time, starting with the first */
+    bool hide_idle;      /* threads that did not run get no row */
+    bool keep_failed;    /* open the session even if none of its events can be counted */
+    bool start_by_hand;  /* the target's child does not start the counters by its exec */
+    bool read_by_caller; /* the caller reads the counters itself, and times the core types too */
+    const char *child_label; /* for its row when counts are split by thread, or NULL */
     /* The cgroup of each event in turn, "" for none. A single name serves every event. */
     struct pms_strings event_cgroups;
 };
@@ -30,7 +31,10 @@ PMS_MUST_USE struct pms_error *pms_session_next_pass(struct pms_session *session
 PMS_MUST_USE struct pms_error *pms_session_peek_interval(struct pms_session *session,
                                                          const struct pms_result **result);
 
-/* What the command that was watched took in all, since /proc no longer knows. */
+/* What the command took in all. Only for one that was counted from its start to its end. */
 void pms_session_set_usage(struct pms_session *session, struct pms_usage usage);
+
+/* Whether, by the last read, a watched CPU had gone offline. */
+bool pms_session_lost_cpu(const struct pms_session *session);
 
 const struct pms_watched *pms_session_watched(const struct pms_session *session);

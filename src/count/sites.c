@@ -8,7 +8,7 @@ const char pms_unserved_reason[] = "its PMU serves none of the chosen CPUs";
 struct pms_error *pms_session_note(struct pms_session *session, const char *note)
 {
     PMS_FOR_EACH (known, &session->notes)
-        if (*known == note)
+        if (pms_equal(*known, note))
             return NULL;
     return pms_vector_push(&session->notes, note);
 }
@@ -30,6 +30,45 @@ static struct pms_error *first_of_each_socket(struct pms_session *session, struc
     return NULL;
 }
 
+/* Marks the scopes that hold any of the CPUs, and counts them. */
+static struct pms_error *mark_scopes(struct pms_scopes *scopes, struct pms_cpuset cpus,
+                                     struct pms_map *marked)
+{
+    static const struct pms_pmu on_the_cpu = {.kind = PMS_PMU_CORE};
+    size_t scope;
+    PMS_FOR_EACH (cpu, &cpus) {
+        PMS_TRY(pms_scopes_place(scopes, &on_the_cpu, *cpu, &scope));
+        PMS_TRY(pms_map_put(marked, scope, (size_t)*cpu));
+    }
+    return NULL;
+}
+
+/*
+ * A cpumask has one CPU for each core, cache, die or socket. Keeps those whose part of the machine
+ * holds a chosen CPU, and all of them if the mask follows none of these.
+ */
+static struct pms_error *serving_cpus(struct pms_session *session, const struct pms_pmu *pmu,
+                                      struct pms_cpuset *cpus)
+{
+    for (enum pms_scope_kind kind = PMS_SCOPE_CPU; kind < PMS_SCOPE_KINDS; kind++) {
+        PMS_SCOPED(pms_scopes_release) struct pms_scopes scopes = {0};
+        PMS_SCOPED(pms_map_release) struct pms_map served = {0};
+        PMS_SCOPED(pms_map_release) struct pms_map chosen = {0};
+        PMS_TRY(pms_scopes_open(session->opener.context, kind, 0, &scopes));
+        PMS_TRY(mark_scopes(&scopes, pmu->cpus, &served));
+        if (served.count != pmu->cpus.count || served.count != scopes.list.count)
+            continue;
+        PMS_TRY(mark_scopes(&scopes, session->watched.cpus, &chosen));
+        PMS_SCOPED(pms_text_release) struct pms_text list = {0};
+        for (size_t scope = 0; scope < served.count; scope++)
+            if (pms_map_get(&chosen, scope) != PMS_NONE)
+                pms_text_printf(&list, "%zu,", pms_map_get(&served, scope));
+        PMS_TRY(pms_text_check(&list));
+        return pms_cpuset_parse(&session->arena, pms_text_string(&list), cpus);
+    }
+    return NULL;
+}
+
 static struct pms_error *choose_cpus(struct pms_session *session, const struct pms_pmu *pmu,
                                      bool per_package, struct pms_cpuset *cpus)
 {
@@ -41,11 +80,11 @@ static struct pms_error *choose_cpus(struct pms_session *session, const struct p
         PMS_TRY(pms_cpuset_intersect(&session->arena, pmu->cpus, watched->cpus, cpus));
     if (pmu->kind != PMS_PMU_UNCORE)
         return per_package ? first_of_each_socket(session, cpus) : NULL;
-    /* A cpumask names the CPU that serves a device, which need not be among the chosen ones. */
-    bool unserved = !cpus->count;
-    if (unserved)
-        *cpus = pmu->cpus;
-    return unserved || watched->threads.count ? pms_session_note(session, whole_device) : NULL;
+    *cpus = pmu->cpus;
+    if (watched->cpus_chosen && pmu->cpus.count > 1)
+        PMS_TRY(serving_cpus(session, pmu, cpus));
+    return watched->cpus_chosen || watched->threads.count ? pms_session_note(session, whole_device)
+                                                          : NULL;
 }
 
 static struct pms_error *add_counter(struct pms_session *session, struct pms_strand *strand,

@@ -131,6 +131,12 @@ static inline size_t pms_session_cgroups(const struct pms_session *session)
     return PMS_MAX(session->watched.cgroups.count, 1);
 }
 
+static inline bool pms_session_follows_child(const struct pms_session *session)
+{
+    return session->watched.threads.count == 1 &&
+           session->watched.threads.items[0].id == session->target.child;
+}
+
 /* session.c: the result of the readings and times as they stand. */
 PMS_MUST_USE struct pms_error *pms_session_summarise(struct pms_session *session, bool interval,
                                                      const struct pms_result **result);

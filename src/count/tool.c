@@ -2,27 +2,26 @@
 #include "base/clock.h"
 #include "count/state.h"
 
-/* NaN once a watched task has gone, and its time with it. */
+/*
+ * NaN once a watched task has gone, and its time with it. A command's time is known only when it
+ * has ended, as /proc leaves out its descendants that still run.
+ */
 static struct pms_error *cpu_time(const struct pms_session *session, struct pms_cpu_time *time)
 {
     const struct pms_watched *watched = &session->watched;
     *time = (struct pms_cpu_time){PMS_UNKNOWN, PMS_UNKNOWN};
-    if (!session->needs_cpu_time || watched->cgroups.count)
+    if (!session->needs_cpu_time || watched->cgroups.count || pms_session_follows_child(session))
         return NULL;
     if (!watched->threads.count)
         return pms_cpus_time(watched->cpus, time);
-    *time = (struct pms_cpu_time){session->usage.user, session->usage.system};
-    if (session->has_usage)
-        return NULL;
     *time = (struct pms_cpu_time){0, 0};
     PMS_FOR_EACH (thread, &watched->threads) {
-        struct pms_task_status status = {.own = {PMS_UNKNOWN, PMS_UNKNOWN}};
-        bool whole = watched->whole_processes;
-        if (whole && thread->id != thread->process)
+        struct pms_task_status status = {.time = {PMS_UNKNOWN, PMS_UNKNOWN}};
+        if (watched->whole_processes && thread->id != thread->process)
             continue;
-        pms_task_status(thread->process, whole ? 0 : thread->id, &status);
-        time->user += status.own.user + (whole ? status.children.user : 0);
-        time->system += status.own.system + (whole ? status.children.system : 0);
+        pms_task_status(thread->process, watched->whole_processes ? 0 : thread->id, &status);
+        time->user += status.time.user;
+        time->system += status.time.system;
     }
     return NULL;
 }
@@ -48,8 +47,8 @@ static struct pms_count tool_count(double nanoseconds, double duration)
     struct pms_count count = {.scope = "all", .pmu = "tool", .unit = "ns", .value = PMS_UNKNOWN};
     if (__builtin_isnan(nanoseconds)) {
         count.status = PMS_NOT_COUNTED;
-        count.reason = "the kernel keeps this time only for CPUs and for tasks that still exist; "
-                       "count task-clock instead";
+        count.reason = "the kernel keeps this time only for CPUs, for tasks that still exist and "
+                       "for the whole run of a command; count task-clock instead";
         return count;
     }
     count.raw = (uint64_t)(PMS_MAX(nanoseconds, 0) + 0.5);
@@ -64,6 +63,10 @@ void pms_tools_count(struct pms_session *session, bool interval)
     for (size_t pass = 0; pass <= session->pass; pass++) {
         struct pms_pass_times *times = &session->times[pass];
         double duration = 0;
+        if (pass == session->pass && session->has_usage && pms_session_follows_child(session)) {
+            times->watch[PMS_TOOL_USER_TIME].total = session->usage.user * PMS_SECOND;
+            times->watch[PMS_TOOL_SYSTEM_TIME].total = session->usage.system * PMS_SECOND;
+        }
         for (size_t tool = PMS_TOOL_DURATION; tool < PMS_LENGTH(times->watch); tool++) {
             struct pms_stopwatch *watch = &times->watch[tool];
             double nanoseconds = watch->total - (interval ? watch->mark : 0);

@@ -19,11 +19,15 @@ static struct pms_error *open_temporary(struct pms_sink *sink)
         return pms_error_no_memory();
     sink->fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     exists ? old.st_mode & 0777 : 0666);
-    if (sink->fd >= 0)
+    if (sink->fd >= 0) {
         sink->temporary = temporary;
-    else
-        free(temporary);
-    return NULL;
+        return NULL;
+    }
+    int number = errno;
+    free(temporary);
+    if (number == EACCES || number == EPERM || number == EROFS || number == ENAMETOOLONG)
+        return NULL;
+    return pms_error_system(number, "cannot write %s", sink->name);
 }
 
 struct pms_error *pms_sink_open(struct pms_sink *sink, const char *path, enum pms_sink_mode mode,
@@ -32,12 +36,15 @@ struct pms_error *pms_sink_open(struct pms_sink *sink, const char *path, enum pm
     if (!path || pms_equal(path, "-")) {
         sink->fd = standard_fd;
         sink->name = "the output";
+        if (fcntl(standard_fd, F_GETFD) < 0)
+            return pms_error_system(errno, "cannot write to descriptor %d", standard_fd);
     } else {
         sink->fd = -1;
         sink->name = path;
         if (mode == PMS_SINK_REPLACE)
             PMS_TRY(open_temporary(sink));
-        int keep = mode == PMS_SINK_APPEND ? O_APPEND : O_TRUNC;
+        int keep = mode == PMS_SINK_APPEND ? O_APPEND : 0;
+        sink->holds_old = !keep && sink->fd < 0;
         if (sink->fd < 0)
             sink->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | keep, 0666);
         if (sink->fd < 0)
@@ -56,6 +63,10 @@ struct pms_error *pms_sink_flush(struct pms_sink *sink)
     PMS_TRY(pms_text_check(&sink->text));
     if (!sink->name)
         return NULL;
+    /* A pipe or device cannot be truncated, and need not be. */
+    if (sink->holds_old && ftruncate(sink->fd, 0) != 0 && errno != EINVAL)
+        return pms_error_system(errno, "cannot write %s", sink->name);
+    sink->holds_old = false;
     size_t length = sink->text.length;
     sink->text.length = 0;
     return pms_fd_write(sink->fd, sink->name, sink->text.bytes, length);

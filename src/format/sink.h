@@ -21,6 +21,7 @@ struct pms_sink {
     struct pms_text text;
     bool terminal, colour;
     bool owns_fd;
+    bool holds_old; /* the file is emptied only when there is something to put in it */
     int fd;
     const char *name;
     char *temporary;

@@ -43,6 +43,12 @@ struct pms_error *pms_cgroup_root(struct pms_arena *arena, const char **root)
     return NULL;
 }
 
+const char *pms_cgroup_below(const char *root, const char *name)
+{
+    size_t length = strlen(root);
+    return strncmp(name, root, length) == 0 && name[length] == '/' ? name + length + 1 : name;
+}
+
 static struct pms_error *keep(struct search *search, const char *name)
 {
     size_t known = search->seen.entries.count, id;
@@ -65,8 +71,7 @@ static struct pms_error *walk(struct search *search, const regex_t *pattern, con
                    ? NULL
                    : pms_error_system(errno, "cannot read cgroup %s", path);
     fd = -1;
-    regmatch_t match;
-    if (regexec(pattern, path, 1, &match, 0) == 0 && match.rm_so == 0 && !path[match.rm_eo])
+    if (regexec(pattern, path, 0, NULL, 0) == 0)
         PMS_TRY(keep(search, path));
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_type != DT_DIR || pms_equal(entry->d_name, ".") ||
@@ -86,8 +91,10 @@ static struct pms_error *match_one(struct search *search, const char *pattern)
     struct stat status;
     if (!*relative || (fstatat(search->root, relative, &status, 0) == 0 && S_ISDIR(status.st_mode)))
         return keep(search, *relative ? relative : "/");
+    if (!strpbrk(relative, "{}[]()|*+?^$"))
+        return NULL;
     regex_t compiled;
-    if (regcomp(&compiled, relative, REG_EXTENDED) != 0)
+    if (regcomp(&compiled, relative, REG_EXTENDED | REG_NOSUB) != 0)
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is neither a cgroup nor a regular expression",
                              pattern);
     struct pms_error *error = walk(search, &compiled, "/", 0);
@@ -116,7 +123,7 @@ struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *pattern
         return pms_error_new(PMS_ERROR_INVALID, "the list of cgroups is empty");
     PMS_FOR_EACH (pattern, &list) {
         search.matched = false;
-        PMS_TRY(match_one(&search, *pattern));
+        PMS_TRY(match_one(&search, pms_cgroup_below(root, *pattern)));
         if (required && !search.matched)
             return pms_error_new(PMS_ERROR_NOT_FOUND, "no cgroup below %s matches '%s'", root,
                                  *pattern);

@@ -8,6 +8,9 @@
 
 PMS_MUST_USE struct pms_error *pms_cgroup_root(struct pms_arena *arena, const char **root);
 
+/* The name without the root, if it was given as a whole path. */
+const char *pms_cgroup_below(const char *root, const char *name);
+
 /*
  * Appends, once each, the cgroups that a list of names or regular expressions matches now. If
  * `required`, a pattern that matches none is an error.

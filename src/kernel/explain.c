@@ -1,6 +1,8 @@
 /* Turns a refused open into its cause and remedy. */
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 #include "kernel/access.h"
@@ -26,9 +28,15 @@ static struct pms_error *explain_privilege(const struct pms_access *access,
                              access->has_admin || access->refuses_all
                                  ? "the driver, lockdown or a security module such as SELinux"
                                  : "a security module, or a driver that wants CAP_SYS_ADMIN,");
-    const char *grant = access->user_namespace
-                            ? "run outside this user namespace, whose capabilities do not count"
-                            : "use sudo or CAP_PERFMON";
+    /* A file capability does not pass to a helper, so the remedy names the file that runs. */
+    char self[PATH_MAX] = "pmuscope",
+         grant[PATH_MAX + 64] = "run outside this user namespace, whose capabilities do not count";
+    ssize_t length = readlink("/proc/self/exe", self, sizeof(self) - 1);
+    if (length > 0)
+        self[length] = '\0';
+    if (!access->user_namespace)
+        snprintf(grant, sizeof(grant),
+                 "use sudo, or grant CAP_PERFMON with 'sudo setcap cap_perfmon=ep %s'", self);
     if (access->paranoid > needed)
         return pms_error_new(PMS_ERROR_PERMISSION,
                              "kernel.perf_event_paranoid is %d, which keeps %s from ordinary "

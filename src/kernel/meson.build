@@ -1,6 +1,7 @@
 counting_sources += files(
   'access.c',
   'cgroup.c',
+  'command.c',
   'explain.c',
   'opener.c',
   'procfs.c',

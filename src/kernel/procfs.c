@@ -8,7 +8,7 @@
 enum { LONGEST_PROC_STAT = 16 << 20 };
 
 /* Fields of /proc/PID/stat, counted from the state. */
-enum { USER = 11, SYSTEM, CHILD_USER, CHILD_SYSTEM, THREADS = 17, TASK_FIELDS };
+enum { USER = 11, SYSTEM, THREADS = 17, TASK_FIELDS };
 
 /* Fields of a CPU's line in /proc/stat, counted from its name. */
 enum { CPU_USER = 1, CPU_NICE, CPU_SYSTEM, CPU_IRQ = 6, CPU_SOFTIRQ, CPU_FIELDS };
@@ -42,8 +42,7 @@ bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status
     double fields[TASK_FIELDS];
     read_fields(name_end + 2, fields, TASK_FIELDS);
     status->ended = dead && (thread || fields[THREADS] <= 1);
-    status->own = from_ticks(fields[USER], fields[SYSTEM]);
-    status->children = from_ticks(fields[CHILD_USER], fields[CHILD_SYSTEM]);
+    status->time = from_ticks(fields[USER], fields[SYSTEM]);
     return true;
 }
 

@@ -12,7 +12,7 @@ struct pms_cpu_time {
 struct pms_task_status {
     char name[64];
     bool ended;
-    struct pms_cpu_time own, children;
+    struct pms_cpu_time time;
 };
 
 /* Of one thread, or with `thread` 0 of the whole process. False when there is no such task. */

@@ -138,8 +138,8 @@ static struct pms_error *open_cgroup(struct pms_watched *watched, const char *na
         if (!watched->cgroup_root)
             PMS_TRY(pms_cgroup_root(&watched->arena, &watched->cgroup_root));
         cgroup.name = PMS_NEED(pms_arena_strdup(&watched->arena, name));
-        const char *path =
-            PMS_NEED(pms_arena_printf(&watched->arena, "%s/%s", watched->cgroup_root, name));
+        const char *path = PMS_NEED(pms_arena_printf(&watched->arena, "%s/%s", watched->cgroup_root,
+                                                     pms_cgroup_below(watched->cgroup_root, name)));
         cgroup.fd = open(path, O_DIRECTORY | O_CLOEXEC);
         if (cgroup.fd < 0 && errno == EMFILE && pms_raise_file_limit())
             cgroup.fd = open(path, O_DIRECTORY | O_CLOEXEC);

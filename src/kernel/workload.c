@@ -1,12 +1,11 @@
 #include "kernel/workload.h"
 
 #include <errno.h>
-#include <linux/capability.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/privilege.h"
 
 enum { NOT_FOUND_STATUS = 127, NOT_RUNNABLE_STATUS = 126, SIGNAL_STATUS = 128 };
 
@@ -20,9 +19,7 @@ __attribute__((noreturn)) static void run_child(int gate,
         dup2(options->stderr_fd, STDERR_FILENO);
     if (options->file_limit)
         setrlimit(RLIMIT_NOFILE, options->file_limit);
-    /* What was lent for counting is not lent to the workload. File capabilities end at exec. */
-    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_LOWER, CAP_PERFMON, 0, 0);
-    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_LOWER, CAP_SYS_ADMIN, 0, 0);
+    pms_withhold_capabilities();
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(EXIT_FAILURE);
@@ -92,6 +89,7 @@ bool pms_workload_wait(struct pms_workload *workload, bool block)
         .user = seconds(used.ru_utime),
         .system = seconds(used.ru_stime),
         .peak_memory = (double)used.ru_maxrss * 1024,
+        .exit_status = workload->status,
     };
     return true;
 }

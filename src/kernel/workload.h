@@ -30,6 +30,9 @@ struct pms_workload {
 PMS_MUST_USE struct pms_error *pms_workload_fork(struct pms_workload *workload,
                                                  const struct pms_workload_options *options);
 
+/* Fails for a command that would lose its counters at its exec, and so read 0. */
+PMS_MUST_USE struct pms_error *pms_command_check_countable(const char *command);
+
 /* Lets it exec. If that fails, the workload has ended and has its status. */
 PMS_MUST_USE struct pms_error *pms_workload_start(struct pms_workload *workload);
 

@@ -64,7 +64,7 @@ struct pms_error *pms_output_csv(const struct pms_output *output, const struct p
                                  struct pms_sink *sink)
 {
     struct pms_text *out = &sink->text;
-    if (!output->printed)
+    if (!output->printed && !output->continues)
         pms_text_add(out, "time,scope,cgroup,kind,name,pmu,status,value,unit,raw,coverage,stddev,"
                           "mark,reason\n");
     for (size_t i = 0; !output->metrics_only && i < result->counts.count; i++)

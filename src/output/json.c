@@ -64,6 +64,7 @@ static void put_usage(struct pms_json *json, const struct pms_usage *usage)
     pms_json_real(json, "user", usage->user);
     pms_json_real(json, "system", usage->system);
     pms_json_real(json, "peak_memory", usage->peak_memory);
+    pms_json_real(json, "exit_status", usage->exit_status);
 }
 
 void pms_output_json_rows(const struct pms_output *output, const struct pms_result *result,

@@ -13,6 +13,7 @@ struct pms_output {
     bool perf_json;             /* -j */
     bool metrics_only;
     bool split_pmus; /* rows of one event differ by PMU */
+    bool continues;  /* an earlier run has left its CSV header in the file */
     bool verbose;
     bool plain_numbers; /* no commas between thousands */
     bool fold_missing;  /* text: unsupported events get one line, not a row each */

@@ -77,6 +77,9 @@ static void begin_line(struct line *line, const char *scope, unsigned cpus)
         size_t start = line->out->length;
         put_number(line, "interval", line->result->time, 9);
         pms_text_align_right(line->out, start, line->output->perf_json ? 0 : 16);
+    } else if (line->output->printed && line->output->perf_separator) {
+        /* The total after intervals. */
+        put_text(line, NULL, "         summary");
     }
     bool bare_number =
         line->output->perf_json && kind == PMS_SCOPE_CPU && pms_starts_with(scope, "CPU");
@@ -104,11 +107,14 @@ static void put_count(struct line *line, size_t row, size_t *next_ratio)
     const struct pms_count *count = &line->result->counts.items[row];
     bool json = line->output->perf_json;
     begin_line(line, count->scope, count->cpus);
-    if (count->status == PMS_COUNTED)
+    if (count->status == PMS_COUNTED) {
         put_value(line, "counter-value", count->value,
                   *count->unit && !pms_equal(count->unit, "ns") ? 2 : 0);
-    else
-        put_text(line, "counter-value", pms_output_missing_word(count->status));
+    } else {
+        /* Scripts look for these words, so their brackets are not escaped. */
+        begin_field(line, "counter-value");
+        pms_text_printf(line->out, json ? "\"%s\"" : "%s", pms_output_missing_word(count->status));
+    }
     put_text(line, "unit", count->unit);
     line->scratch.length = 0;
     pms_output_event_name(line->output, count, &line->scratch);

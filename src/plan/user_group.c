@@ -156,7 +156,7 @@ static struct pms_error *plan_guests(const struct user_group *group, bool beside
     made->pmu = plan->members.items[made->first_member].encoding->pmu;
     made->user_group = group->name;
     if (beside_hosts)
-        made->note = "apart from the group's hardware events, which do not count on every CPU";
+        made->note = "counted apart from its group's hardware events, which not every CPU has";
     return NULL;
 }
 

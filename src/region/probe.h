@@ -22,7 +22,6 @@ struct pms_probed_group {
     size_t count;
     bool mapped, has_topdown;
     uint32_t sequence_at_reset;
-    uint64_t slots_at_start, last_length;
 };
 
 /* A snapshot has a reading for each counter of the session, open or not, and then the time. */

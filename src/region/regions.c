@@ -1,6 +1,9 @@
 /* Entering and leaving named regions, on any thread. */
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/file.h"
+#include "format/escape.h"
 #include "region/snapshot.h"
 #include "region/support.h"
 #include "region/tree.h"
@@ -272,15 +275,36 @@ struct pms_error *pms_regions_print(struct pms_regions *regions, enum pms_print_
     return pms_print_text(&sink.text, stream);
 }
 
+/* The program may have closed the inherited descriptor, or lost the right to go through /proc. */
+static int open_report(const char *instruction)
+{
+    char *rest, path[64];
+    long process = strtol(instruction, &rest, 10), fd = strtol(rest, &rest, 10);
+    struct stat status;
+    if (fstat((int)fd, &status) == 0 && status.st_ino == strtoull(rest, NULL, 10))
+        return fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
+    snprintf(path, sizeof(path), "/proc/%ld/fd/%ld", process, fd);
+    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
 /* One write, so that the reports of several processes do not mix. */
 static struct pms_error *report_to_stat(struct pms_regions *regions)
 {
-    const char *path = regions->instructions.report;
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    for (const struct pms_region_thread *thread = regions->process->tree->threads; thread;
+         thread = thread->next)
+        if (thread->innermost)
+            note_mistake(regions, pms_error_new(PMS_ERROR_INVALID, "region '%s' was never ended",
+                                                thread->innermost->name));
+    if (regions->instructions.format == PMS_PRINT_TEXT) {
+        pms_text_printf(&sink.text, "\nRegions of process %d, ", getpid());
+        pms_escape_terminal_cut(&sink.text, program_invocation_short_name, PMS_TEXT_WIDTH / 2);
+        pms_text_add(&sink.text, ":\n\n");
+    }
     PMS_TRY(report(regions, regions->instructions.format, &sink));
     PMS_TRY(pms_text_check(&sink.text));
-    PMS_CLOSED int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    return pms_fd_write(fd, path, sink.text.bytes, sink.text.length);
+    PMS_CLOSED int fd = open_report(regions->instructions.report);
+    return pms_fd_write(fd, "the report", sink.text.bytes, sink.text.length);
 }
 
 void pms_regions_close(struct pms_regions *regions)

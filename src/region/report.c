@@ -80,10 +80,11 @@ static void add_json(struct report *report, const struct row *row, const struct 
     pms_json_begin_object(json, NULL);
     pms_json_string(json, "region", row->path);
     pms_json_string(json, "name", row->sum.name);
+    pms_json_signed(json, "pid", getpid());
     pms_json_unsigned(json, "depth", row->depth);
     pms_json_unsigned(json, "calls", row->sum.calls);
     pms_json_unsigned(json, "threads", row->sum.threads);
-    pms_json_real(json, "elapsed", result->usage.elapsed);
+    pms_json_real(json, "elapsed", row->sum.calls ? result->usage.elapsed : PMS_UNKNOWN);
     pms_output_json_rows(&report->output, result, json);
     pms_json_end_object(json);
 }
@@ -133,6 +134,8 @@ static struct pms_error *add_cells(struct report *report, struct row *row,
         report->columns = FIXED_COLUMNS + result->counts.count + result->metrics.count;
     row->cells = PMS_NEED(pms_arena_new(&report->arena, const char *, report->columns));
     PMS_TRY(set_cell(report, row, "calls", "", (double)row->sum.calls, true, ""));
+    if (!row->sum.calls)
+        return NULL;
     PMS_TRY(set_cell(report, row, "elapsed", "ms", result->usage.elapsed * 1e3, false, ""));
     PMS_FOR_EACH (count, &result->counts)
         PMS_TRY(set_cell(report, row, count->event, count->unit, count->value, !*count->unit,
@@ -213,7 +216,6 @@ struct pms_error *pms_region_tree_report(struct pms_region_tree *tree, enum pms_
     PMS_TRY(gather(&report));
     if (format == PMS_FORMAT_JSON) {
         report.json = pms_json_begin_document(&sink->text);
-        pms_json_signed(&report.json, "pid", getpid());
         pms_json_string(&report.json, "mistake",
                         tree->mistake ? pms_error_message(tree->mistake) : NULL);
         pms_json_begin_array(&report.json, "regions");

@@ -68,8 +68,12 @@ static bool read_from_registers(struct pms_probed_group *group, enum pms_moment 
     const volatile struct perf_event_mmap_page *leader = group->members[0].page;
     uint32_t sequence = leader->lock;
     BARRIER();
-    /* Whenever the kernel has touched the top-down registers, it may have reset them. */
-    if (group->has_topdown && sequence != group->sequence_at_reset)
+    /*
+     * Top-down shares are precise to 1/255 of the slots since the reset, so each start resets them.
+     * Whenever else the kernel has touched the registers, it may have reset them too.
+     */
+    if (group->has_topdown &&
+        (moment == PMS_AT_START || sequence != group->sequence_at_reset || !leader->cap_user_time))
         return false;
     struct pms_reading times;
     if (!read_times(leader, moment, &times) || !read_members(group, times, snapshot))
@@ -78,26 +82,10 @@ static bool read_from_registers(struct pms_probed_group *group, enum pms_moment 
     return leader->lock == sequence;
 }
 
-/* Shares are precise to 1/255 of the slots since the reset, so these must not dwarf the region. */
-static void keep_topdown_precise(struct pms_probed_group *group, enum pms_moment moment,
-                                 struct pms_reading *snapshot)
-{
-    const struct pms_probed *leader = &group->members[0];
-    if (moment == PMS_AT_STOP)
-        group->last_length = snapshot[leader->slot].value - group->slots_at_start;
-    if (moment != PMS_AT_START)
-        return;
-    if (snapshot[leader->slot].value - leader->at_reset > group->last_length)
-        read_through_kernel(group, snapshot);
-    group->slots_at_start = snapshot[leader->slot].value;
-}
-
 void pms_group_read_mapped(struct pms_probed_group *group, bool own_thread, enum pms_moment moment,
                            struct pms_reading *snapshot)
 {
     /* Another thread's registers hold that thread's counts. */
     if (!own_thread || !read_from_registers(group, moment, snapshot))
         read_through_kernel(group, snapshot);
-    if (own_thread && group->has_topdown)
-        keep_topdown_precise(group, moment, snapshot);
 }

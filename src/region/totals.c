@@ -3,20 +3,26 @@
 /* Groups are read one after another, so their times differ by about this much. */
 #define SKEW_NS 50000
 
+/* Every event failed to open on that core type. */
+#define NO_GROUP UINT64_MAX
+
 /* How long the thread had counters of this core type: its groups take turns, or else all run. */
 static uint64_t busy_time(const struct pms_probe *probe, const struct pms_planned_pmu *planned,
-                          const struct pms_reading *totals)
+                          const struct pms_reading *totals, uint64_t *enabled)
 {
-    uint64_t longest = 0, sum = 0, enabled = 0;
+    uint64_t longest = 0, sum = 0, groups = 0;
     PMS_FOR_EACH (group, &probe->groups) {
         const struct pms_reading *reading = &totals[group->members[0].slot];
         if (group->strand->encoding->pmu != planned->pmu)
             continue;
         longest = PMS_MAX(longest, reading->running);
         sum += reading->running;
-        enabled = reading->enabled;
+        *enabled = reading->enabled;
+        groups++;
     }
-    return planned->passes > 1 ? PMS_MIN(sum, enabled) : longest;
+    if (!groups)
+        return NO_GROUP;
+    return planned->passes > 1 ? PMS_MIN(sum, *enabled) : longest;
 }
 
 /*
@@ -28,24 +34,27 @@ static void time_core_types(const struct pms_probe *probe, struct pms_reading *t
     enum { MOST_CORE_TYPES = 16 };
     const struct pms_session *session = probe->session;
     const struct pms_planned_pmu *types[MOST_CORE_TYPES];
-    uint64_t busy[MOST_CORE_TYPES], all_busy = 0;
-    size_t count = 0;
+    uint64_t busy[MOST_CORE_TYPES], all_busy = 0, enabled = 0;
+    size_t count = 0, counting = 0;
     PMS_FOR_EACH (planned, &session->request->plan.pmus) {
         if (planned->pmu->kind != PMS_PMU_CORE || count == MOST_CORE_TYPES)
             continue;
         types[count] = planned;
-        all_busy += busy[count++] = busy_time(probe, planned, totals);
+        busy[count] = busy_time(probe, planned, totals, &enabled);
+        counting += busy[count] != NO_GROUP;
+        all_busy += busy[count] == NO_GROUP ? 0 : busy[count];
+        count++;
     }
-    bool every_type = count == probe->core_types;
+    uint64_t unexplained = enabled > all_busy + SKEW_NS ? enabled - all_busy : 0;
     for (size_t s = 0; s < session->strands.count; s++) {
         const struct pms_strand *strand = &session->strands.items[s];
         struct pms_reading *reading = &totals[probe->first_slot[s]];
         for (size_t t = 0; strand->timed_by_core_type && t < count; t++) {
             if (types[t]->pmu != strand->encoding->pmu)
                 continue;
-            uint64_t present = busy[t];
-            if (every_type && all_busy && reading->enabled > all_busy + SKEW_NS)
-                present = (uint64_t)((double)present * (double)reading->enabled / (double)all_busy);
+            uint64_t present = busy[t] == NO_GROUP ? unexplained : busy[t];
+            if (counting == probe->core_types && all_busy && unexplained)
+                present = (uint64_t)((double)present * (double)enabled / (double)all_busy);
             reading->enabled = present > reading->running + SKEW_NS || !reading->running
                                    ? present
                                    : reading->running;

@@ -21,7 +21,7 @@ static struct pms_error *add_name(struct pms_request *request, const char *name)
     request->events.terse = true;
     struct pms_error *error = pms_request_add_events(request, name);
     request->events.terse = false;
-    if (!error || pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+    if (!error || pms_error_is_mishap(error))
         return error;
     pms_error_free(error);
     PMS_OWNED(pms_error_free) struct pms_error *as_metric = pms_request_add_metrics(request, name);

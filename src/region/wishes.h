@@ -18,7 +18,7 @@ PMS_MUST_USE struct pms_error *pms_wishes_open(struct pms_wishes *wishes, const 
 /*
  * How `pmuscope stat --regions` instructs the programs that it runs. The variable holds lines of a
  * letter and a value: e events, M metrics, m a definition, t a table, f the format's number, and
- * o a file to append the report to.
+ * o the report's file: stat's process id, an inherited descriptor, and that file's inode.
  */
 #define PMS_REGIONS_VARIABLE "PMUSCOPE_REGIONS"
 

@@ -123,10 +123,11 @@ struct pms_error *pms_repeat_finish(struct pms_repeat *repeat)
     struct pms_series *series = repeat->counts.series.items;
     PMS_FOR_EACH (count, &total->counts) {
         PMS_TRY(average(series++, runs, &count->runs, &count->value));
-        count->raw = (count->raw + runs / 2) / runs;
-        count->coverage /= (double)runs;
-        count->enabled_ns /= runs;
-        count->running_ns /= runs;
+        size_t counted = PMS_MAX(pms_runs_summarise(count->runs).count, 1);
+        count->raw = (count->raw + counted / 2) / counted;
+        count->coverage /= (double)counted;
+        count->enabled_ns /= counted;
+        count->running_ns /= counted;
     }
     series = repeat->metrics.series.items;
     PMS_FOR_EACH (metric, &total->metrics)
@@ -136,6 +137,8 @@ struct pms_error *pms_repeat_finish(struct pms_repeat *repeat)
         total->usage.user += run->user / (double)runs;
         total->usage.system += run->system / (double)runs;
         total->usage.peak_memory += run->peak_memory / (double)runs;
+        if (total->usage.exit_status == 0)
+            total->usage.exit_status = run->exit_status;
     }
     return NULL;
 }

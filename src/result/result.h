@@ -25,6 +25,7 @@ struct pms_ratio {
 struct pms_usage {
     double elapsed, user, system; /* seconds */
     double peak_memory;           /* bytes */
+    double exit_status;
 };
 
 /* A zeroed result is empty. Its strings lie in `arena`, or outlive it. */

@@ -1,8 +1,20 @@
 #include "serve/exporter.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "kernel/cgroup.h"
+#include "serve/http.h"
+
+/* Clients, and the search for cgroups, must never find the descriptors used up by counters. */
+static bool lacks_descriptors(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    PMS_CLOSED int lowest_free = dup(STDERR_FILENO);
+    rlim_t reserve = PMS_MIN(limit.rlim_cur / 2, PMS_MAX_CONNECTIONS + 2 * PMS_DEEPEST_CGROUP);
+    return lowest_free < 0 || (rlim_t)lowest_free + reserve > limit.rlim_cur;
+}
 
 static struct pms_error *add_source(struct pms_exporter *exporter, const char *cgroup,
                                     bool keep_failed)
@@ -14,6 +26,8 @@ static struct pms_error *add_source(struct pms_exporter *exporter, const char *c
     options.keep_failed = keep_failed;
     PMS_SCOPED(pms_source_release) struct pms_source source = {0};
     PMS_TRY(pms_source_open(&source, exporter->request, &target, options, cgroup));
+    if (keep_failed && lacks_descriptors())
+        return pms_error_new(PMS_ERROR_LIMIT, "too few descriptors are left");
     PMS_TRY(pms_vector_push(&exporter->sources, source));
     source = (struct pms_source){0};
     return NULL;
@@ -54,14 +68,33 @@ struct pms_error *pms_exporter_follow_cgroups(struct pms_exporter *exporter)
     PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
     PMS_TRY(pms_cgroups_match(&arena, exporter->target.cgroups, false, &names));
     exporter->failed_cgroups = 0;
+    bool full = false;
     PMS_FOR_EACH (name, &names) {
         if (pms_intern_find(&known, *name, strlen(*name)) != PMS_NONE)
             continue;
+        /* Once the descriptors have run out, the rest would fail too. */
         PMS_OWNED(pms_error_free)
         struct pms_error *error =
-            pms_error_ignore(add_source(exporter, *name, true), PMS_ERROR_NOT_FOUND);
-        exporter->failed_cgroups += error != NULL;
+            full ? NULL : pms_error_ignore(add_source(exporter, *name, true), PMS_ERROR_NOT_FOUND);
+        full |= error && pms_error_code(error) == PMS_ERROR_LIMIT;
+        exporter->failed_cgroups += full || error;
     }
+    return NULL;
+}
+
+bool pms_exporter_lost_cpu(const struct pms_exporter *exporter)
+{
+    PMS_FOR_EACH (source, &exporter->sources)
+        if (pms_session_lost_cpu(source->session))
+            return true;
+    return false;
+}
+
+struct pms_error *pms_exporter_check_target(const struct pms_exporter *exporter)
+{
+    bool of_tasks = exporter->target.processes || exporter->target.threads;
+    if (of_tasks && !pms_watched_alive(pms_session_watched(exporter->sources.items[0].session)))
+        return pms_error_new(PMS_ERROR_NOT_FOUND, "what was being watched has ended");
     return NULL;
 }
 

@@ -20,6 +20,11 @@ PMS_MUST_USE struct pms_error *pms_exporter_start(struct pms_exporter *exporter)
 /* Starts counting new cgroups, and drops those that are gone. */
 PMS_MUST_USE struct pms_error *pms_exporter_follow_cgroups(struct pms_exporter *exporter);
 
+bool pms_exporter_lost_cpu(const struct pms_exporter *exporter);
+
+/* Fails once the watched tasks have ended: frozen counters would pass for idle ones. */
+PMS_MUST_USE struct pms_error *pms_exporter_check_target(const struct pms_exporter *exporter);
+
 PMS_MUST_USE struct pms_error *pms_exporter_end_window(struct pms_exporter *exporter);
 
 /* Appends the exposition, in Prometheus's text format. */

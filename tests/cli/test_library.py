@@ -55,6 +55,13 @@ def test_stat_prints_a_table_of_regions(pmuscope):
     assert max(map(len, table.splitlines())) <= 100
 
 
+def test_several_processes_make_one_report(pmuscope):
+    twice = ["sh", "-c", '"$0"; exec 3>&- 4>&- 5>&-; "$0"', BUILD / "examples/regions"]
+    document = json.loads(pmuscope("stat", "--regions", "--format", "json", *twice).stderr)
+    assert len(document["regions"]) == 6 and len({row["pid"] for row in document["regions"]}) == 2
+    assert pmuscope("stat", "--regions", "--format", "csv", *twice).stderr.count("time,scope") == 1
+
+
 def test_stat_says_when_there_are_no_regions(pmuscope):
     assert "reported no regions" in pmuscope("stat", "--regions", "true", status=1).stderr
     failed = pmuscope("stat", "--regions", "-e", "cylces", "touch", "ran", status=1)

@@ -97,6 +97,22 @@ def test_cgroups_come_and_go(serve, cgroups, known_counts, tracepoints):
     wait_until(lambda: not counted(), "the cgroup is dropped")
 
 
+def test_too_many_cgroups_do_not_stop_it(serve, cgroups):
+    for index in range(60):
+        cgroups(f"many-{index}")
+    exporter = serve("-e", "cs,faults", "--for-each-cgroup", f"pmuscope-test-{os.getpid()}-.*",
+                     prefix=["prlimit", f"--nofile={100 + 8 * os.cpu_count()}"])
+    time.sleep(1.2)
+    served = len(exporter.samples("pmuscope_event_failed", event="cs"))
+    assert 0 < served < 60 and f"pmuscope_cgroups_failed {60 - served}\n" in exporter.get()[1]
+
+
+def test_it_ends_with_the_process_that_it_watches(pmuscope):
+    with subprocess.Popen(["sleep", "0.5"]) as sleeper:
+        failed = pmuscope("serve", "--listen", ":0", "-e", "faults", "-p", sleeper.pid, status=1)
+    assert "has ended" in failed.stderr
+
+
 def test_scrapers_do_not_disturb_each_other(serve):
     exporter = serve("-I", 1500, "-e", "cpu-clock", "--metric", "window=duration_time")
     time.sleep(1.6)

@@ -50,6 +50,18 @@ def test_tool_events(pmuscope, known_counts):
     assert 30e6 <= counted["user_time"] + counted["system_time"] <= counted["duration_time"] * 1.1
 
 
+@pytest.mark.parametrize("flags", [["-D", 20], ["-I", 20]])
+def test_part_of_a_commands_user_time_is_not_guessed(pmuscope, known_counts, flags):
+    done = pmuscope("stat", "--format", "json", *flags, "-e", "user_time", known_counts, "child", 1,
+                    "spin", 60)
+    assert {line["counts"][0]["status"] for line in documents(done.stderr)} == {"not-counted"}
+
+
+def test_repeats_of_a_thread_make_one_row(pmuscope):
+    [count] = stat(pmuscope, "-r", 3, "--per-thread", "-e", "page-faults", "true")["counts"]
+    assert (count["scope"], count["coverage"], len(count["runs"])) == ("true", 1, 3)
+
+
 @pytest.fixture
 def two_threads(known_counts):
     """Once told, its second thread writes 30 times and its first 5 times."""
@@ -111,6 +123,9 @@ def test_cgroups_count_apart(pmuscope, known_counts, tracepoints, cgroups):
     in_turn = stat(pmuscope, "-e", f"{WRITES},{WRITES}", "-G", f"{second},{first}",
                    "sh", "-c", script)
     assert values(in_turn, "cgroup") == {first: 11, second: 222}
+    inside, anywhere = stat(pmuscope, "-e", WRITES, "-G", first_folder, "-e", WRITES,
+                            "sh", "-c", script)["counts"]
+    assert inside["value"] == 11 and anywhere["value"] >= 233 and "cgroup" not in anywhere
 
 
 def test_repeats_keep_each_run(pmuscope, known_counts, tracepoints):
@@ -137,7 +152,7 @@ def test_intervals_add_up_and_do_not_drift(pmuscope, known_counts, tracepoints):
 
 def test_interval_count_ends_the_command(pmuscope):
     done = pmuscope("stat", "--format", "json", "-I", 10, "--interval-count", 3, "-e", "task-clock",
-                    "sleep", 100, status=143)
+                    "sleep", 100)
     assert len(documents(done.stderr)) == 3
 
 
@@ -167,6 +182,14 @@ def test_metrics_are_computed_from_the_counts(pmuscope, known_counts, tracepoint
                     "write", 21)
     assert [(m["metric"], m["status"], m["value"]) for m in document["metrics"]] == [
         ("double", "ok", 42)]
+
+
+def test_a_usual_ratio_is_also_a_metric(pmuscope, known_counts):
+    document = stat(pmuscope, "-M", "cpus_utilized,ipc", known_counts, "spin", 10)
+    metrics = {metric["metric"]: metric["value"] for metric in document["metrics"]}
+    assert metrics["cpus_utilized"] == pytest.approx(
+        values(document)["task-clock"] / 1e3 / document["elapsed"])
+    assert (metrics["ipc"] is not None) == has_pmu()
 
 
 def test_hardware_counts_or_says_why_not(pmuscope, known_counts):

@@ -45,6 +45,12 @@ def test_json_keys_are_perfs(pmuscope, perf, known_counts, tracepoints, flags):
         assert ours[key] == theirs[key] or (key == "counter-value" and "-a" in flags)
 
 
+def test_a_summary_keeps_the_columns(pmuscope):
+    *intervals, total = pmuscope("stat", "-x,", "-I", 10, "--summary", "-e", "faults",
+                                 "true").stderr.splitlines()
+    assert total.split(",")[0].strip() == "summary" and total.count(",") == intervals[0].count(",")
+
+
 def test_the_default_is_short(pmuscope):
     text = pmuscope("stat", "true").stderr
     assert "CPUs utilized" in text and "seconds elapsed" in text and "\033" not in text

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from counting import documents, finish, has_pmu, start_stat, stat, wait_until
+from counting import WRITES, documents, finish, has_pmu, start_stat, stat, wait_until
 
 NOBODY = 65534
 
@@ -17,7 +17,7 @@ NOBODY = 65534
 @pytest.mark.parametrize("script, status", [
     ("exit 0", 0), ("exit 3", 3), ("kill -SEGV $$", 139), ("kill -KILL $$", 137)])
 def test_the_status_comes_through(pmuscope, script, status):
-    assert "task-clock" in pmuscope("stat", "sh", "-c", script, status=status).stderr
+    assert stat(pmuscope, "sh", "-c", script, status=status)["exit_status"] == status
 
 
 def test_the_status_is_never_lost(pmuscope):
@@ -41,17 +41,35 @@ def test_ctrl_c_prints_the_counts(pmuscope):
     assert finish(process, 130)[0]["counts"][0]["value"] > 0
 
 
-def test_ctrl_c_prints_though_the_command_goes_on(pmuscope):
+def test_a_second_ctrl_c_prints_though_the_command_goes_on(pmuscope):
     process = start_stat(pmuscope, "-e", "page-faults", "sh", "-c",
                          "trap '' INT; touch up; read _; exit 5", stdin=subprocess.PIPE)
     wait_until(Path("up").exists, "the command runs")
+    process.send_signal(signal.SIGINT)
+    assert "still counting" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert json.loads(process.stderr.readline())["counts"][0]["value"] > 0
     finish(process, 5)
 
 
+def test_a_graceful_shutdown_is_counted(pmuscope, known_counts, tracepoints):
+    script = f"trap 'exec {known_counts} sleep 800 write 500' INT; touch up; while :; do :; done"
+    process = start_stat(pmuscope, "-e", WRITES, "sh", "-c", script)
+    wait_until(Path("up").exists, "the command runs")
+    process.send_signal(signal.SIGINT)
+    assert finish(process)[0]["counts"][0]["value"] == 500
+
+
+def test_an_old_file_outlives_a_command_that_cannot_run(pmuscope):
+    Path("old").write_text("kept")
+    pmuscope("stat", "-I", 100, "-o", "old", "./absent", status=127)
+    assert Path("old").read_text() == "kept"
+    pmuscope("stat", "--log-fd", 99, "touch", "ran", status=1)
+    assert not Path("ran").exists()
+
+
 def test_a_timeout_ends_the_command(pmuscope):
-    document = stat(pmuscope, "--timeout", 50, "-e", "task-clock", "sleep", 100, status=143)
+    document = stat(pmuscope, "--timeout", 50, "-e", "task-clock", "sleep", 100)
     assert 0.05 <= document["elapsed"] < 50
 
 
@@ -123,6 +141,16 @@ def test_an_ordinary_user_gets_the_remedy(as_nobody, args, remedy):
     assert failed.returncode == 1 and remedy in failed.stderr
 
 
+def test_a_setuid_program_is_not_counted_as_zero(as_nobody, known_counts):
+    program = shutil.copy(known_counts, Path(as_nobody.program).parent)
+    os.chmod(program, 0o4755)
+    if os.statvfs(program).f_flag & os.ST_NOSUID:
+        pytest.skip("the file system ignores setuid")
+    failed = as_nobody("stat", program)
+    assert failed.returncode == 1 and "is setuid" in failed.stderr
+    assert "was not counted" in as_nobody("stat", "sh", "-c", f"{program} spin 100").stderr
+
+
 @pytest.mark.parametrize("grant", ["ambient", "file"])
 def test_a_capability_counts_but_does_not_reach_the_workload(as_nobody, grant):
     prefix = ["--inh-caps=+sys_admin", "--ambient-caps=+sys_admin"] if grant == "ambient" else []
@@ -148,7 +176,8 @@ def test_doctor_agrees_with_stat(pmuscope, as_nobody):
 @pytest.mark.parametrize("args, words", [
     (["--smi-cost"], "option of perf"), (["--per-sockt"], "did you mean --per-socket"),
     (["-I", "0"], "above 0"), (["-r", "2", "-I", "10"], "-I cannot"), (["-x,", "-j"], "choose one"),
-    (["--per-die", "--per-core"], "only one"), (["-D", "-1"], "--control")])
+    (["--per-die", "--per-core"], "only one"), (["-D", "-1"], "--control"),
+    (["-G", "a,b"], "--for-each-cgroup")])
 def test_mistakes_are_named(pmuscope, args, words):
     assert words in pmuscope("stat", *args, "true", status=2).stderr
 

@@ -72,7 +72,7 @@ static struct pms_error *follow_cpus(struct service *service)
     PMS_TRY(pms_error_ignore(
         pms_file_read(AT_FDCWD, "/sys/devices/system/cpu/online", LONGEST_CPU_LIST, &online),
         PMS_ERROR_NOT_FOUND));
-    if (service->context &&
+    if (service->context && !pms_exporter_lost_cpu(&service->exporter) &&
         pms_equal(pms_text_string(&online), pms_text_string(&service->online_cpus)))
         return NULL;
     if (service->context)
@@ -104,6 +104,7 @@ CALLBACK(on_second)
 {
     struct pms_exporter *exporter = &((struct service *)service)->exporter;
     struct pms_error *error = follow_cpus(service);
+    error = error ? error : pms_exporter_check_target(exporter);
     stop_on(service, error ? error : pms_exporter_follow_cgroups(exporter));
 }
 

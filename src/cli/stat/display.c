@@ -93,7 +93,10 @@ struct pms_error *stat_display_open(struct stat_display *display)
     display->is_open = true;
     if (settings->html)
         PMS_TRY(pms_sink_open(&display->page, settings->html, PMS_SINK_REPLACE, STDOUT_FILENO));
-    return stat_open_output(settings, &display->sink);
+    PMS_TRY(stat_open_output(settings, &display->sink));
+    display->settings->output.continues =
+        settings->append && settings->destination.path && lseek(display->sink.fd, 0, SEEK_END) > 0;
+    return NULL;
 }
 
 static struct pms_error *print_beside_tree(struct stat_display *display, struct pms_result result)

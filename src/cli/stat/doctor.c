@@ -1,4 +1,5 @@
 /* `pmuscope doctor`: prints the findings of count/checkup.h. */
+#include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
@@ -38,8 +39,16 @@ static void print_text(const struct pms_checkup *checkup, struct pms_sink *sink)
         size_t start = sink->text.length;
         pms_escape_terminal_cut(&sink->text, finding->topic, TOPIC_WIDTH - 1);
         pms_text_align_left(&sink->text, start, TOPIC_WIDTH);
-        pms_escape_paragraph(&sink->text, finding->detail, VERDICT_WIDTH + TOPIC_WIDTH,
-                             PMS_TEXT_WIDTH);
+        PMS_FREED char *lines = strdup(finding->detail);
+        sink->text.failed |= !lines;
+        for (char *rest = lines; rest;) {
+            /* A command on a line of its own starts at the margin, so that it fits unbroken. */
+            const char *line = pms_trim(strsep(&rest, "\n"));
+            size_t indent =
+                pms_starts_with(line, "sudo ") ? VERDICT_WIDTH : VERDICT_WIDTH + TOPIC_WIDTH;
+            pms_text_repeat(&sink->text, ' ', line == lines ? 0 : indent);
+            pms_escape_paragraph(&sink->text, line, indent, PMS_TEXT_WIDTH);
+        }
     }
 }
 

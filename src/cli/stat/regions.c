@@ -1,7 +1,9 @@
 #include "cli/stat/regions.h"
 
 #include <errno.h>
+#include <json.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cli/messages.h"
@@ -46,10 +48,54 @@ static struct pms_error *instruct(const struct stat_settings *settings, int repo
             return pms_error_system(errno, "cannot find %s", *table);
         pms_text_printf(&text, "t%s\n", path);
     }
-    pms_text_printf(&text, "f%d\no/proc/%d/fd/%d", settings->output.format, getpid(), report_fd);
+    struct stat report;
+    if (fstat(report_fd, &report) != 0 || fcntl(report_fd, F_SETFL, O_APPEND) != 0)
+        return pms_error_system(errno, "cannot make room for the report");
+    pms_text_printf(&text, "f%d\no%d %d %llu", settings->output.format, getpid(), report_fd,
+                    (unsigned long long)report.st_ino);
     const char *lines = pms_text_string(&text);
     PMS_TRY(pms_text_check(&text));
     return setenv(PMS_REGIONS_VARIABLE, lines, true) == 0 ? NULL : pms_error_no_memory();
+}
+
+PMS_DEFINE_OWNED(struct json_object, json_object_put)
+
+/* Each process has written a document on a line. The first takes in the regions of the others. */
+static struct pms_error *join_documents(char *lines, struct pms_text *out)
+{
+    PMS_OWNED(json_object_put) struct json_object *joined = NULL;
+    while (lines && *lines) {
+        PMS_OWNED(json_object_put)
+        struct json_object *document = json_tokener_parse(strsep(&lines, "\n"));
+        struct json_object *regions = json_object_object_get(document, "regions");
+        if (!json_object_is_type(regions, json_type_array))
+            return pms_error_new(PMS_ERROR_INVALID, "a process has left a damaged report");
+        if (!joined) {
+            joined = PMS_TAKE(document);
+            continue;
+        }
+        struct json_object *mistake = json_object_object_get(document, "mistake");
+        int failed =
+            mistake ? json_object_object_add(joined, "mistake", json_object_get(mistake)) : 0;
+        for (size_t i = 0; !failed && i < json_object_array_length(regions); i++)
+            failed = json_object_array_add(json_object_object_get(joined, "regions"),
+                                           json_object_get(json_object_array_get_idx(regions, i)));
+        if (failed)
+            return pms_error_no_memory();
+    }
+    pms_text_printf(
+        out, "%s\n",
+        PMS_NEED(json_object_to_json_string_ext(joined, JSON_C_TO_STRING_NOSLASHESCAPE)));
+    return NULL;
+}
+
+static void join_tables(char *lines, bool one_header, struct pms_text *out)
+{
+    for (const char *header = lines; lines && *lines;) {
+        const char *line = strsep(&lines, "\n");
+        if (!one_header || line == header || !pms_equal(line, header))
+            pms_text_printf(out, "%s\n", line);
+    }
 }
 
 static struct pms_error *run(const struct stat_settings *settings, struct stat_watch *watch)
@@ -57,7 +103,7 @@ static struct pms_error *run(const struct stat_settings *settings, struct stat_w
     struct rlimit file_limit;
     getrlimit(RLIMIT_NOFILE, &file_limit);
     PMS_TRY(check_events(settings));
-    PMS_CLOSED int report = memfd_create("regions", MFD_CLOEXEC);
+    PMS_CLOSED int report = memfd_create("regions", 0);
     if (report < 0)
         return pms_error_system(errno, "cannot make room for the report");
     PMS_TRY(instruct(settings, report));
@@ -69,12 +115,18 @@ static struct pms_error *run(const struct stat_settings *settings, struct stat_w
         &(struct pms_workload_options){settings->command, &watch->signals.before, &file_limit}));
     PMS_TRY(pms_workload_start(&watch->workload));
     stat_watch_finish(watch);
-    PMS_TRY(pms_fd_read(report, "the report", LARGEST_REPORT, &sink.text));
-    if (!sink.text.length)
+    PMS_SCOPED(pms_text_release) struct pms_text reports = {0};
+    lseek(report, 0, SEEK_SET);
+    PMS_TRY(pms_fd_read(report, "the report", LARGEST_REPORT, &reports));
+    if (!reports.length)
         return pms_error_new(PMS_ERROR_NOT_FOUND,
                              "%s reported no regions: it must use libpmuscope, and call "
                              "pms_regions_close() before it exits",
                              settings->command[0]);
+    if (settings->output.format == PMS_FORMAT_JSON)
+        PMS_TRY(join_documents(reports.bytes, &sink.text));
+    else
+        join_tables(reports.bytes, settings->output.format == PMS_FORMAT_CSV, &sink.text);
     return pms_sink_close(&sink);
 }
 

@@ -12,6 +12,7 @@ struct stat_settings {
     struct pms_target target;
     struct pms_session_options session;
     struct pms_strings cgroup_lists; /* each -G */
+    size_t lists_before_cgroup;      /* how many -e came before the last of them */
     unsigned detail;
 
     char **command; /* NULL without one */

@@ -20,6 +20,13 @@ static CLI_SETTER(add_detail)
     return NULL;
 }
 
+static CLI_SETTER(add_cgroups)
+{
+    struct stat_settings *settings = field;
+    settings->lists_before_cgroup = settings->wanted.events.count;
+    return cli_add_string(option, &settings->cgroup_lists, value);
+}
+
 static CLI_SETTER(set_delay)
 {
     if (!pms_parse_signed(value, field))
@@ -30,7 +37,7 @@ static CLI_SETTER(set_delay)
 static const struct cli_option event_options[] = {
     {'d', "detailed", NULL, add_detail, FIELD(detail),
      "add cache events; twice for TLBs, three times for prefetches"},
-    {'G', "cgroup", "NAMES", cli_add_string, FIELD(cgroup_lists),
+    {'G', "cgroup", "NAMES", add_cgroups, 0,
      "count the events in these cgroups: one for all, or one for each event in turn"},
     {0, "regions", NULL, cli_set_true, FIELD(regions),
      "count in the regions that the command marks with libpmuscope"},
@@ -96,7 +103,7 @@ static const char perf_only[] =
     "-b -g -n -q -S -T --all-kernel --all-user --bpf-attr-map --bpf-counters --bpf-prog --cputype "
     "--filter --group --interval-clear --iostat --metric-no-group --metric-no-merge "
     "--metric-no-threshold --no-csv-summary --null --percore-show-thread --pfm-events --post --pre "
-    "--quiet --smi-cost --sync --table --transaction";
+    "--quiet --record-tpebs --smi-cost --sync --table --transaction";
 
 static const struct cli_syntax stat_syntax = {
     .name = "stat",
@@ -160,6 +167,9 @@ static const char *find_conflict(const struct stat_settings *s)
     if (s->interval_ms > LONGEST_MS || s->timeout_ms > LONGEST_MS ||
         s->delay_ms > (int64_t)LONGEST_MS || s->log_fd > INT_MAX || s->topdown_level > UINT8_MAX)
         return "a number is too large";
+    if (s->cgroup_lists.count && !s->wanted.events.count &&
+        (s->cgroup_lists.count > 1 || strchr(s->cgroup_lists.items[0], ',')))
+        return "-G gives each event of -e its own cgroup; use --for-each-cgroup for several";
     if (s->cgroup_lists.count && s->target.cgroups)
         return "choose one of -G and --for-each-cgroup";
     if (s->log_fd != STDERR_FILENO && s->destination.path)
@@ -182,6 +192,7 @@ static void complete(struct stat_settings *settings)
     if (!target->processes && !target->threads && !target->cpus && !settings->command)
         target->all_cpus = true;
     target->all_cpus |= settings->cgroup_lists.count > 0;
+    settings->session.hide_idle = target->all_cpus;
     struct pms_output *output = &settings->output;
     output->format = settings->destination.format;
     output->split_pmus = settings->session.split_pmus;
@@ -206,6 +217,11 @@ static int run(const struct cli_syntax *syntax, int argc, char **argv)
                                      .runs = 1,
                                      .log_fd = STDERR_FILENO,
                                      .topdown = syntax == &topdown_syntax};
+    if (argc > 1 && (pms_equal(argv[1], "record") || pms_equal(argv[1], "report")))
+        return cli_misuse(syntax,
+                          "'stat %s' is perf's; save with '--format json -o FILE', and read that "
+                          "with 'pmuscope eval -i FILE'",
+                          argv[1]);
     int status = cli_parse(syntax, argc, argv, &settings, &settings.command);
     if (status != CLI_PROCEED)
         return status;

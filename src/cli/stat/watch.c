@@ -3,10 +3,11 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "cli/messages.h"
 
 #define NEVER UINT64_MAX
 
-/* How long a command gets to end by itself after Ctrl-C, before its counts are printed anyway. */
+/* How long a command may take over Ctrl-C before the user is told why nothing is printed yet. */
 #define GRACE (500 * PMS_MILLISECOND)
 /* How often attached tasks are checked for having ended. */
 #define LIVENESS_PERIOD (20 * PMS_MILLISECOND)
@@ -16,7 +17,7 @@
 /* Moments on the monotonic clock. Ticks are multiples of the period, so that they never drift. */
 struct schedule {
     uint64_t origin, period;
-    uint64_t start, tick, check, end;
+    uint64_t start, tick, check, remind, end;
     uint64_t ticks;
     bool over;
 };
@@ -45,6 +46,7 @@ static struct schedule make_schedule(const struct stat_settings *settings)
         .start = settings->delay_ms > 0 ? origin : NEVER,
         .tick = period ? origin + period : NEVER,
         .check = attached && !settings->command ? now + LIVENESS_PERIOD : NEVER,
+        .remind = NEVER,
         .end = settings->timeout_ms ? origin + settings->timeout_ms * PMS_MILLISECOND : NEVER,
     };
 }
@@ -76,6 +78,10 @@ static struct pms_error *keep_schedule(struct stat_watch *watch, struct schedule
         schedule->check = now + LIVENESS_PERIOD;
         schedule->over |= !pms_watched_alive(pms_session_watched(watch->session));
     }
+    if (now >= schedule->remind && !schedule->over) {
+        schedule->remind = NEVER;
+        cli_note("still counting until %s ends; Ctrl-C again prints now", watch->workload.name);
+    }
     schedule->over |= now >= schedule->end;
     if (now < schedule->tick || schedule->over)
         return NULL;
@@ -89,6 +95,7 @@ static struct pms_error *wait_for_news(struct stat_watch *watch, struct schedule
 {
     uint64_t next = PMS_MIN(schedule->start, schedule->tick), now = pms_now();
     next = PMS_MIN(next, PMS_MIN(schedule->check, schedule->end));
+    next = PMS_MIN(next, schedule->remind);
     uint64_t wait = next - PMS_MIN(next, now);
     struct timespec timeout = {(time_t)(wait / PMS_SECOND), (long)(wait % PMS_SECOND)};
     struct pollfd polled[] = {{watch->signals.fd, POLLIN, 0},
@@ -99,8 +106,10 @@ static struct pms_error *wait_for_news(struct stat_watch *watch, struct schedule
     if (!polled[0].revents)
         return NULL;
     if (cli_signals_take(&watch->signals, running_child(watch))) {
+        /* A command that shuts down gracefully is counted to its end. */
+        schedule->over |= watch->interrupted || !running_child(watch);
+        schedule->remind = pms_now() + GRACE;
         watch->interrupted = true;
-        schedule->end = PMS_MIN(schedule->end, pms_now() + (running_child(watch) ? GRACE : 0));
     }
     if (running_child(watch))
         schedule->over |= pms_workload_wait(&watch->workload, false);
@@ -117,7 +126,7 @@ static struct pms_error *count_until_over(struct stat_watch *watch, struct sched
         PMS_TRY(wait_for_news(watch, schedule));
         PMS_TRY(keep_schedule(watch, schedule));
     }
-    if (watch->workload.ended)
+    if (watch->workload.ended && !watch->settings->delay_ms && !watch->settings->control)
         pms_session_set_usage(watch->session, watch->workload.usage);
     return pms_session_stop(watch->session);
 }
@@ -125,6 +134,7 @@ static struct pms_error *count_until_over(struct stat_watch *watch, struct sched
 struct pms_error *stat_watch_run(struct stat_watch *watch)
 {
     struct schedule schedule = make_schedule(watch->settings);
+    watch->terminated = false;
     struct pms_error *error = count_until_over(watch, &schedule);
     if (running_child(watch) && !watch->interrupted) {
         kill(watch->workload.pid, SIGTERM);
@@ -139,6 +149,11 @@ void stat_watch_finish(struct stat_watch *watch)
         poll(&(struct pollfd){watch->signals.fd, POLLIN, 0}, 1, -1);
         watch->interrupted |= cli_signals_take(&watch->signals, watch->workload.pid);
     }
+}
+
+int stat_watch_status(const struct stat_watch *watch)
+{
+    return watch->terminated && watch->workload.signal == SIGTERM ? 0 : watch->workload.status;
 }
 
 void stat_watch_release(struct stat_watch *watch)

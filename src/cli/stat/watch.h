@@ -28,4 +28,7 @@ PMS_MUST_USE struct pms_error *stat_watch_run(struct stat_watch *watch);
 /* Waits for such a command, and passes signals on to it. */
 void stat_watch_finish(struct stat_watch *watch);
 
+/* The command's exit status. Ending as it was told to is no failure. */
+int stat_watch_status(const struct stat_watch *watch);
+
 void stat_watch_release(struct stat_watch *watch);
