@@ -2,15 +2,33 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/privilege.h"
 
 enum { LONGEST_COMPLAINT = 400 };
+
+/* With a file capability the environment chooses neither the tool nor what the tool runs. */
+static int start(pid_t *child, const posix_spawn_file_actions_t *actions, char *const *argv)
+{
+    pms_withhold_capabilities();
+    if (!getauxval(AT_SECURE))
+        return posix_spawnp(child, argv[0], actions, NULL, argv, environ);
+    static const char *const folders[] = {"/usr/bin", "/bin"};
+    char *const plain[] = {"PATH=/usr/bin:/bin", NULL};
+    int failure = ENOENT;
+    for (size_t i = 0; i < PMS_LENGTH(folders) && failure == ENOENT; i++) {
+        char path[64];
+        snprintf(path, sizeof(path), "%s/%s", folders[i], argv[0]);
+        failure = posix_spawn(child, path, actions, NULL, argv, plain);
+    }
+    return failure;
+}
 
 static int spawn(const char *const *argv, int output, pid_t *child)
 {
@@ -22,7 +40,7 @@ static int spawn(const char *const *argv, int output, pid_t *child)
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !failure; fd++)
         failure = posix_spawn_file_actions_adddup2(&actions, output, fd);
     if (!failure)
-        failure = posix_spawnp(child, argv[0], &actions, NULL, (char *const *)argv, environ);
+        failure = start(child, &actions, (char *const *)argv);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
@@ -78,16 +96,9 @@ struct pms_error *pms_scratch_create(char **path)
     return error;
 }
 
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
-                        __attribute__((unused)) int kind, __attribute__((unused)) struct FTW *walk)
-{
-    remove(path);
-    return 0;
-}
-
 void pms_scratch_remove(char **path)
 {
     if (*path)
-        nftw(*path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+        pms_remove_tree(*path);
     free(PMS_TAKE(*path));
 }

@@ -20,7 +20,7 @@ static struct pms_error *machine_knows(void *owner, const char *name, bool *know
     struct pms_error *error =
         metrics.count ? NULL : pms_events_require(&events, name, NULL, &index);
     *known = !error;
-    if (error && pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+    if (pms_error_is_mishap(error))
         return error;
     pms_error_free(error);
     return NULL;
