@@ -143,7 +143,7 @@ static positions match_piece(struct matcher *matcher, positions from)
 
 static positions match_alternatives(struct matcher *matcher, positions from)
 {
-    if (++matcher->depth > DEEPEST_GROUP)
+    if (matcher->depth++ > DEEPEST_GROUP)
         return give_up(matcher);
     positions all = 0;
     do {
@@ -183,8 +183,8 @@ struct pms_error *pms_pattern_check(const char *pattern, size_t length)
     if (match(pattern, length, "", 0, &matches))
         return NULL;
     return pms_error_new(PMS_ERROR_INVALID,
-                         "'%.*s' is not a regular expression of at most %d characters",
-                         (int)PMS_MIN(length, 80), pattern, PMS_LONGEST_PATTERN);
+                         "'%.*s' is not a regular expression of at most %d characters in %d levels",
+                         (int)PMS_MIN(length, 80), pattern, PMS_LONGEST_PATTERN, DEEPEST_GROUP);
 }
 
 bool pms_midr_parse(const char *text, size_t length, uint64_t *midr)
