@@ -20,7 +20,8 @@ static struct pms_usage read_usage(json_object *object)
     return (struct pms_usage){pms_member_real(object, "elapsed", PMS_UNKNOWN),
                               pms_member_real(object, "user", PMS_UNKNOWN),
                               pms_member_real(object, "system", PMS_UNKNOWN),
-                              pms_member_real(object, "peak_memory", PMS_UNKNOWN)};
+                              pms_member_real(object, "peak_memory", PMS_UNKNOWN),
+                              pms_member_real(object, "exit_status", PMS_UNKNOWN)};
 }
 
 static struct pms_error *read_runs(struct pms_saved *saved, json_object *row, struct pms_runs *runs)

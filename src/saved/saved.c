@@ -244,7 +244,8 @@ struct pms_error *pms_saved_next(struct pms_saved *saved, const struct pms_resul
 {
     *result = NULL;
     pms_result_clear(&saved->result);
-    saved->result.usage = (struct pms_usage){PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN};
+    saved->result.usage =
+        (struct pms_usage){PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN, PMS_UNKNOWN};
     PMS_TRY(recognise(saved));
     bool found = false;
     if (saved->form == PMS_SAVED_JSON)

@@ -124,6 +124,12 @@ def test_an_interval_lasts_from_the_one_before(pmuscope):
         pytest.approx(1500.25 / 1.001), pytest.approx(2000)]
 
 
+def test_the_exit_status_is_kept_and_never_made_up(pmuscope):
+    pmuscope("stat", "--format", "json", "-o", "own", "-e", "task-clock", "false", status=1)
+    assert pmuscope.json("eval", "own", "--metric", "m=task-clock")["exit_status"] == 1
+    assert pmuscope.json("eval", save({"cycles": 1}))["exit_status"] is None
+
+
 def test_appended_runs_stay_apart(pmuscope):
     text = "".join(f"# started on day {n}\n\n{n},,cycles,1,100.00,,\n" for n in (1, 2))
     assert [values(d)["m"] for d in read(pmuscope, text, "--metric", "m=cycles")] == [1, 2]
