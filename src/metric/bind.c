@@ -9,7 +9,7 @@ static struct pms_error *look_up(struct pms_metrics *metrics, struct pms_metric_
     event->looked_up = true;
     PMS_OWNED(pms_error_free)
     struct pms_error *error = source->find(source, event->name, event->core, &event->found);
-    if (error && pms_error_code(error) == PMS_ERROR_NO_MEMORY)
+    if (pms_error_is_mishap(error))
         return PMS_TAKE(error);
     if (error)
         event->missing = PMS_NEED(pms_arena_strdup(&metrics->arena, pms_error_message(error)));

@@ -15,7 +15,7 @@ struct pms_error *pms_events_probe(struct pms_event_list *list, const char *name
     PMS_OWNED(pms_error_free)
     struct pms_error *error = pms_events_require(list, name, core, &index);
     *event = error ? NULL : &list->events.items[index];
-    return error && pms_error_code(error) == PMS_ERROR_NO_MEMORY ? PMS_TAKE(error) : NULL;
+    return pms_error_is_mishap(error) ? PMS_TAKE(error) : NULL;
 }
 
 enum pms_presence pms_event_presence(const struct pms_event *event)

@@ -22,9 +22,8 @@ static void release_describer(struct describer *describer)
 /* Counts that were made must be saved even if the machine hides some of its files. */
 static struct pms_error *excuse(struct pms_error *error)
 {
-    return error && pms_error_code(error) != PMS_ERROR_NO_MEMORY
-               ? pms_error_ignore(error, pms_error_code(error))
-               : error;
+    return error && !pms_error_is_mishap(error) ? pms_error_ignore(error, pms_error_code(error))
+                                                : error;
 }
 
 static struct pms_error *write_literals(struct pms_context *context, bool whole_cores,

@@ -1,4 +1,5 @@
 /* Finds the JSON values in a file: our own documents, and perf's rows. */
+#include <errno.h>
 #include <limits.h>
 
 #include "base/parse.h"
@@ -58,8 +59,12 @@ static struct pms_error *parse_from_line(struct pms_saved *saved)
     if (!saved->tokener)
         saved->tokener = PMS_NEED(json_tokener_new_ex(PMS_MAX_SAVED_DEPTH));
     json_tokener_reset(saved->tokener);
+    errno = 0;
     saved->pending = json_tokener_parse_ex(
         saved->tokener, text, (int)PMS_MIN(saved->contents.length - start + 1, INT_MAX));
+    /* json-c has no error of its own for this, and may hand over part of the value. */
+    if (errno == ENOMEM)
+        return pms_error_no_memory();
     size_t end =
         PMS_MIN(start + json_tokener_get_parse_end(saved->tokener), saved->contents.length);
     if (saved->pending) {
