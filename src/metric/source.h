@@ -20,7 +20,7 @@ struct pms_metric_source {
                                  const struct pms_pmu *core, double *value);
     struct pms_error *(*probe)(struct pms_metric_source *source, const char *name,
                                const struct pms_pmu *core, enum pms_presence *presence);
-    /* Any error but a lack of memory becomes the reason for a missing input. */
+    /* Any error but a mishap becomes the reason for a missing input. */
     struct pms_error *(*find)(struct pms_metric_source *source, const char *name,
                               const struct pms_pmu *core, struct pms_metric_event *event);
     /* Gets a metric's events, and gives the `use` of the first. If NULL, a use is an event's index.

@@ -1,5 +1,10 @@
 #include "saved/match.h"
 
+/* A chain of the columns that share a trait. */
+struct pms_column_link {
+    size_t column, previous;
+};
+
 /* "cpu/cycles/u" is "cycles:u" on the PMU "cpu". */
 static struct pms_error *split_name(struct pms_arena *arena, const char *name, const char **pmu,
                                     const char **bare)
@@ -79,13 +84,46 @@ struct pms_error *pms_matcher_start(struct pms_matcher *matcher, const struct pm
     return NULL;
 }
 
+/* Trait 0 is the name, in any case, and the others are the encodings. A match shares one. */
+static uint64_t trait(const char *bare, const struct pms_event *event, size_t index)
+{
+    uint64_t hash = 0;
+    if (!index) {
+        for (; *bare; bare++)
+            hash = pms_hash_mix(hash ^ (unsigned char)(*bare | 0x20));
+        return hash;
+    }
+    const struct pms_encoding *encoding = &event->encodings[index - 1];
+    uint64_t words[] = {(uintptr_t)encoding->pmu,
+                        encoding->native_known ? encoding->native_config : encoding->config[0],
+                        encoding->config[1]};
+    return pms_hash_bytes(words, sizeof(words));
+}
+
+static struct pms_error *index_column(struct pms_matcher *matcher, size_t index)
+{
+    struct pms_saved_column *column = &matcher->columns.items[index];
+    PMS_TRY(resolve(matcher, column->event, NULL, &column->resolved));
+    const struct pms_event *event =
+        column->resolved == PMS_NONE ? NULL : &matcher->events.events.items[column->resolved];
+    for (size_t i = 0; i <= (event ? event->encoding_count : 0); i++) {
+        if (i && event->encodings[i - 1].config_unknown)
+            continue;
+        uint64_t key = trait(column->bare, event, i);
+        PMS_TRY(pms_vector_push(&matcher->links, (struct pms_column_link){
+                                                     index, pms_map_get(&matcher->by_trait, key)}));
+        PMS_TRY(pms_map_put(&matcher->by_trait, key, matcher->links.count - 1));
+    }
+    return NULL;
+}
+
 struct pms_error *pms_matcher_resolve(struct pms_matcher *matcher)
 {
     if (matcher->resolved)
         return NULL;
     matcher->resolved = true;
-    PMS_FOR_EACH (column, &matcher->columns)
-        PMS_TRY(resolve(matcher, column->event, NULL, &column->resolved));
+    for (size_t i = 0; i < matcher->columns.count; i++)
+        PMS_TRY(index_column(matcher, i));
     return NULL;
 }
 
@@ -119,12 +157,6 @@ static bool encodes_alike(const struct pms_matcher *matcher, const struct pms_sa
     if (!wanted || column->resolved == PMS_NONE)
         return false;
     const struct pms_event *saved = &matcher->events.events.items[column->resolved];
-    if (!saved->encoding_count || !wanted->encoding_count)
-        return false;
-    /* A quick way out, since an uncore event has one number on all its PMUs. */
-    if (saved->encodings->pmu->kind == PMS_PMU_UNCORE &&
-        saved->encodings->config[0] != wanted->encodings->config[0])
-        return false;
     size_t parts = 0;
     for (size_t i = 0; i < saved->encoding_count; i++) {
         struct pms_encoding *encoding = &saved->encodings[i];
@@ -162,6 +194,25 @@ static bool is_covered(const struct pms_matcher *matcher, const struct pms_index
     return false;
 }
 
+static struct pms_error *find_candidates(const struct pms_matcher *matcher,
+                                         const struct query *query, struct pms_indexes *candidates)
+{
+    PMS_SCOPED(pms_map_release) struct pms_map tried = {0};
+    for (size_t i = 0; i <= (query->event ? query->event->encoding_count : 0); i++) {
+        size_t link = pms_map_get(&matcher->by_trait, trait(query->bare, query->event, i));
+        for (; link != PMS_NONE; link = matcher->links.items[link].previous) {
+            size_t index = matcher->links.items[link].column;
+            const struct pms_saved_column *column = &matcher->columns.items[index];
+            if (pms_map_get(&tried, index) != PMS_NONE)
+                continue;
+            PMS_TRY(pms_map_put(&tried, index, 0));
+            if (is_named(column, query) || encodes_alike(matcher, column, query->event))
+                PMS_TRY(pms_vector_push(candidates, index));
+        }
+    }
+    return NULL;
+}
+
 static struct pms_error *search_as(struct pms_matcher *matcher, const char *name,
                                    const struct pms_pmu *core, struct query *query,
                                    struct pms_indexes *found)
@@ -174,10 +225,7 @@ static struct pms_error *search_as(struct pms_matcher *matcher, const char *name
         .core = core,
         .event = resolved == PMS_NONE ? NULL : &matcher->events.events.items[resolved]};
     PMS_TRY(split_name(&matcher->arena, name, &query->pmu, &query->bare));
-    for (size_t i = 0; i < matcher->columns.count; i++)
-        if (is_named(&matcher->columns.items[i], query) ||
-            encodes_alike(matcher, &matcher->columns.items[i], query->event))
-            PMS_TRY(pms_vector_push(&candidates, i));
+    PMS_TRY(find_candidates(matcher, query, &candidates));
     PMS_FOR_EACH (column, &candidates)
         if (!is_covered(matcher, &candidates, matcher->columns.items[*column].pmu))
             PMS_TRY(pms_vector_push(found, *column));
@@ -270,6 +318,8 @@ void pms_matcher_release(struct pms_matcher *matcher)
     pms_vector_release(&matcher->columns);
     pms_intern_release(&matcher->names);
     pms_map_release(&matcher->by_names);
+    pms_map_release(&matcher->by_trait);
+    pms_vector_release(&matcher->links);
     pms_vector_release(&matcher->inputs);
     pms_vector_release(&matcher->notes);
     pms_events_release(&matcher->events);

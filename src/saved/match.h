@@ -30,6 +30,8 @@ struct pms_matcher {
     bool several_pmus; /* some event has columns for more than one */
     bool user_only;    /* every column has the modifier u */
     bool resolved;
+    struct pms_map by_trait; /* from the hash of a name or an encoding to its last link */
+    PMS_VECTOR(struct pms_column_link) links;
     struct pms_strings notes;
     struct pms_arena arena;
 };

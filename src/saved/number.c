@@ -129,5 +129,5 @@ void pms_saved_set_coverage(struct pms_count *count, double running_ns, double p
     count->enabled_ns = count->coverage > 0 ? pms_saved_round(running_ns / count->coverage) : 0;
     /* perf prints the estimate alone, so this is what the counter must have read. */
     count->raw = pms_saved_round(count->value * count->coverage *
-                                 (pms_equal(count->unit, "msec") ? 1e6 : 1));
+                                 (pms_equal_any_case(count->unit, "msec") ? 1e6 : 1));
 }

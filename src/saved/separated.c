@@ -113,13 +113,13 @@ static bool find_times(const struct fields *fields, struct layout *layout)
     return layout->event + 1 == fields->count;
 }
 
-static bool find_layout(const struct fields *fields, struct layout *layout)
+static bool find_value(const struct fields *fields, struct layout *layout)
 {
     for (size_t at = 0; at <= MOST_LEADING_FIELDS && at + 2 < fields->count; at++) {
         const char *const *field = fields->items + at;
         if (*field[2] && !is_number(field[2]) && !is_number(field[1]) && is_number(field[0])) {
             *layout = (struct layout){.value = at, .event = at + 2};
-            return find_times(fields, layout);
+            return true;
         }
     }
     return false;
@@ -192,7 +192,7 @@ static enum line_kind read_row(struct pms_saved *saved, const struct fields *fie
 {
     struct layout layout;
     *row = (struct pms_perf_row){0};
-    if (!find_layout(fields, &layout))
+    if (!find_value(fields, &layout) || !find_times(fields, &layout))
         return LINE_OTHER;
     const char *const *value = fields->items + layout.value;
     struct pms_count *count = &row->count;
@@ -212,9 +212,14 @@ static enum line_kind read_row(struct pms_saved *saved, const struct fields *fie
     return layout.times < fields->count ? LINE_ROW : LINE_SHORT_ROW;
 }
 
-/* A line that has the two columns of times, unlike a title or a metric's line of its own. */
+/* A line that starts or ends as a row does, unlike a title or a metric's line of its own. */
 static bool is_damaged_row(const struct fields *fields)
 {
+    struct layout layout;
+    bool no_cpus;
+    if (find_value(fields, &layout) &&
+        read_leading(fields, layout.value, &(struct pms_perf_row){0}, &no_cpus))
+        return true;
     size_t empty = 0;
     for (size_t at = 0; at < fields->count; at++) {
         double running, percent;
@@ -246,8 +251,8 @@ struct pms_error *pms_saved_read_separated(struct pms_saved *saved, bool *found)
         PMS_TRY(pms_text_check(&saved->joined));
         if (kind == LINE_OTHER && is_damaged_row(&fields))
             return pms_saved_mistake(saved,
-                                     "expected a value, a unit and an event, as 'perf stat -x' "
-                                     "writes them: %.*s",
+                                     "expected a value, a unit, an event and its times, as "
+                                     "'perf stat -x' writes them: %.*s",
                                      (int)PMS_MIN(saved->line.length, 100),
                                      saved->contents.bytes + saved->line_start);
         bool later = false;

@@ -103,6 +103,8 @@ def test_json_rows_as_other_tools_leave_them(pmuscope, layout):
     ("5,,cycles\n".encode("utf-16"), "save it again as UTF-8"),
     (b"5,,cycles,1,100.00,,\r\n1x2,,instructions,1,100.00,,\r\n", "saved:2: expected a value"),
     (b"#DIV/0!,,cycles,1,100.00,,\n5,,instructions,1,100.00,,\n", "saved:1: expected a value"),
+    (b"5,,a,9,100.00,,\n7,,b,9,#DIV/0!,,\n", "saved:2: expected a value"),
+    (b"1.0,CPU0,7,,b,,100.00,,\n1.0,CPU0,5,,a,9,100.00,,\n", "saved:1: expected a value"),
     (b'{"counter-value" : "many", "event" : "cycles"}\n', "saved:1: the value of cycles"),
     (b'{"version": 1,\n"counts": [{"event": "cyc', "saved:2: damaged JSON"),
     (b'{"counter-value" : "5", "event" : "cs", "pcnt-running" : 10', "damaged JSON"),
@@ -110,7 +112,7 @@ def test_json_rows_as_other_tools_leave_them(pmuscope, layout):
     (b'{"version": 2, "counts": []}', "a later pmuscope wrote this"),
     (b'{"counts": [{"event": "cycles", "status": "counted"}]}', "has no value"),
     (b'{"a":' * 100000, "nested more than 32 deep"),
-], ids=range(12))
+], ids=range(14))
 def test_what_cannot_be_read_is_explained(pmuscope, contents, message):
     Path("saved").write_bytes(contents)
     Path("kept").write_text("earlier")
