@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/prefetch.h"
 
 struct pms_map_slot {
     uint64_t key;
@@ -34,6 +35,13 @@ static inline struct pms_map_slot *pms_map_probe(const struct pms_map *map, uint
 static inline size_t pms_map_get(const struct pms_map *map, uint64_t key)
 {
     return map->slots ? pms_map_probe(map, key)->successor - 1 : PMS_NONE;
+}
+
+/* Starts to fetch what a look-up of the key will read. */
+static inline void pms_map_prefetch(const struct pms_map *map, uint64_t key)
+{
+    if (map->slots)
+        pms_prefetch(&map->slots[pms_hash_mix(key) & map->mask]);
 }
 
 /* Adds or replaces. The value must not be PMS_NONE. */

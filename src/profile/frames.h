@@ -85,6 +85,14 @@ PMS_MUST_USE static inline struct pms_error *pms_frames_site(struct pms_frames *
     return NULL;
 }
 
+/* Starts to fetch from memory what a later sample will need. */
+static inline void pms_frames_expect(const struct pms_frames *frames,
+                                     const struct pms_sample *sample)
+{
+    if (sample->coming < frames->locations.count)
+        pms_prefetch(&frames->locations.items[sample->coming]);
+}
+
 /* A site is the frames at one address: a frame's own number, or with this bit that of a list. */
 #define PMS_INLINED_SITE (UINT32_C(1) << 31)
 

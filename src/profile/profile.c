@@ -67,9 +67,11 @@ static struct pms_error *number_frame(void *context, const struct pms_frame *fra
     }
     if (profile->options.graphs)
         PMS_TRY(label_frame(profile, frame, &seen.label));
-    PMS_TRY(intern_id(&profile->distinct_frames, &seen, sizeof(seen), id));
-    if (*id < profile->frame_places.count)
+    size_t found = pms_pairs_get(&profile->frame_of, seen.place, seen.label);
+    *id = (uint32_t)(found == PMS_NONE ? profile->frame_places.count : found);
+    if (found != PMS_NONE)
         return NULL;
+    PMS_TRY(pms_pairs_add(&profile->frame_of, seen.place, seen.label, *id));
     PMS_TRY(pms_vector_push(&profile->frame_places, seen.place));
     return pms_vector_push(&profile->frame_labels, seen.label);
 }
@@ -120,8 +122,8 @@ void pms_profile_free(struct pms_profile *profile)
     pms_intern_release(&profile->labels);
     pms_intern_release(&profile->contexts);
     pms_intern_release(&profile->places);
-    pms_intern_release(&profile->distinct_frames);
-    pms_map_release(&profile->row_of);
+    pms_pairs_release(&profile->frame_of);
+    pms_pairs_release(&profile->row_of);
     pms_vector_release(&profile->gathered);
     pms_frames_release(&profile->frames);
     pms_vector_release(&profile->frame_places);
@@ -163,13 +165,12 @@ static struct pms_error *find_context(struct pms_profile *profile, const struct 
 static inline struct pms_error *find_row(struct pms_profile *profile, uint32_t context,
                                          uint32_t place, size_t *row)
 {
-    uint64_t key = (uint64_t)context << 32 | place;
-    *row = pms_map_get(&profile->row_of, key);
+    *row = pms_pairs_get(&profile->row_of, place, context);
     if (*row != PMS_NONE)
         return NULL;
     *row = profile->rows.count;
     PMS_TRY(pms_vector_push(&profile->rows, (struct pms_row){context, place}));
-    return pms_map_put(&profile->row_of, key, *row);
+    return pms_pairs_add(&profile->row_of, place, context, *row);
 }
 
 static struct pms_error *find_gathered_row(struct pms_profile *profile, uint32_t location)
@@ -205,6 +206,8 @@ struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_
     PMS_TRY(find_context(profile, sample));
     if (sample->location >= profile->gathered.count)
         PMS_TRY(pms_vector_resize(&profile->gathered, (size_t)sample->location + 1));
+    if (sample->coming < profile->gathered.count)
+        pms_prefetch(&profile->gathered.items[sample->coming]);
     struct pms_gathered *gathered = &profile->gathered.items[sample->location];
     if (gathered->context != profile->last_context) {
         PMS_TRY(hand_to_row(profile, sample->location));
@@ -344,6 +347,22 @@ struct pms_error *pms_profile_finish(struct pms_profile *profile)
     if (profile->options.graphs)
         PMS_TRY(index_tails(profile));
     return order_rows(profile);
+}
+
+const struct pms_row *pms_ranked_row(const struct pms_profile *profile,
+                                     const struct pms_event_profile *event, size_t rank)
+{
+    /* Ranked rows lie all over memory, so each step towards a later one's values is begun early. */
+    enum { LEAD = 4 };
+    const struct pms_row *rows = profile->rows.items;
+    const uint32_t *order = event->rows + rank;
+    if (rank + 3 * LEAD < event->row_count) {
+        const struct pms_interned *places = profile->places.entries.items;
+        pms_prefetch(&rows[order[3 * LEAD]]);
+        pms_prefetch(&places[rows[order[2 * LEAD]].place]);
+        pms_prefetch(places[rows[order[LEAD]].place].bytes);
+    }
+    return &rows[*order];
 }
 
 void pms_row_values(const struct pms_profile *profile, const struct pms_row *row, uint64_t *values)

@@ -6,6 +6,7 @@
 
 #include "profile/graph_style.h"
 #include "profile/keys.h"
+#include "profile/pairs.h"
 #include "profile/tree.h"
 
 struct pms_profile_options {
@@ -45,7 +46,8 @@ struct pms_profile {
     struct pms_intern labels; /* of the graphs' nodes */
 
     size_t sample_keys, frame_keys;
-    struct pms_intern contexts, places, distinct_frames;
+    struct pms_intern contexts, places;
+    struct pms_pairs frame_of; /* by place and label */
     bool context_follows_task; /* its keys depend on nothing else */
     struct pms_task_state {
         uint32_t event, thread, comm;
@@ -53,7 +55,7 @@ struct pms_profile {
     } last_task;
     uint32_t last_context;                    /* plus one */
     PMS_VECTOR(struct pms_gathered) gathered; /* by location */
-    struct pms_map row_of;
+    struct pms_pairs row_of;                  /* by place and context */
     struct pms_frames frames;
     PMS_VECTOR(uint32_t) frame_places, frame_labels, order;
     struct pms_stacks stacks;
@@ -73,6 +75,10 @@ PMS_MUST_USE struct pms_error *pms_profile_add(struct pms_profile *profile,
 
 /* Call it once, when the stream has ended. */
 PMS_MUST_USE struct pms_error *pms_profile_finish(struct pms_profile *profile);
+
+/* The event's row of that rank. Quickest when the ranks are asked for in turn. */
+const struct pms_row *pms_ranked_row(const struct pms_profile *profile,
+                                     const struct pms_event_profile *event, size_t rank);
 
 /* Fills in a value for each sort key. */
 void pms_row_values(const struct pms_profile *profile, const struct pms_row *row, uint64_t *values);

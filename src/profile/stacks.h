@@ -25,7 +25,18 @@ struct pms_stack {
     uint32_t locations[]; /* until expanded */
 };
 
+/* Stacks wait their turn to be counted, while what they will be compared with is fetched. */
+enum { PMS_QUEUED_STACKS = 16 };
+
+struct pms_queued_stack {
+    uint64_t hash, period;
+    uint32_t owner, root, event, innermost_site;
+    PMS_VECTOR(uint32_t) locations; /* none in a free place */
+};
+
 struct pms_stacks {
+    struct pms_queued_stack queue[PMS_QUEUED_STACKS];
+    size_t turn;
     PMS_VECTOR(struct pms_stack *) all;
     size_t expanded;
     struct pms_map by_hash; /* to the addresses of those not yet expanded */

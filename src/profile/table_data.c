@@ -40,7 +40,7 @@ struct pms_error *pms_profile_csv(const struct pms_profile *profile, struct pms_
         const struct pms_event_profile *event = &profile->events.items[i];
         const char *name = pms_stream_header(profile->values.stream)->events.items[i].name;
         for (size_t rank = 0; rank < event->row_count; rank++) {
-            const struct pms_row *row = &profile->rows.items[event->rows[rank]];
+            const struct pms_row *row = pms_ranked_row(profile, event, rank);
             pms_escape_csv(out, name, ",");
             add_csv_keys(out, profile, row, &cell);
             add_csv_tally(out, row->self, event->whole.period);
@@ -81,7 +81,7 @@ static struct pms_error *add_json_rows(struct pms_json *json, struct pms_profile
     const struct pms_profile_options *options = &profile->options;
     PMS_SCOPED(pms_tree_release) struct pms_tree tree = {0};
     for (size_t rank = 0; rank < event->row_count; rank++) {
-        const struct pms_row *row = &profile->rows.items[event->rows[rank]];
+        const struct pms_row *row = pms_ranked_row(profile, event, rank);
         uint64_t values[PMS_MAX_KEYS];
         pms_row_values(profile, row, values);
         pms_json_begin_object(json, NULL);

@@ -82,7 +82,7 @@ static void measure_columns(struct table *table)
 {
     struct pms_text *out = &table->sink->text;
     for (size_t i = 0; i < table->event->row_count; i++) {
-        const struct pms_row *row = &table->profile->rows.items[table->event->rows[i]];
+        const struct pms_row *row = pms_ranked_row(table->profile, table->event, i);
         uint64_t values[PMS_MAX_KEYS];
         pms_row_values(table->profile, row, values);
         for (struct column *column = table->columns; column < table->columns + table->count;
@@ -197,7 +197,7 @@ static struct pms_error *print_table(struct table *table, const char *event_name
         print_titles(table, event_name);
     PMS_SCOPED(pms_tree_release) struct pms_tree tree = {0};
     for (size_t i = 0; i < table->event->row_count; i++) {
-        const struct pms_row *row = &table->profile->rows.items[table->event->rows[i]];
+        const struct pms_row *row = pms_ranked_row(table->profile, table->event, i);
         print_row(table, row);
         if (table->profile->options.graphs && row->tail_count) {
             PMS_TRY(pms_row_graph(table->profile, row, &tree));

@@ -191,9 +191,12 @@ struct pms_error *pms_locator_resolve(struct pms_locator *locator, struct pms_ma
     *location = (uint32_t)(found == PMS_NONE ? locator->tables->locations.count : found);
     if (found == PMS_NONE)
         PMS_TRY(add_location(locator, dso, offset));
-    if (mapped)
-        *pms_locator_slot(locator, maps, address) =
-            (struct pms_cached_location){address, maps->version, *location};
+    if (!mapped)
+        return NULL;
+    *pms_locator_slot(locator, maps, address) =
+        (struct pms_cached_location){address, maps->version, *location};
+    if (!caller && maps != locator->kernel_maps)
+        locator->recent = *mapped;
     return NULL;
 }
 

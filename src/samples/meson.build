@@ -4,6 +4,7 @@ analysis_sources += files(
   'decode.c',
   'filter.c',
   'locate.c',
+  'lookahead.c',
   'maps.c',
   'notes.c',
   'stream.c',

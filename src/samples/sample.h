@@ -45,6 +45,7 @@ struct pms_sample {
     int32_t pid, tid;  /* or -1 */
     int32_t cpu;       /* or -1 */
     uint16_t misc;     /* the record's: PERF_RECORD_MISC_CPUMODE_MASK gives [k] and [.] */
+    uint32_t coming;   /* a guess at a later sample's location, for prefetching what it needs */
     uint64_t ip, time;
     uint64_t period; /* or the event's fixed period; at least 1 without either */
 

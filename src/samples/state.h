@@ -4,6 +4,7 @@
 #include "perfdata/reader.h"
 #include "samples/chain.h"
 #include "samples/filter.h"
+#include "samples/lookahead.h"
 
 struct pms_stream {
     struct pms_stream_options options;
@@ -28,6 +29,7 @@ struct pms_stream {
     bool progress_shown;
     const char *damage;
 
+    struct pms_lookahead lookahead;
     struct pms_chain chain;
     struct pms_aligned_arrays room;
 };

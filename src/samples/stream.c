@@ -6,7 +6,7 @@
 #include "samples/changes.h"
 #include "samples/state.h"
 
-enum { RECORDS_BETWEEN_CLOCK_READS = 1024 };
+enum { RECORDS_BETWEEN_CLOCK_READS = 1024, BYTES_FETCHED_AHEAD = 2048 };
 #define PROGRESS_DELAY (400 * PMS_MILLISECOND)
 #define PROGRESS_INTERVAL (100 * PMS_MILLISECOND)
 
@@ -160,6 +160,8 @@ static struct pms_error *read_sample(struct pms_stream *stream, bool *found)
             report_progress(stream);
         if (!record)
             return NULL;
+        /* Records wait for their turn long enough to leave the caches. */
+        pms_prefetch((const void *)((uintptr_t)record + BYTES_FETCHED_AHEAD));
         if (pms_record_header(record).type == PERF_RECORD_SAMPLE) {
             if (decode(stream, record))
                 return NULL;
@@ -209,9 +211,14 @@ static struct pms_error *resolve(struct pms_stream *stream)
     struct pms_sample *sample = &stream->sample;
     PMS_TRY(pms_tasks_find(&stream->tasks, sample->pid, sample->tid, &sample->thread));
     sample->comm = stream->tasks.threads.items[sample->thread].comm;
+    const struct pms_process *process = pms_tasks_process(&stream->tasks, sample->thread);
+    if (stream->tables.locations.count > PMS_MANY_LOCATIONS)
+        sample->coming =
+            pms_look_ahead(&stream->lookahead, &stream->reader.order,
+                           &stream->reader.header.events.items[stream->decoded_event].attr,
+                           &stream->locator, process);
     struct pms_maps *maps =
-        pms_locator_maps(&stream->locator, pms_tasks_process(&stream->tasks, sample->thread),
-                         sample->misc & PERF_RECORD_MISC_CPUMODE_MASK);
+        pms_locator_maps(&stream->locator, process, sample->misc & PERF_RECORD_MISC_CPUMODE_MASK);
     stream->resolved = true;
     return pms_locate(&stream->locator, maps, sample->ip, false, &sample->location);
 }

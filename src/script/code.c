@@ -92,10 +92,17 @@ static inline void add_line(struct pms_code_printer *printer, uint32_t id, uint3
     pms_text_append(out, text + line->gap, line->length - line->gap);
 }
 
+static void expect(const struct pms_code_printer *printer, const struct pms_sample *sample)
+{
+    pms_frames_expect(&printer->frames, sample);
+    pms_prefetch(&pms_stream_tables(printer->frames.stream)->locations.items[sample->coming]);
+}
+
 struct pms_error *pms_print_address(struct pms_code_printer *printer,
                                     const struct pms_sample *sample, struct pms_text *out)
 {
     uint32_t id;
+    expect(printer, sample);
     PMS_TRY(pms_frames_site(&printer->frames, sample->location, PMS_SAMPLED, &id));
     add_line(printer, id, sample->location, sample->ip, out);
     return NULL;
@@ -107,6 +114,7 @@ struct pms_error *pms_print_chain(struct pms_code_printer *printer, const struct
     struct pms_frames *frames = &printer->frames;
     const uint64_t *ips = sample->depth ? sample->frame_ips : &sample->ip;
     const uint32_t *locations = sample->depth ? sample->frames : &sample->location;
+    expect(printer, sample);
     PMS_TRY(pms_frames_chain(frames, sample->event, locations, PMS_MAX(sample->depth, 1)));
     pms_text_char(out, '\n');
     for (size_t i = 0; i < frames->chain.count; i++) {
