@@ -1,1 +1,9 @@
-analysis_sources += files('branches.c', 'code.c', 'fields.c', 'registers.c', 'script.c', 'tracepoints.c')
+analysis_sources += files(
+  'branches.c',
+  'code.c',
+  'divisors.c',
+  'fields.c',
+  'registers.c',
+  'script.c',
+  'tracepoints.c',
+)

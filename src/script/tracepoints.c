@@ -6,6 +6,7 @@
 #include "base/intern.h"
 #include "format/escape.h"
 #include "profile/frames.h"
+#include "script/divisors.h"
 
 enum {
     LARGEST_RECORD = UINT16_MAX,
@@ -157,6 +158,10 @@ static struct pms_error *format_record(struct pms_tracepoints *tracepoints,
     struct tep_event *event = tep_find_event(tracepoints->tep, (int)recorded->attr.config);
     bool usable =
         event && fields_fit(event->format.common_fields) && fields_fit(event->format.fields);
+    enum pms_divisors divisors = usable ? pms_divisors_of(event) : PMS_DIVISORS_SAFE;
+    usable &= divisors != PMS_DIVISOR_ZERO;
+    if (divisors == PMS_DIVISOR_UNKNOWN)
+        event->flags |= TEP_EVENT_FL_FAILED; /* so that the fields are listed as they are */
     trace_seq_reset(&tracepoints->line);
     if (usable)
         tep_print_event(tracepoints->tep, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);

@@ -144,6 +144,19 @@ def test_a_damaged_tracepoint_format(pmuscope, perf, tracepoints):
     assert "sched_switch" in pmuscope("script", "-i", recording, "-F", "-trace").stdout
 
 
+@pytest.mark.parametrize("expression, shown", [
+    ("REC->pid / 0", None), ("REC->pid % 00", None), ("1 + (int)(7 / (4 * 0))", None),
+    ("1 / (REC->pid & 0)", " old_pid="), ("8 / (2 * 2)", " pid=2 "), ("9 % (1 << 2)", " pid=1 ")])
+def test_a_tracepoint_format_that_divides(pmuscope, perf, tracepoints, expression, shown):
+    record(perf, ["-e", "sched:sched_process_exec"], ["true"])
+    recording, arguments = Path("perf.data"), b"REC->pid, REC->old_pid"
+    recording.write_bytes(recording.read_bytes().replace(
+        b' old_pid=%d", __get_str(filename), ' + arguments,
+        (b' ", __get_str(filename), ' + expression.encode()).ljust(35 + len(arguments))))
+    done = pmuscope("script", "-i", recording, status=0 if shown else 1)
+    assert shown in done.stdout if shown else "no usable format" in done.stderr
+
+
 @pytest.mark.parametrize("name, fields", [
     ("tracepoints-adl", []),
     ("pipe-tracepoints", []),
