@@ -14,9 +14,13 @@ enum pms_verdict {
     PMS_VERDICT_WORSE,
 };
 
+/* A command's peak memory includes that of the process forked to run it, which is below this. */
+#define PMS_LEAST_JUDGED_MEMORY (2 << 20)
+
 /* One measure of one candidate. */
 struct pms_reading {
     struct pms_summary runs; /* a count of 0 means no value */
+    size_t runs_without_value;
     const char *unit;
     const char *reason; /* why the verdict is unknown, or NULL */
     bool user_only;
@@ -47,7 +51,10 @@ struct pms_comparison {
     struct pms_arena arena;
 };
 
-/* Adds the next candidate. Copies what it needs of the result. */
+/* Whether two names are the same event or metric, as "cs" and "Context-Switches" are. */
+bool pms_same_subject(const char *a, const char *b);
+
+/* Adds the next candidate. Copies what it needs of the result. A run that failed is an error. */
 PMS_MUST_USE struct pms_error *pms_comparison_add(struct pms_comparison *comparison,
                                                   const char *name,
                                                   const struct pms_result *result);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "compare/compare.h"
+#include "event/generic.h"
 
 /* Tables do not say which way is better, so the name has to. More of anything else is worse. */
 static bool suggests_higher_is_better(const char *metric, const char *unit)
@@ -17,6 +18,33 @@ static bool suggests_higher_is_better(const char *metric, const char *unit)
         if (fnmatch(patterns[i], metric, FNM_CASEFOLD) == 0)
             return true;
     return pms_ends_with(unit, "B/s");
+}
+
+/* The usual name of the event that the text begins with, and what follows it. */
+struct spelling {
+    const char *name;
+    size_t length;
+    const char *modifiers;
+};
+
+static struct spelling spell(const char *subject)
+{
+    enum { LONGEST_GENERIC_NAME = 64 };
+    size_t length = strcspn(subject, ":");
+    char name[LONGEST_GENERIC_NAME] = "";
+    if (length < sizeof(name))
+        memcpy(name, subject, length);
+    const char *usual = pms_generic_find(name).name;
+    return (struct spelling){usual ?: subject, usual ? strlen(usual) : length, subject + length};
+}
+
+/* Names match in any letter case, but modifiers such as :h and :H differ. */
+bool pms_same_subject(const char *a, const char *b)
+{
+    struct spelling first = spell(a), second = spell(b);
+    return first.length == second.length &&
+           strncasecmp(first.name, second.name, first.length) == 0 &&
+           pms_equal(first.modifiers, second.modifiers);
 }
 
 struct row {
@@ -33,16 +61,21 @@ static struct pms_error *find_measure(struct pms_comparison *comparison, const s
                                       struct pms_measure **measure)
 {
     PMS_SCOPED(pms_text_release) struct pms_text key = {0};
-    pms_text_printf(&key, "%d%s", row->kind, row->subject);
+    struct spelling spelling = spell(row->subject);
+    pms_text_printf(&key, "%d", row->kind);
+    for (size_t i = 0; i < spelling.length; i++)
+        pms_text_char(&key, (char)tolower((unsigned char)spelling.name[i]));
+    pms_text_add(&key, spelling.modifiers);
+    size_t details_start = key.length;
     const char *const details[] = {row->scope, row->cgroup, row->pmu};
     for (size_t i = 0; i < PMS_LENGTH(details); i++)
         if (details[i] && *details[i] && !pms_equal_any_case(details[i], "all"))
             pms_text_printf(&key, " [%s]", details[i]);
     PMS_TRY(pms_text_check(&key));
     struct pms_arena *arena = &comparison->arena;
-    const char *name = PMS_NEED(pms_arena_strndup(arena, key.bytes + 1, key.length - 1));
-    /* Names match in any letter case, but modifiers such as :h and :H differ. */
-    for (size_t i = 0; i < key.length && key.bytes[i] != ':'; i++)
+    const char *name = PMS_NEED(
+        pms_arena_printf(arena, "%s%s", row->subject, pms_text_string(&key) + details_start));
+    for (size_t i = details_start; i < key.length; i++)
         key.bytes[i] = (char)tolower((unsigned char)key.bytes[i]);
     size_t id;
     PMS_TRY(pms_intern_add(&comparison->keys, key.bytes, key.length, &id));
@@ -75,6 +108,7 @@ static struct pms_error *add_row(struct pms_comparison *comparison, struct row r
         .user_only = row.user_only,
         .coverage = row.coverage,
     };
+    reading->runs_without_value = PMS_MAX(row.runs.count, 1) - reading->runs.count;
     if (!reading->runs.count && row.reason)
         reading->reason = PMS_NEED(pms_arena_strdup(&comparison->arena, row.reason));
     return NULL;

@@ -8,7 +8,7 @@ static struct pms_error *check_known(const struct pms_comparison *comparison, co
 {
     struct pms_suggestion nearest = {.typed = subject};
     PMS_FOR_EACH (measure, &comparison->measures) {
-        if (pms_equal_any_case(measure->subject, subject))
+        if (pms_same_subject(measure->subject, subject))
             return NULL;
         pms_suggestion_offer(&nearest, measure->subject);
     }
@@ -20,7 +20,7 @@ static struct pms_error *check_known(const struct pms_comparison *comparison, co
 struct pms_error *pms_comparison_gate(struct pms_comparison *comparison, const char *subject)
 {
     PMS_FOR_EACH (measure, &comparison->measures)
-        measure->gated |= pms_equal_any_case(measure->subject, subject);
+        measure->gated |= pms_same_subject(measure->subject, subject);
     return check_known(comparison, subject);
 }
 
@@ -28,7 +28,7 @@ struct pms_error *pms_comparison_direct(struct pms_comparison *comparison, const
                                         bool higher_is_better)
 {
     PMS_FOR_EACH (measure, &comparison->measures)
-        if (pms_equal_any_case(measure->subject, subject))
+        if (pms_same_subject(measure->subject, subject))
             measure->higher_is_better = higher_is_better;
     return check_known(comparison, subject);
 }
@@ -47,16 +47,17 @@ struct pms_error *pms_comparison_gate_usual(struct pms_comparison *comparison)
     static const char *const usual[] = {"instructions", "instructions:u", "cpu_time", "task-clock"};
     for (size_t i = 0; i < PMS_LENGTH(usual); i++)
         PMS_FOR_EACH (measure, &comparison->measures)
-            if (pms_equal_any_case(measure->subject, usual[i]) &&
+            if (pms_same_subject(measure->subject, usual[i]) &&
                 pms_measure_values(comparison, measure) == comparison->candidates.count)
                 return pms_comparison_gate(comparison, usual[i]);
     return pms_error_new(PMS_ERROR_NOT_FOUND, "the runs have neither instructions nor CPU time in "
                                               "common; name the measures to judge with -e or -M");
 }
 
-static const char *find_mismatch(const struct pms_reading *baseline,
+static const char *find_mismatch(const struct pms_measure *measure,
                                  const struct pms_reading *reading)
 {
+    const struct pms_reading *baseline = measure->readings;
     if (!reading->runs.count)
         return reading->reason ?: "not measured";
     if (!baseline->runs.count)
@@ -65,6 +66,12 @@ static const char *find_mismatch(const struct pms_reading *baseline,
         return "its unit differs from the baseline's";
     if (baseline->user_only != reading->user_only)
         return "only one side counted the kernel's share";
+    if (baseline->runs_without_value || reading->runs_without_value)
+        return "some runs gave it no value, and the rest may not be typical";
+    if (measure->kind == PMS_MEASURE_USAGE && pms_equal(measure->unit, "bytes") &&
+        reading != baseline &&
+        PMS_MAX(baseline->runs.mean, reading->runs.mean) < PMS_LEAST_JUDGED_MEMORY)
+        return "not judged below 2 MiB, where it is mostly that of starting a command";
     return NULL;
 }
 
@@ -73,7 +80,7 @@ static void judge(const struct pms_comparison *comparison, const struct pms_meas
 {
     const struct pms_reading *baseline = measure->readings;
     reading->change = (struct pms_change){NAN, NAN, NAN};
-    reading->reason = find_mismatch(baseline, reading);
+    reading->reason = find_mismatch(measure, reading);
     if (reading->reason)
         return;
     if (reading == baseline) {

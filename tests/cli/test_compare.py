@@ -129,6 +129,37 @@ def test_names_match_in_any_case(pmuscope, save):
     pmuscope("compare", "--fail-above", "2%", "-e", "cycles", *files, status=1)
 
 
+def test_generic_events_match_by_any_name(pmuscope, save):
+    files = (save("a.json", {"context-switches": STEADY, "cpu-cycles:u": STEADY}),
+             save("b.json", {"cs": scaled(2), "cycles:u": scaled(2)}))
+    for name in ("cs", "context-switches", "cycles:u"):
+        pmuscope("compare", "--fail-above", "2%", "-e", name, *files, status=1)
+    assert "hold no event" in pmuscope("compare", "-e", "cycles:k", *files, status=2).stderr
+
+
+def edit(name, change):
+    document = json.loads(Path(name).read_text())
+    change(document)
+    Path(name).write_text(json.dumps(document))
+    return name
+
+
+def test_runs_without_a_value_are_not_passed_over(pmuscope, save):
+    before, after = (save(name, {"cs": STEADY}, {"m": STEADY}) for name in ("a.json", "b.json"))
+    edit(after, lambda document: document["metrics"][0].update(runs=[None, *STEADY[1:]]))
+    assert "m: some runs gave it no value" in pmuscope("compare", before, after).stdout
+    pmuscope("compare", "--fail-above", "2%", "-M", "m", before, after, status=2)
+    pmuscope("compare", "--fail-above", "2%", "-e", "cs", before, after)
+
+
+@pytest.mark.parametrize("mebibytes, verdict", [(1.5, "unknown"), (3, "worse")])
+def test_little_memory_is_not_judged(pmuscope, save, mebibytes, verdict):
+    files = [edit(save(f"{size}.json", {"cs": STEADY}), lambda document: [
+        run.update(peak_memory=size * 2 ** 20) for run in document["runs"]])
+        for size in (1, mebibytes)]
+    assert measures(pmuscope.json("compare", *files))["peak_memory"][1]["verdict"] == verdict
+
+
 def test_without_instructions_cpu_time_is_judged(pmuscope, save):
     files = [save(name, {"page-faults": STEADY}) for name in ("a.json", "b.json")]
     document = pmuscope.json("compare", "--fail-above", "10000%", *files)
