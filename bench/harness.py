@@ -8,11 +8,15 @@ import statistics
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Mapping, Optional, Sequence, Union
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("PMUSCOPE_BUILD", ROOT / "build")).resolve()
+WORD_INDEX = ROOT / "tests/workloads/word_index.cc"
+CPU_IDS = {"spr": "GenuineIntel-6-8F-8", "zen4": "AuthenticAMD-25-11-1"}
+SECONDS_OF_REPEATS = 1
 Word = Union[str, int, Path]
 
 
@@ -27,6 +31,11 @@ class Command:
 class Cost:
     seconds: float
     mebibytes: Optional[float] = None
+
+
+def reading(path: Path) -> Command:
+    """The floor of a command that must read the whole file."""
+    return Command(["cat", path])
 
 
 def show_time(seconds: float) -> str:
@@ -60,8 +69,42 @@ class Bench:
                 version = subprocess.check_output([path, "--version"], text=True).split()[-1]
                 self.perfs["perf " + ".".join(version.split(".")[:2])] = path
 
-    def each_perf(self, *args: Word, env: Optional[Mapping[str, str]] = None) -> dict[str, Command]:
-        return {name: Command([path, *args], env or {}) for name, path in self.perfs.items()}
+    def each_perf(self, *args: Word) -> dict[str, Command]:
+        return {name: Command([path, *args]) for name, path in self.perfs.items()}
+
+    def each_perf_on(self, model: str, *args: Word) -> dict[str, Command]:
+        """perf reads a machine model's PMUs, and ends at its first open, which fails."""
+        env = {"SYSFS_PATH": str(self.machines / model / "sys"), "PERF_CPUID": CPU_IDS[model]}
+        return {name: Command([path, *args], env, None) for name, path in self.perfs.items()}
+
+    def has_tables(self, work: str) -> bool:
+        if not self.kernel_tables:
+            self.skip(work, "PMUSCOPE_KERNEL_TABLES is not set")
+        return bool(self.kernel_tables)
+
+    @cached_property
+    def with_tables(self) -> dict[str, str]:
+        """The environment of a user who has added all the kernel's tables."""
+        env = {"XDG_DATA_HOME": str(self.work / "kernel-tables")}
+        subprocess.run([self.pmuscope, "tables", "add", str(self.kernel_tables)], env=env,
+                       check=True, capture_output=True)
+        return env
+
+    @property
+    def starting(self) -> Command:
+        """The floor of a command that reads little."""
+        return Command([self.pmuscope, "--version"])
+
+    def program(self, source: Path, *flags: str) -> Path:
+        """Compiles a workload, once, since recordings refer to it by its build id."""
+        path = self.work / source.stem
+        if not path.exists():
+            compiler = "c++" if source.suffix == ".cc" else "cc"
+            subprocess.run([compiler, "-g", *flags, str(source), "-o", str(path)], check=True)
+        return path
+
+    def word_index(self) -> Path:
+        return self.program(WORD_INDEX, "-O2", "-fno-omit-frame-pointer", "-pthread")
 
     def measure(self, command: Command, wall: bool = False) -> Cost:
         """One run, started by a tiny program so that Python's own memory is not charged to it."""
@@ -75,12 +118,12 @@ class Bench:
 
     def compare(self, work: str, ours: Command, peers: Mapping[str, Command],
                 floor: Optional[Command] = None, runs: int = 5, wall: bool = False) -> None:
-        """Medians of CPU time, or of `wall` time. What takes over two seconds runs once."""
+        """Medians of CPU time, or of `wall` time. No command is repeated for long."""
         commands = {"pmuscope": ours, **peers, **({"floor": floor} if floor else {})}
         samples: dict[str, list[Cost]] = {name: [] for name in commands}
         for _ in range(runs):
             for name, command in commands.items():
-                if not samples[name] or samples[name][0].seconds < 2:
+                if sum(cost.seconds for cost in samples[name]) < SECONDS_OF_REPEATS:
                     samples[name].append(self.measure(command, wall))
         costs = {name: Cost(statistics.median(cost.seconds for cost in taken),
                             statistics.median(cost.mebibytes or 0 for cost in taken))

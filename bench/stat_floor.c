@@ -1,6 +1,7 @@
 /*
  * The least that counting can cost.
  * usage: stat_floor COMMAND...            fork, eight opens, exec, read
+ *        stat_floor -r RUNS COMMAND...    the same, repeated
  *        stat_floor -I EVENTS TICKS       group reads on every CPU, and one write each 10 ms
  */
 #include <linux/perf_event.h>
@@ -48,17 +49,15 @@ static int count_intervals(long events, long ticks)
     return failed;
 }
 
-int main(int argc, char **argv)
+static int count_command(char **argv)
 {
-    if (argc == 4 && strcmp(argv[1], "-I") == 0)
-        return count_intervals(strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
     int gate[2], fds[8], failed = 0;
     long value;
-    if (argc < 2 || pipe(gate) != 0)
+    if (pipe(gate) != 0)
         return 2;
     int child = fork();
     if (child == 0 && read(gate[0], &value, 1) == 1)
-        execvp(argv[1], argv + 1);
+        execvp(argv[0], argv);
     if (child == 0)
         _exit(127);
     for (int i = 0; i < 8; i++)
@@ -66,6 +65,26 @@ int main(int argc, char **argv)
     failed |= write(gate[1], "", 1) != 1;
     wait(NULL);
     for (int i = 0; i < 8; i++)
-        failed |= read(fds[i], &value, sizeof(value)) < 0;
+        failed |= read(fds[i], &value, sizeof(value)) < 0 || close(fds[i]) != 0;
+    return failed | close(gate[0]) | close(gate[1]);
+}
+
+/* An event of each kind stays open, so that the kernel patches its code only once. */
+static int count_repeatedly(long runs, char **argv)
+{
+    int failed = 0;
+    for (int i = 0; i < 3; i++)
+        failed |= open_event(i, 0, -1, -1) < 0;
+    while (runs--)
+        failed |= count_command(argv);
     return failed;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 4 && strcmp(argv[1], "-I") == 0)
+        return count_intervals(strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
+    if (argc > 3 && strcmp(argv[1], "-r") == 0)
+        return count_repeatedly(strtol(argv[2], NULL, 10), argv + 3);
+    return argc < 2 ? 2 : count_command(argv + 1);
 }

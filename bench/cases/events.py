@@ -2,47 +2,37 @@
 import subprocess
 from pathlib import Path
 
-from harness import Bench, Command
-
-CPU_IDS = {"spr": "GenuineIntel-6-8F-8", "zen4": "AuthenticAMD-25-11-1"}
+from harness import CPU_IDS, Bench, Command, Word
 
 
-def on_model(bench: Bench, model: str, home: dict[str, str]) -> None:
-    root = bench.machines / model
-    theirs = {"SYSFS_PATH": str(root / "sys"), "PERF_CPUID": CPU_IDS[model]}
-
+def on_model(bench: Bench, model: str) -> None:
     def ours(command: str, *args: str) -> Command:
-        return Command([bench.pmuscope, command, "--machine", root, *args], home)
+        return Command([bench.pmuscope, command, "--machine", bench.machines / model, *args],
+                       bench.with_tables)
 
-    def resolving(events: str) -> dict[str, Command]:
-        # perf has no command that only resolves. Its opens fail at once on a model.
-        return {name: Command([path, "stat", "-e", events, "true"], theirs, None)
-                for name, path in bench.perfs.items()}
+    def recent_perfs(*args: Word) -> dict[str, Command]:
+        return {name: command for name, command in bench.each_perf_on(model, *args).items()
+                if name != "perf 6.1"}
 
-    floor = Command([bench.pmuscope, "--version"])
-    bench.compare(f"list, {model}", ours("list"), bench.each_perf("list", env=theirs), floor, 15)
+    bench.compare(f"list, {model}", ours("list"), bench.each_perf_on(model, "list"),
+                  bench.starting, 15)
     bench.compare(f"list as JSON, {model}", ours("list", "--format", "json"),
-                  {name: command for name, command
-                   in bench.each_perf("list", "--json", env=theirs).items() if name != "perf 6.1"})
+                  recent_perfs("list", "--json"), bench.starting)
     listing = ours("list", "--raw-dump", "--unit", "cpu", "pmu", "*.*")
-    names = subprocess.check_output([str(word) for word in listing.argv], env=home,
+    names = subprocess.check_output([str(word) for word in listing.argv], env=listing.env,
                                     text=True).split()
     for count in (1, 200):
         events = ",".join(names[:count]).lower()
+        # perf has no command that only resolves.
         bench.compare(f"encode {count} core events, {model}", ours("encode", events),
-                      {name: command for name, command in resolving(events).items()
-                       if name != "perf 6.1"}, floor, 31)
+                      recent_perfs("stat", "-e", events, "true"), bench.starting, 31)
 
 
 def run(bench: Bench) -> None:
-    if not bench.kernel_tables:
-        bench.skip("list and encode", "PMUSCOPE_KERNEL_TABLES is not set")
-        return
-    home = {"XDG_DATA_HOME": str(bench.work / "event-tables")}
-    subprocess.run([bench.pmuscope, "tables", "add", bench.kernel_tables], env=home, check=True,
-                   capture_output=True)
-    for model in CPU_IDS:
-        on_model(bench, model, home)
+    if bench.has_tables("list and encode"):
+        for model in CPU_IDS:
+            on_model(bench, model)
     if Path("/sys/kernel/tracing/events/syscalls").is_dir():
         bench.compare("list tracepoints", Command([bench.pmuscope, "list", "tracepoint"]),
-                      bench.each_perf("list", "tracepoint"))
+                      bench.each_perf("list", "tracepoint"),
+                      Command(["ls", "-U", *Path("/sys/kernel/tracing/events").glob("*/")]))

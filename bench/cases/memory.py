@@ -3,17 +3,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import ROOT, Bench, Command
+from harness import ROOT, Bench, Command, reading
 
 # perf needs over ten gigabytes beyond this.
 MOST_FOR_PERF = 1_000_000
 
 
 def plant(bench: Bench, samples: int) -> Path:
-    program, path = bench.work / "shared_lines", bench.work / f"memory-{samples}.data"
-    if not program.exists():
-        subprocess.run(["cc", "-O1", "-g", "-no-pie", str(ROOT / "tests/workloads/shared_lines.c"),
-                        "-o", str(program)], check=True)
+    program = bench.program(ROOT / "tests/workloads/shared_lines.c", "-O1", "-no-pie")
+    path = bench.work / f"memory-{samples}.data"
     if not path.exists():
         partial = path.with_suffix(".part")
         subprocess.run([sys.executable, str(ROOT / "tests/cli/planted_memory.py"), str(program),
@@ -30,4 +28,4 @@ def run(bench: Bench) -> None:
             bench.compare(f"`{' '.join(view)}`, {samples:,} samples",
                           Command([bench.pmuscope, *args]),
                           bench.each_perf(*args) if samples <= MOST_FOR_PERF else {},
-                          floor=Command(["cat", path]))
+                          reading(path))

@@ -5,7 +5,6 @@ pass over the file, and a script in Python stands in for what people write inste
 """
 import json
 import random
-import subprocess
 import sys
 from pathlib import Path
 
@@ -50,22 +49,15 @@ def write_counts(path: Path, intervals: int) -> Path:
 
 def time_set_up(bench: Bench) -> None:
     work = "choose and compile top-down levels 1-6, Sapphire Rapids"
-    if not bench.kernel_tables:
-        bench.skip(work, "PMUSCOPE_KERNEL_TABLES is not set")
+    if not bench.has_tables(work):
         return
-    home = {"XDG_DATA_HOME": str(bench.work / "metrics-home")}
-    subprocess.run([bench.pmuscope, "tables", "add", bench.kernel_tables], env=home, check=True,
-                   capture_output=True)
-    machine = bench.machines / "spr"
     one_row = bench.work / "one-row.csv"
     one_row.write_text("1,,slots\n")
     groups = ",".join(f"TopdownL{level}" for level in range(1, 7))
-    model = {"SYSFS_PATH": str(machine / "sys"), "PERF_CPUID": "GenuineIntel-6-8F-8"}
-    peers = bench.each_perf("stat", "-M", groups, "true", env=model)
-    for peer in peers.values():
-        peer.status = None  # The model's counters cannot be opened.
-    bench.compare(work, Command([bench.pmuscope, "eval", "-i", one_row, "--machine", machine,
-                                 "--topdown", "-l", 6], home), peers)
+    ours = Command([bench.pmuscope, "eval", "-i", one_row, "--machine", bench.machines / "spr",
+                    "--topdown", "-l", 6], bench.with_tables)
+    bench.compare(work, ours, bench.each_perf_on("spr", "stat", "-M", groups, "true"),
+                  bench.starting)
 
 
 def run(bench: Bench) -> None:

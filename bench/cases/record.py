@@ -5,7 +5,7 @@ import statistics
 import subprocess
 from typing import Sequence
 
-from harness import ROOT, Bench, Command, Cost, Word
+from harness import Bench, Command, Cost, Word
 
 CLOCK = ("-e", "cpu-clock", "-o", "record.data")
 LEAN = ("--no-bpf-event", "-B", "-N")
@@ -37,7 +37,7 @@ def slowdown(bench: Bench, rate: str, workload: Sequence[Word]) -> None:
     ours, peers = recorders(bench, *RATES[rate], "--", bench.build / "bench/measure", *workload)
     commands = {"pmuscope": ours, **peers}
     runs = [{name: observe(bench, command) for name, command in commands.items()}
-            for _ in range(3 if bench.quick else 9)]
+            for _ in range(3 if bench.quick else 5)]
     costs = {name: Cost(statistics.median(run[name][0] for run in runs)) for name in commands}
     losses = ", ".join(f"{name} {sum(run[name][1] for run in runs)}" for name in commands)
     bench.show(f"workload's time at {rate} (lost: {losses})", costs.pop("pmuscope"), costs,
@@ -45,18 +45,15 @@ def slowdown(bench: Bench, rate: str, workload: Sequence[Word]) -> None:
 
 
 def run(bench: Bench) -> None:
+    floor = Command([bench.build / "bench/stat_floor", "true"])
     for label, wall in (("wall", True), ("CPU", False)):
-        bench.compare(f"record -- true, {label}", *recorders(bench, "--", "true"), runs=21,
-                      wall=wall)
-    bench.compare("record -a -- true, wall", *recorders(bench, "-a", "--", "true"), wall=True)
+        bench.compare(f"record -- true, {label}", *recorders(bench, "--", "true"), floor, 21, wall)
+    bench.compare("record -a -- true, wall", *recorders(bench, "-a", "--", "true"), floor,
+                  wall=True)
     if not shutil.which("c++"):
         bench.skip("workload's time", "needs a C++ compiler")
         return
-    program = bench.work / "word_index"
-    if not program.exists():
-        subprocess.run(["c++", "-O2", "-g", "-pthread", ROOT / "tests/workloads/word_index.cc",
-                        "-o", program], check=True)
     for rate in RATES:
-        slowdown(bench, rate, [program, 40 if bench.quick else 200])
+        slowdown(bench, rate, [bench.word_index(), 40 if bench.quick else 200])
     for name in ("record.data", "record.data.old"):
         (bench.work / name).unlink(missing_ok=True)

@@ -8,13 +8,12 @@ import sys
 from pathlib import Path
 from typing import Sequence
 
-from harness import ROOT, Bench, Command, Word
+from harness import WORD_INDEX, Bench, Command, Word, reading
 
 TREE_SAMPLES = 2_000_000
 REPEATS = 10
 PERIOD_NS = 20_000
 DWARF_PERIOD_NS = 250_000
-WORD_INDEX = ROOT / "tests/workloads/word_index.cc"
 PYTHON_WORK = """
 import ast, glob, io, json, os, sys, tokenize
 for path in sorted(glob.glob(os.path.dirname(os.__file__) + "/*.py"))[::int(sys.argv[1])] * 2:
@@ -24,20 +23,16 @@ for path in sorted(glob.glob(os.path.dirname(os.__file__) + "/*.py"))[::int(sys.
 """
 
 
-def build_workloads(bench: Bench) -> None:
-    flags = ["-g", "-fno-omit-frame-pointer"]
-    if not (bench.work / "tree").exists():
-        source = subprocess.check_output([sys.executable, bench.fixtures / "make_call_tree.py"])
-        (bench.work / "tree.c").write_bytes(source)
-        subprocess.run(["cc", "-O1", *flags, "tree.c", "-o", "tree"], cwd=bench.work, check=True)
-    if not (bench.work / "word_index").exists():
-        subprocess.run(["c++", "-O2", *flags, "-pthread", str(WORD_INDEX), "-o", "word_index"],
-                       cwd=bench.work, check=True)
+def build_tree(bench: Bench) -> None:
+    source = bench.work / "tree.c"
+    source.write_bytes(subprocess.check_output([sys.executable,
+                                                bench.fixtures / "make_call_tree.py"]))
+    bench.program(source, "-O1", "-fno-omit-frame-pointer")
 
 
 def record(bench: Bench, name: str, flags: Sequence[Word], workload: Sequence[Word]) -> Path:
     """perf records, so that both tools read a file that was not made for pmuscope."""
-    path = bench.work / f"{name}{'-quick' if bench.quick else ''}.data"
+    path = bench.work / f"{name}.data"
     if not path.exists():
         perf = next(iter(bench.perfs.values()))
         argv = [perf, "record", "-q", "--no-bpf-event", "-N", "-m", "512", "-e", "cpu-clock",
@@ -54,28 +49,43 @@ def tree_for(samples: int) -> list[Word]:
 
 def size_of(bench: Bench, path: Path) -> str:
     argv = [str(bench.pmuscope), "report", "-q", "-i", str(path), "-s", "comm", "--format", "json"]
-    return f"{json.loads(subprocess.check_output(argv))['events'][0]['samples'] / 1e6:.2f}M"
+    return f"{json.loads(subprocess.check_output(argv))['events'][0]['samples']:,}"
 
 
-def versus(bench: Bench, work: str, *args: Word) -> None:
-    bench.compare(work, Command([bench.pmuscope, *args]), bench.each_perf(*args))
+def versus(bench: Bench, work: str, path: Path, ours: Sequence[Word],
+           theirs: Sequence[Word] = ()) -> None:
+    bench.compare(f"{work}, {size_of(bench, path)} samples",
+                  Command([bench.pmuscope, *ours, "-i", path]),
+                  bench.each_perf(*(theirs or ours), "-i", path), reading(path))
 
 
-def compare_views(bench: Bench, label: str, name: str, workload: Sequence[Word],
+def compare_views(bench: Bench, label: str, name: str, suffix: str, workload: Sequence[Word],
                   unwinding: str = "fp") -> None:
-    flat = record(bench, name, ["-c", PERIOD_NS], workload)
-    chains = record(bench, f"{name}-chains", ["-c", PERIOD_NS, "--call-graph", unwinding],
+    flat = record(bench, name + suffix, ["-c", PERIOD_NS], workload)
+    chains = record(bench, f"{name}-chains{suffix}", ["-c", PERIOD_NS, "--call-graph", unwinding],
                     workload)
-    size = size_of(bench, flat)
-    versus(bench, f"flat report, {label}, {size} samples", "report", "--stdio", "-i", flat)
-    versus(bench, f"script, {label}, {size} samples", "script", "-i", flat)
-    label += f", {size_of(bench, chains)} samples"
-    versus(bench, f"call-graph report, {label}", "report", "--stdio", "-i", chains)
-    bench.compare(f"folded stacks, {label}",
-                  Command([bench.pmuscope, "flamegraph", "--folded", "-i", chains]),
-                  bench.each_perf("report", "--stdio", "--no-children", "-g", "folded,0,caller",
-                                  "-i", chains))
-    versus(bench, f"script with call chains, {label}", "script", "-i", chains)
+    versus(bench, f"flat report, {label}", flat, ["report", "--stdio"])
+    versus(bench, f"script, {label}", flat, ["script"])
+    versus(bench, f"call-graph report, {label}", chains, ["report", "--stdio"])
+    versus(bench, f"folded stacks, {label}", chains, ["flamegraph", "--folded"],
+           ["report", "--stdio", "--no-children", "-g", "folded,0,caller"])
+    versus(bench, f"script with call chains, {label}", chains, ["script"])
+
+
+def compare_programs(bench: Bench, small: bool) -> None:
+    part, suffix = (20, "-quick") if small else (1, "")
+    word_index = bench.word_index()
+    compare_views(bench, "call tree", "tree", suffix, tree_for(TREE_SAMPLES // part))
+    compare_views(bench, "threaded C++", "threads", suffix, [word_index, 1500 // part])
+    # Without frame pointers Python leaves long false chains, for which perf would need 16 GiB.
+    compare_views(bench, "Python", "python", suffix, [sys.executable, "-c", PYTHON_WORK, part],
+                  "fp,24")
+    compare_views(bench, "compiler", "compiler", suffix,
+                  ["c++", "-fsyntax-only" if small else "-O2", "-c", WORD_INDEX, "-o", os.devnull])
+    unwound = record(bench, "threads-dwarf" + suffix,
+                     ["-c", DWARF_PERIOD_NS, "--call-graph", "dwarf"], [word_index, 500 // part])
+    versus(bench, "DWARF unwinding and source lines, threaded C++", unwound,
+           ["report", "--stdio", "--sort", "sym,srcline"])
 
 
 def show_scaling(bench: Bench) -> None:
@@ -92,7 +102,8 @@ def show_scaling(bench: Bench) -> None:
                        "call-graph report": ["report"],
                        "folded stacks": ["flamegraph", "--folded"],
                        "script with call chains": ["script"]}.items():
-        bench.compare(f"{work}, {label}", Command([bench.pmuscope, *args, "-i", path]), {}, runs=1)
+        bench.compare(f"{work}, {label}", Command([bench.pmuscope, *args, "-i", path]), {},
+                      reading(path), runs=1)
     path.unlink()
 
 
@@ -100,19 +111,8 @@ def run(bench: Bench) -> None:
     if not bench.perfs or not shutil.which("c++"):
         bench.skip("report, script and flame graphs", "needs perf and a C++ compiler")
         return
-    build_workloads(bench)
-    part = 20 if bench.quick else 1
-    threads: list[Word] = ["./word_index", 1500 // part]
-    compare_views(bench, "call tree", "tree", tree_for(TREE_SAMPLES // part))
-    compare_views(bench, "threaded C++", "threads", threads)
-    # Without frame pointers Python leaves long false chains, for which perf would need 16 GiB.
-    compare_views(bench, "Python", "python", [sys.executable, "-c", PYTHON_WORK, part], "fp,24")
-    compare_views(bench, "compiler", "compiler",
-                  ["c++", "-fsyntax-only" if bench.quick else "-O2", "-c", WORD_INDEX, "-o",
-                   os.devnull])
-    unwound = record(bench, "threads-dwarf", ["-c", DWARF_PERIOD_NS, "--call-graph", "dwarf"],
-                     ["./word_index", 500 // part])
-    versus(bench, "DWARF unwinding and source lines, threaded C++", "report", "--stdio", "--sort",
-           "sym,srcline", "-i", unwound)
+    build_tree(bench)
+    compare_programs(bench, small=True)
     if not bench.quick:
+        compare_programs(bench, small=False)
         show_scaling(bench)

@@ -1,5 +1,4 @@
 """Importing the kernel's tables, and what having them costs a start."""
-import subprocess
 import sys
 
 from harness import Bench, Command, Word
@@ -7,13 +6,11 @@ from harness import Bench, Command, Word
 
 def run(bench: Bench) -> None:
     tree = bench.kernel_tables
-    if not tree:
-        bench.skip("tables add", "PMUSCOPE_KERNEL_TABLES is not set")
+    if not bench.has_tables("tables add") or not tree:
         return
-    added = {"XDG_DATA_HOME": str(bench.work / "kernel-tables")}
+    added = bench.with_tables
     bare = {"XDG_DATA_HOME": str(bench.work / "no-tables")}
-    subprocess.run([bench.pmuscope, "tables", "add", tree], env=added, check=True,
-                   capture_output=True)
+    floor = Command(["tar", "-cf", bench.work / "tables.tar", "-C", tree, "."])
 
     # perf converts its tables during its build, which must then compile and link them too.
     converter = tree.parent / "jevents.py"
@@ -21,14 +18,14 @@ def run(bench: Bench) -> None:
         [sys.executable, "-B", converter, "all", "all", tree, "/dev/null"])}
     bench.compare("add the kernel's tables",
                   Command([bench.pmuscope, "tables", "add", tree], added),
-                  peers, Command(["tar", "-cf", bench.work / "tables.tar", "-C", tree, "."]))
+                  peers, floor)
     bench.compare("lint the kernel's tables",
-                  Command([bench.pmuscope, "tables", "lint", tree], bare, None), {})
+                  Command([bench.pmuscope, "tables", "lint", tree], bare, None), {}, floor)
 
     encode: list[Word] = [bench.pmuscope, "encode", "--machine", bench.machines / "spr",
                           "uops_issued.any"]
     bench.compare("encode an added event, spr", Command(encode, added), {},
-                  Command([bench.pmuscope, "--version"]), 301)
+                  bench.starting, 301)
     stat: list[Word] = [bench.pmuscope, "stat", "--", "true"]
     bench.compare("stat -- true with the kernel's tables; the floor is without",
                   Command(stat, added),
