@@ -181,7 +181,7 @@ struct pms_error *pms_binaries_cache(const struct pms_binaries *binaries,
     if (stat(cache, &status) == 0 && status.st_uid != geteuid())
         return NULL;
     PMS_FOR_EACH (binary, &binaries->list)
-        PMS_TRY(pms_unless_memory(cache_one(cache, binary, caching)));
+        PMS_TRY(pms_unless_mishap(cache_one(cache, binary, caching)));
     return NULL;
 }
 

@@ -58,7 +58,7 @@ static struct pms_error *describe_modules(struct pms_side_band *band)
     PMS_SCOPED(pms_vector_release) struct pms_strings lines = {0}, words = {0};
     PMS_SCOPED(pms_vector_release) PMS_VECTOR(struct module) modules = {0};
     const char *text;
-    PMS_TRY(pms_unless_memory(pms_file_value(&arena, AT_FDCWD, "/proc/modules", &text)));
+    PMS_TRY(pms_unless_mishap(pms_file_value(&arena, AT_FDCWD, "/proc/modules", &text)));
     PMS_TRY(pms_split(&arena, text ?: "", "\n", &lines));
     PMS_FOR_EACH (line, &lines) {
         words.count = 0;

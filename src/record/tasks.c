@@ -22,7 +22,7 @@ static struct pms_error *describe_threads(struct pms_side_band *band, int proces
     PMS_FOR_EACH (thread, &threads) {
         uint64_t tid;
         const char *name;
-        PMS_TRY(pms_unless_memory(pms_file_value(
+        PMS_TRY(pms_unless_mishap(pms_file_value(
             &arena, process, PMS_NEED(pms_arena_printf(&arena, "task/%s/comm", *thread)), &name)));
         if (name && pms_parse_unsigned(*thread, &tid))
             pms_side_band_name(band, pid, (pid_t)tid, name);
@@ -76,8 +76,8 @@ struct pms_error *pms_side_band_process(struct pms_side_band *band, pid_t pid)
     PMS_CLOSED int process = open(pms_text_string(&path), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (process < 0)
         return NULL;
-    PMS_TRY(pms_unless_memory(describe_threads(band, process, pid)));
-    PMS_TRY(pms_unless_memory(pms_file_read(process, "maps", LARGEST_MAPS, &maps)));
+    PMS_TRY(pms_unless_mishap(describe_threads(band, process, pid)));
+    PMS_TRY(pms_unless_mishap(pms_file_read(process, "maps", LARGEST_MAPS, &maps)));
     for (char *rest = maps.length ? maps.bytes : NULL; rest;)
         PMS_TRY(describe_mapping(band, pid, strsep(&rest, "\n")));
     return NULL;

@@ -44,7 +44,7 @@ static struct pms_error *use(struct tracing *tracing, const struct pms_sampler *
     const char *system = strsep(&rest, ":"), *name = strsep(&rest, ":/@");
     bool found = false;
     if (name)
-        PMS_TRY(pms_unless_memory(
+        PMS_TRY(pms_unless_mishap(
             use_matching(tracing, system, name, sampler->attr.fields.config, &found)));
     if (!found)
         PMS_TRY(use_matching(tracing, "*", "*", sampler->attr.fields.config, &found));
@@ -57,7 +57,7 @@ static struct pms_error *use(struct tracing *tracing, const struct pms_sampler *
 static struct pms_error *put_file(struct tracing *tracing, const char *name, size_t width)
 {
     const char *text = NULL;
-    PMS_TRY(pms_unless_memory(pms_machine_value(
+    PMS_TRY(pms_unless_mishap(pms_machine_value(
         tracing->machine,
         PMS_NEED(pms_arena_printf(&tracing->arena, "%s/%s", tracing->folder, name)), &text)));
     size_t size = text && *text ? strlen(text) + 1 : 0;

@@ -38,7 +38,7 @@ struct pms_error *pms_build_id_of_running(const char *module, struct pms_build_i
         pms_text_add(&path, "/sys/kernel/notes");
     PMS_TRY(pms_text_check(&path));
     PMS_TRY(
-        pms_unless_memory(pms_file_read(AT_FDCWD, pms_text_string(&path), LARGEST_NOTES, &notes)));
+        pms_unless_mishap(pms_file_read(AT_FDCWD, pms_text_string(&path), LARGEST_NOTES, &notes)));
     *id = pms_build_id_in_notes(notes.bytes, notes.length);
     return NULL;
 }

@@ -1,4 +1,5 @@
 #include "symbols/debug_info.h"
+#include "symbols/optional.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -176,7 +177,7 @@ struct pms_error *pms_object_debug_info(struct pms_object *object, struct pms_de
 {
     if (!object->debug_info) {
         object->debug_info = PMS_NEED(calloc(1, sizeof(*object->debug_info)));
-        PMS_TRY(open_dwarf(object, object->debug_info));
+        PMS_TRY_READING(object->path, open_dwarf(object, object->debug_info));
     }
     *info = object->debug_info;
     return NULL;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/debug_info.h"
+#include "symbols/optional.h"
 
 enum { X86_64_REGISTERS = 17 };
 
@@ -106,14 +107,14 @@ struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offs
                                         const struct pms_frame_rule **rule)
 {
     if (!object->frame_rules)
-        PMS_TRY(open_rules(object));
+        PMS_TRY_READING(object->path, open_rules(object));
     size_t remembered = pms_map_get(&object->frame_rules->by_offset, offset);
     if (remembered != PMS_NONE) {
         *rule = (const struct pms_frame_rule *)remembered;
         return NULL;
     }
     *rule = NULL;
-    PMS_TRY(find_rule(object, offset, rule));
+    PMS_TRY_READING(object->path, find_rule(object, offset, rule));
     return pms_map_put(&object->frame_rules->by_offset, offset, (size_t)*rule);
 }
 

@@ -11,13 +11,16 @@
 
 struct pms_error *pms_read_listing(const char *path, struct pms_text *listing)
 {
+    errno = 0;
     PMS_CLOSED int fd = pms_open_regular(path);
+    if (fd < 0)
+        return pms_mishap_reading(path);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || (uint64_t)status.st_size > PMS_LARGEST_LISTING)
+    if (fstat(fd, &status) != 0 || (uint64_t)status.st_size > PMS_LARGEST_LISTING)
         return NULL;
     if (!pms_text_reserve(listing, (size_t)status.st_size + BUFSIZ))
         return pms_error_no_memory();
-    return pms_unless_memory(pms_fd_read(fd, path, PMS_LARGEST_LISTING, listing));
+    return pms_unless_mishap(pms_fd_read(fd, path, PMS_LARGEST_LISTING, listing));
 }
 
 static bool is_blank(char character)
@@ -99,7 +102,7 @@ struct pms_error *pms_parse_jit_map(char *text, struct pms_table *table)
 static struct pms_error *innermost_pid(struct pms_arena *arena, int pid, uint64_t *inner)
 {
     const char *status;
-    PMS_TRY(pms_unless_memory(pms_file_value(
+    PMS_TRY(pms_unless_mishap(pms_file_value(
         arena, AT_FDCWD, PMS_NEED(pms_arena_printf(arena, "/proc/%d/status", pid)), &status)));
     *inner = (uint64_t)pid;
     const char *line = status ? strstr(status, "\nNSpid:") : NULL;

@@ -6,6 +6,7 @@
 
 #include "symbols/cache.h"
 #include "symbols/object.h"
+#include "symbols/optional.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -64,9 +65,10 @@ static void offer(struct search *search, Elf *candidate)
 
 static struct pms_error *try_path(struct search *search, const char *path)
 {
+    errno = 0;
     if (!search->found)
         offer(search, pms_elf_open(PMS_NEED(path)));
-    return NULL;
+    return pms_mishap_reading(path);
 }
 
 /* A path of the recorded machine. NULL stands for a failed allocation, here and in try_path(). */
@@ -180,8 +182,10 @@ static struct pms_error *try_debug_link(struct search *search)
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
     const struct pms_object *object = search->object;
+    errno = 0;
     const char *link =
         object->binary ? dwelf_elf_gnu_debuglink(object->binary, &search->checksum) : NULL;
+    PMS_TRY(pms_mishap_reading(object->path));
     search->has_checksum = link != NULL;
     int folder_length = (int)(basename(object->path) - object->path);
     for (size_t i = 0; link && i < PMS_LENGTH(places); i++)
@@ -209,16 +213,23 @@ static struct pms_error *locate_debug(struct pms_object *object)
     return NULL;
 }
 
+static struct pms_error *choose_if_has(const struct pms_object *object, Elf *file,
+                                       const char *section, Elf **chosen)
+{
+    errno = 0;
+    *chosen = pms_elf_has(file, section) ? file : NULL;
+    return pms_mishap_reading(object->path);
+}
+
 struct pms_error *pms_locate_section(struct pms_object *object, const char *section, Elf **elf)
 {
     PMS_TRY(pms_locate_binary(object));
-    *elf = object->binary;
-    if (pms_elf_has(*elf, section))
+    PMS_TRY(choose_if_has(object, object->binary, section, elf));
+    if (*elf)
         return NULL;
     if (object->binary_sought && !object->debug_sought)
         PMS_TRY(locate_debug(object));
-    *elf = pms_elf_has(object->debug, section) ? object->debug : NULL;
-    return NULL;
+    return choose_if_has(object, object->debug, section, elf);
 }
 
 struct pms_error *pms_locate_shared_debug(struct pms_object *object, const char *path,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "symbols/debug_info.h"
+#include "symbols/optional.h"
 
 static bool static_address(Dwarf_Die *variable, Dwarf_Addr *address)
 {
@@ -147,7 +148,7 @@ struct pms_error *pms_object_member(struct pms_object *object, const struct pms_
         if (info->units_searched == info->units.count)
             return NULL;
         Dwarf_Die contents = pms_unit_contents(&info->units.items[info->units_searched++]);
-        PMS_TRY(index_variables(info, &contents, 0));
+        PMS_TRY_READING(object->path, index_variables(info, &contents, 0));
     }
     PMS_SCOPED(release_descent) struct descent descent = {.into = into};
     if (!type_of(&info->variables.items[found], &descent.type, &descent.size) ||

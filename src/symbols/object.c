@@ -4,6 +4,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/frame_rules.h"
 #include "symbols/listings.h"
+#include "symbols/optional.h"
 
 const char *pms_object_path(const struct pms_object *object)
 {
@@ -40,7 +41,8 @@ static struct pms_error *lay_out(struct pms_object *object)
         PMS_TRY(pms_locate_section(object, ".symtab", &elf));
     if (!elf)
         return object->saw_other_build ? note_other_build(object) : NULL;
-    return pms_elf_segments(elf, !object->binary, &object->segments);
+    PMS_TRY_READING(object->path, pms_elf_segments(elf, !object->binary, &object->segments));
+    return NULL;
 }
 
 struct pms_error *pms_object_load_table(struct pms_object *object)
@@ -52,7 +54,8 @@ struct pms_error *pms_object_load_table(struct pms_object *object)
     switch (object->kind) {
     case PMS_OBJECT_FILE:
     case PMS_OBJECT_VDSO:
-        return pms_load_elf_symbols(object);
+        PMS_TRY_READING(object->path, pms_load_elf_symbols(object));
+        break;
     case PMS_OBJECT_JIT:
         return pms_load_jit_symbols(object);
     case PMS_OBJECT_KERNEL:

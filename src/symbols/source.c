@@ -3,6 +3,7 @@
 
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
+#include "symbols/optional.h"
 
 static bool may_hold_code(int tag)
 {
@@ -113,7 +114,8 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
         PMS_TRY(pms_object_translate(object, offset, &address, &known));
     size_t unit = known ? pms_spans_owner(&info->unit_spans, address) : PMS_NONE;
     if (unit != PMS_NONE)
-        PMS_TRY(find_source(object, &info->units.items[unit], address, lines, source));
+        PMS_TRY_READING(object->path,
+                        find_source(object, &info->units.items[unit], address, lines, source));
     PMS_TRY(pms_vector_push(&info->sources, *source));
     return pms_map_put(&info->source_by_offset[lines], offset, info->sources.count - 1);
 }
