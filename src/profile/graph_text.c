@@ -14,6 +14,7 @@ struct printer {
     const struct pms_event_profile *event;
     const struct pms_node *nodes;
     size_t node_count, width;
+    const char *separator;
     struct pms_sink *sink;
 };
 
@@ -38,7 +39,7 @@ static void end_line(const struct printer *printer, size_t start, const struct p
 {
     struct pms_text *out = &printer->sink->text;
     pms_name_text(out, label_of(printer, node), printer->width - (out->length - start));
-    pms_text_char(out, '\n');
+    pms_end_free_line(out, start, printer->separator);
 }
 
 /* The forks above the current node, outermost first. */
@@ -122,7 +123,7 @@ static struct pms_error *print_stack(const struct printer *printer, const struct
             start = out->length;
         }
     }
-    pms_text_char(out, '\n');
+    pms_end_free_line(out, start, printer->separator);
     return pms_sink_drain(printer->sink);
 }
 
@@ -143,9 +144,10 @@ static struct pms_error *print_stacks(const struct printer *printer)
 
 struct pms_error *pms_graph_text(const struct pms_profile *profile,
                                  const struct pms_event_profile *event, const struct pms_tree *tree,
-                                 size_t width, struct pms_sink *sink)
+                                 size_t width, const char *separator, struct pms_sink *sink)
 {
-    struct printer printer = {profile, event, tree->nodes.items, tree->nodes.count, width, sink};
+    struct printer printer = {profile,   event, tree->nodes.items, tree->nodes.count, width,
+                              separator, sink};
     if (tree->nodes.count <= 1)
         return NULL;
     return profile->options.graph.shape <= PMS_GRAPH_FRACTAL ? print_tree(&printer)

@@ -8,4 +8,4 @@
 PMS_MUST_USE struct pms_error *pms_graph_text(const struct pms_profile *profile,
                                               const struct pms_event_profile *event,
                                               const struct pms_tree *tree, size_t width,
-                                              struct pms_sink *sink);
+                                              const char *separator, struct pms_sink *sink);

@@ -1,6 +1,6 @@
 /*
- * A map from pairs of numbers to numbers, where the first of a pair is small and seldom has a second
- * partner. Most look-ups then read an array instead of hashing. Zeroed, it is empty.
+ * A map from pairs of numbers to numbers, where the first of a pair is small and seldom has a
+ * second partner. Most look-ups then read an array instead of hashing. Zeroed, it is empty.
  */
 #pragma once
 
@@ -11,7 +11,8 @@ struct pms_pairs {
     PMS_VECTOR(struct pms_first_partner {
         uint32_t partner;
         uint32_t successor; /* the value plus one; 0 without a partner */
-    }) first;
+    })
+    first;
     struct pms_map others;
 };
 

@@ -43,6 +43,18 @@ void pms_drop_template_arguments(struct pms_text *text, size_t start)
     text->length = kept;
 }
 
+void pms_end_free_line(struct pms_text *out, size_t start, const char *separator)
+{
+    const char *line = pms_text_string(out) + (out->failed ? 0 : start);
+    if (separator && !out->failed && (strstr(line, separator) || strchr(line, '"'))) {
+        PMS_FREED char *copy = strdup(line);
+        out->failed |= !copy;
+        out->length = start;
+        pms_escape_csv(out, copy ?: "", separator);
+    }
+    pms_text_char(out, '\n');
+}
+
 void pms_name_text(struct pms_text *out, const char *name, size_t width)
 {
     size_t start = out->length;

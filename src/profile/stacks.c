@@ -20,8 +20,9 @@ static struct pms_error *add_new(struct pms_stacks *stacks, const struct pms_que
     size_t size = depth * sizeof(uint32_t);
     struct pms_stack *stack =
         PMS_NEED(pms_arena_alloc(&stacks->arena, 1, sizeof(*stack) + size + sizeof(uint32_t)));
-    *stack = (struct pms_stack){{1, queued->period}, NULL, depth, queued->owner, queued->root,
-                                queued->event, queued->innermost_site};
+    *stack = (struct pms_stack){{1, queued->period},   NULL,         depth,
+                                queued->owner,         queued->root, queued->event,
+                                queued->innermost_site};
     memcpy(stack->locations, queued->locations.items, size);
     PMS_TRY(pms_vector_push(&stacks->all, stack));
     return pms_map_put(&stacks->by_hash, hash, (uintptr_t)stack);
@@ -78,8 +79,8 @@ struct pms_error *pms_stacks_add(struct pms_stacks *stacks, struct pms_frames *f
     struct pms_queued_stack *queued;
     PMS_TRY(take_turn(stacks, &queued));
     PMS_TRY(pms_vector_reserve(&queued->locations, depth));
-    *queued = (struct pms_queued_stack){hash, period, owner, root, sample->event, site,
-                                        queued->locations};
+    *queued = (struct pms_queued_stack){hash, period,           owner, root, sample->event,
+                                        site, queued->locations};
     memcpy(queued->locations.items, locations, depth * sizeof(*locations));
     queued->locations.count = depth;
     return NULL;

@@ -144,9 +144,13 @@ static void print_titles(const struct table *table, const char *event_name)
 {
     struct pms_text *out = &table->sink->text;
     const struct pms_event_profile *event = table->event;
-    pms_text_printf(out, "#\n# Samples: %" PRIu64 " of event '", event->whole.samples);
+    pms_text_add(out, "#\n");
+    size_t start = out->length;
+    pms_text_printf(out, "# Samples: %" PRIu64 " of event '", event->whole.samples);
     pms_escape_terminal(out, event_name);
-    pms_text_printf(out, "'\n# %s: %" PRIu64 "\n",
+    pms_text_char(out, '\'');
+    pms_end_free_line(out, start, table->style->separator);
+    pms_text_printf(out, "# %s: %" PRIu64 "\n",
                     table->profile->options.by_latency ? "Total weight" : "Event count (approx.)",
                     event->whole.period);
     if (event->counted.samples != event->whole.samples)
@@ -202,7 +206,8 @@ static struct pms_error *print_table(struct table *table, const char *event_name
         if (table->profile->options.graphs && row->tail_count) {
             PMS_TRY(pms_row_graph(table->profile, row, &tree));
             PMS_TRY(pms_graph_text(table->profile, table->event, &tree,
-                                   whole_names ? SIZE_MAX : PMS_TEXT_WIDTH, table->sink));
+                                   whole_names ? SIZE_MAX : PMS_TEXT_WIDTH, table->style->separator,
+                                   table->sink));
         }
         PMS_TRY(pms_sink_drain(table->sink));
     }
