@@ -145,9 +145,21 @@ static bool is_split_by_pmu(const struct pms_result *result, const struct pms_co
     return false;
 }
 
+/* A command that fails early would look like an improvement. */
+static struct pms_error *check_success(const char *name, const struct pms_usage *usage)
+{
+    if (!(usage->exit_status > 0))
+        return NULL;
+    return pms_error_new(PMS_ERROR_INVALID, "%s holds a run that failed with exit status %.0f",
+                         name, usage->exit_status);
+}
+
 struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const char *name,
                                      const struct pms_result *result)
 {
+    PMS_TRY(check_success(name, &result->usage));
+    PMS_FOR_EACH (run, &result->runs)
+        PMS_TRY(check_success(name, run));
     name = PMS_NEED(pms_arena_strdup(&comparison->arena, name));
     PMS_TRY(pms_vector_push(&comparison->candidates, name));
     PMS_TRY(add_usage(comparison, result));

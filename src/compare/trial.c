@@ -42,6 +42,19 @@ static bool needs_shell(const char *command)
     return strpbrk(command, "|&;<>()$`\\\"'*?[#~!{\n") || memchr(command, '=', first);
 }
 
+/* Turns a refusal to count into a note, if no event was asked for and none was counted yet. */
+static struct pms_error *unless_times_suffice(struct runner *runner, struct pms_error *refusal)
+{
+    PMS_OWNED(pms_error_free) struct pms_error *error = refusal;
+    if (!error || runner->session || !runner->trial->counts_optional ||
+        (pms_error_code(error) != PMS_ERROR_PERMISSION &&
+         pms_error_code(error) != PMS_ERROR_UNSUPPORTED))
+        return PMS_TAKE(error);
+    runner->not_counting = PMS_NEED(pms_arena_printf(
+        &runner->arena, "Only times and memory were measured: %s", pms_error_message(error)));
+    return NULL;
+}
+
 /* A shell's own work would blur the change, so one is used only if needed, and then for all. */
 static struct pms_error *prepare_commands(struct runner *runner)
 {
@@ -60,6 +73,7 @@ static struct pms_error *prepare_commands(struct runner *runner)
         runner->argvs[i] =
             PMS_NEED(pms_arena_copy(&runner->arena, shell ? by_shell : words.items,
                                     shell ? PMS_LENGTH(by_shell) : words.count, sizeof(char *)));
+        PMS_TRY(unless_times_suffice(runner, pms_command_check_countable(runner->argvs[i][0])));
     }
     return NULL;
 }
@@ -70,20 +84,12 @@ static struct pms_error *open_session(struct runner *runner, pid_t child)
         return NULL;
     struct pms_session *session = NULL;
     struct pms_target target = {sizeof(target), .child = child};
-    PMS_OWNED(pms_error_free)
     struct pms_error *error = pms_session_open(runner->trial->request, &target, &session);
-    if (!error) {
-        pms_session_free(runner->session);
-        runner->session = session;
-        return pms_session_start(session);
-    }
-    enum pms_error_code code = pms_error_code(error);
-    if (runner->session || !runner->trial->counts_optional ||
-        (code != PMS_ERROR_PERMISSION && code != PMS_ERROR_UNSUPPORTED))
-        return PMS_TAKE(error);
-    runner->not_counting = PMS_NEED(pms_arena_printf(
-        &runner->arena, "Only times and memory were measured: %s", pms_error_message(error)));
-    return NULL;
+    if (error)
+        return unless_times_suffice(runner, error);
+    pms_session_free(runner->session);
+    runner->session = session;
+    return pms_session_start(session);
 }
 
 static struct pms_error *describe_failure(const char *command, const struct pms_workload *workload,

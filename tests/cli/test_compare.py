@@ -160,6 +160,12 @@ def test_little_memory_is_not_judged(pmuscope, save, mebibytes, verdict):
     assert measures(pmuscope.json("compare", *files))["peak_memory"][1]["verdict"] == verdict
 
 
+def test_a_saved_run_that_failed_is_an_error(pmuscope, save):
+    pmuscope("stat", "-r", 2, "--format", "json", "-o", "b.json", "--", "false", status=None)
+    done = pmuscope("compare", save("a.json", {"cs": STEADY}), "b.json", status=2)
+    assert "b.json holds a run that failed with exit status 1" in done.stderr
+
+
 def test_without_instructions_cpu_time_is_judged(pmuscope, save):
     files = [save(name, {"page-faults": STEADY}) for name in ("a.json", "b.json")]
     document = pmuscope.json("compare", "--fail-above", "10000%", *files)
