@@ -1,36 +1,6 @@
 #include "samples/maps.h"
 
-#include <search.h>
-
-/* Mappings that overlap are equal. */
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct pms_mapped *a = left, *b = right;
-    return a->end <= b->start ? -1 : a->start >= b->end;
-}
-
-static struct pms_error *insert(struct pms_maps *maps, struct pms_mapped mapped)
-{
-    struct pms_mapped *copy = PMS_NEED(malloc(sizeof(*copy)));
-    *copy = mapped;
-    memset(maps->gaps, 0, sizeof(maps->gaps));
-    if (tsearch(copy, &maps->tree, compare_ranges))
-        return NULL;
-    free(copy);
-    return pms_error_no_memory();
-}
-
-struct copying {
-    struct pms_maps *to;
-    struct pms_error *error;
-};
-
-static void copy_node(const void *node, VISIT visit, void *context)
-{
-    struct copying *copying = context;
-    if ((visit == postorder || visit == leaf) && !copying->error)
-        copying->error = insert(copying->to, **(struct pms_mapped *const *)node);
-}
+#include "samples/map_tree.h"
 
 struct pms_error *pms_maps_new(struct pms_maps **maps, uint32_t *versions)
 {
@@ -44,30 +14,33 @@ static struct pms_error *make_private(struct pms_maps **maps, uint32_t *versions
     struct pms_maps *old = *maps;
     if (old && old->users == 1)
         return NULL;
-    struct copying copying = {0};
-    PMS_TRY(pms_maps_new(&copying.to, versions));
+    PMS_TRY(pms_maps_new(maps, versions));
     if (old) {
-        twalk_r(old->tree, copy_node, &copying);
-        copying.to->before_exec = pms_maps_share(old->before_exec);
+        (*maps)->tree = pms_map_tree_share(old->tree);
+        (*maps)->before_exec = pms_maps_share(old->before_exec);
     }
     pms_maps_drop(old);
-    *maps = copying.to;
-    return copying.error;
+    return NULL;
+}
+
+static const struct pms_mapped *overlapping(const struct pms_maps *maps,
+                                            const struct pms_mapped *range)
+{
+    const struct pms_mapped *last = pms_map_tree_search(maps->tree, range->end - 1).at_or_below;
+    return last && last->end > range->start ? last : NULL;
 }
 
 /* Takes the range out of one mapping that overlaps it. */
-static struct pms_error *cut(struct pms_maps *maps, struct pms_mapped *old,
+static struct pms_error *cut(struct pms_maps *maps, struct pms_mapped old,
                              const struct pms_mapped *range)
 {
-    struct pms_mapped above = *old;
+    struct pms_mapped below = old, above = old;
+    below.end = range->start;
     above.start = range->end;
-    if (old->start < range->start) {
-        old->end = range->start;
-    } else {
-        tdelete(old, &maps->tree, compare_ranges);
-        free(old);
-    }
-    return above.start < above.end ? insert(maps, above) : NULL;
+    PMS_TRY(pms_map_tree_remove(&maps->tree, old.start));
+    if (below.start < below.end)
+        PMS_TRY(pms_map_tree_insert(&maps->tree, below));
+    return above.start < above.end ? pms_map_tree_insert(&maps->tree, above) : NULL;
 }
 
 struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_mapped mapped, uint32_t *versions)
@@ -76,12 +49,13 @@ struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_mapped mapped,
         return NULL;
     PMS_TRY(make_private(maps, versions));
     struct pms_maps *own = *maps;
-    bool stale = own->before_exec && tfind(&mapped, &own->before_exec->tree, compare_ranges);
-    for (struct pms_mapped **old; (old = tfind(&mapped, &own->tree, compare_ranges)); stale = true)
+    memset(own->gaps, 0, sizeof(own->gaps));
+    bool stale = own->before_exec && overlapping(own->before_exec, &mapped);
+    for (const struct pms_mapped *old; (old = overlapping(own, &mapped)); stale = true)
         PMS_TRY(cut(own, *old, &mapped));
     if (stale)
         own->version = ++*versions;
-    return insert(own, mapped);
+    return pms_map_tree_insert(&own->tree, mapped);
 }
 
 struct pms_error *pms_maps_exec(struct pms_maps **maps, uint32_t *versions)
@@ -96,40 +70,10 @@ struct pms_error *pms_maps_exec(struct pms_maps **maps, uint32_t *versions)
     return NULL;
 }
 
-struct neighbours {
-    const struct pms_mapped *at_or_below;
-    uint64_t next_start;
-};
-
-struct probe {
-    uint64_t address;
-    struct neighbours *found;
-};
-
-/* The search passes the nearest mappings on both sides on its way down the tree. */
-static int compare_probe(const void *key, const void *node)
-{
-    const struct probe *probe = key;
-    const struct pms_mapped *mapped = node;
-    if (probe->address < mapped->start) {
-        probe->found->next_start = mapped->start;
-        return -1;
-    }
-    probe->found->at_or_below = mapped;
-    return probe->address >= mapped->end;
-}
-
-static struct neighbours neighbours_of(const struct pms_maps *maps, uint64_t address)
-{
-    struct neighbours found = {NULL, UINT64_MAX};
-    if (maps)
-        tfind(&(struct probe){address, &found}, &maps->tree, compare_probe);
-    return found;
-}
-
 const struct pms_mapped *pms_maps_at_or_below(const struct pms_maps *maps, uint64_t address)
 {
-    return neighbours_of(maps && !maps->tree ? maps->before_exec : maps, address).at_or_below;
+    maps = maps && !maps->tree ? maps->before_exec : maps;
+    return maps ? pms_map_tree_search(maps->tree, address).at_or_below : NULL;
 }
 
 static const struct pms_mapped *find_own(struct pms_maps *maps, uint64_t address)
@@ -137,7 +81,7 @@ static const struct pms_mapped *find_own(struct pms_maps *maps, uint64_t address
     for (size_t i = 0; i < PMS_LENGTH(maps->gaps); i++)
         if (address >= maps->gaps[i].start && address < maps->gaps[i].end)
             return NULL;
-    struct neighbours found = neighbours_of(maps, address);
+    struct pms_map_neighbours found = pms_map_tree_search(maps->tree, address);
     const struct pms_mapped *below = found.at_or_below;
     if (below && address < below->end)
         return below;
@@ -164,7 +108,7 @@ void pms_maps_drop(struct pms_maps *maps)
 {
     while (maps && !--maps->users) {
         struct pms_maps *older = maps->before_exec;
-        tdestroy(maps->tree, free);
+        pms_map_tree_drop(maps->tree);
         free(maps);
         maps = older;
     }

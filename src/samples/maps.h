@@ -16,7 +16,7 @@ struct pms_mapped {
 
 /* A forked process shares its parent's until one of them maps something. */
 struct pms_maps {
-    void *tree;
+    struct pms_map_node *tree;
     size_t users;
     /* Names the present contents for caches. It changes when a mapping is replaced. */
     uint32_t version;

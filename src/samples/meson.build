@@ -5,6 +5,7 @@ analysis_sources += files(
   'filter.c',
   'locate.c',
   'lookahead.c',
+  'map_tree.c',
   'maps.c',
   'notes.c',
   'stream.c',
