@@ -5,7 +5,7 @@
 
 #include "base/common.h"
 
-/* Numbers, and their products and shifts, which is what the kernel's formats divide by. */
+/* Numbers and their products, which is what the kernel's formats divide by. */
 static bool evaluate(const struct tep_print_arg *arg, uint64_t *value)
 {
     if (arg && arg->type == TEP_PRINT_ATOM) {
@@ -16,9 +16,8 @@ static bool evaluate(const struct tep_print_arg *arg, uint64_t *value)
     if (!arg || arg->type != TEP_PRINT_OP || !evaluate(arg->op.left, &left) ||
         !evaluate(arg->op.right, &right))
         return false;
-    bool shift = pms_equal(arg->op.op, "<<") && right < 64;
-    *value = shift ? left << right : left * right;
-    return shift || pms_equal(arg->op.op, "*");
+    *value = left * right;
+    return pms_equal(arg->op.op, "*");
 }
 
 static enum pms_divisors of_operation(const struct tep_print_arg_op *operation)

@@ -146,7 +146,7 @@ def test_a_damaged_tracepoint_format(pmuscope, perf, tracepoints):
 
 @pytest.mark.parametrize("expression, shown", [
     ("REC->pid / 0", None), ("REC->pid % 00", None), ("1 + (int)(7 / (4 * 0))", None),
-    ("1 / (REC->pid & 0)", " old_pid="), ("8 / (2 * 2)", " pid=2 "), ("9 % (1 << 2)", " pid=1 ")])
+    ("1 / (REC->pid & 0)", " old_pid="), ("8 / (2 * 2)", " pid=2 "), ("9 % 4", " pid=1 ")])
 def test_a_tracepoint_format_that_divides(pmuscope, perf, tracepoints, expression, shown):
     record(perf, ["-e", "sched:sched_process_exec"], ["true"])
     recording, arguments = Path("perf.data"), b"REC->pid, REC->old_pid"
