@@ -152,11 +152,15 @@ static struct pms_error *find_substitute(struct pms_resolver *resolver, const st
         if (!definition->name)
             PMS_TRY(pms_definition_find(resolver, pmu, *name, definition));
     PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, generic, &number));
-    if (definition->name || !number)
+    if (definition->name)
         return NULL;
+    /* Failing a number, the table may have the generic name itself as an alias. */
     struct pms_table_event event;
-    const char *terms = PMS_NEED(pms_arena_printf(resolver->scratch, "event=%s", number));
-    PMS_TRY(pms_catalog_event_by_terms(resolver->catalog, pmu, terms, &event));
+    PMS_TRY(pms_catalog_event(resolver->catalog, pmu, generic, &event));
+    const char *terms =
+        number ? PMS_NEED(pms_arena_printf(resolver->scratch, "event=%s", number)) : event.terms;
+    if (terms && *terms)
+        PMS_TRY(pms_catalog_event_by_terms(resolver->catalog, pmu, terms, &event));
     return event.name ? pms_definition_find(resolver, pmu, event.name, definition) : NULL;
 }
 

@@ -5,6 +5,8 @@
 #include "event/resolver.h"
 #include "event/tracepoints.h"
 
+enum { ADVICE_WIDTH = 96 };
+
 struct pms_error *pms_mistake(const struct pms_resolver *resolver, size_t at,
                               struct pms_error *error)
 {
@@ -114,14 +116,17 @@ static struct pms_error *search_term(struct pms_resolver *resolver, const struct
     PMS_TRY(pms_pmu_field_names(pmu, &fields));
     PMS_SCOPED(pms_text_release) struct pms_text all = {0};
     pms_text_add(&all, "Its terms are");
-    for (size_t i = 0; i < fields->count + PMS_LENGTH(common); i++) {
+    for (size_t i = 0, line = 0; i < fields->count + PMS_LENGTH(common); i++) {
         const char *name = i < fields->count ? fields->items[i] : common[i - fields->count];
         pms_suggestion_offer(&unknown->suggestion, name);
-        pms_text_printf(&all, " %s", name);
+        bool breaks = all.length - line + strlen(name) > ADVICE_WIDTH;
+        line = breaks ? all.length : line;
+        pms_text_printf(&all, "%c%s", breaks ? '\n' : ' ', name);
     }
     if (may_be_event) {
         PMS_TRY(offer_events(resolver, pmu, &unknown->suggestion));
-        PMS_TRY(pms_catalog_advice(resolver->catalog, &unknown->advice));
+        if (pmu->kind != PMS_PMU_SOFTWARE)
+            PMS_TRY(pms_catalog_advice(resolver->catalog, &unknown->advice));
     }
     if (!unknown->advice)
         unknown->advice = PMS_NEED(pms_arena_strdup(resolver->scratch, pms_text_string(&all)));

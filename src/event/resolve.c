@@ -87,6 +87,23 @@ static const struct pms_word *naming_word(const struct pms_term *term)
     return named ? &term->value : NULL;
 }
 
+/* software/task-clock/ and tool/duration_time/, as later kernels' metrics write them. */
+static size_t find_generic_term(const struct pms_resolver *resolver,
+                                struct pms_generic_event *generic)
+{
+    const char *head = resolver->written->head.text;
+    bool tool = pms_equal_any_case(head, "tool");
+    if (!tool && !pms_equal_any_case(head, "software"))
+        return PMS_NONE;
+    for (size_t i = 0; i < resolver->terms.count; i++) {
+        const struct pms_word *word = naming_word(&resolver->terms.items[i]);
+        *generic = pms_generic_find(word ? word->text : "");
+        if (generic->name && (tool ? generic->tool != 0 : generic->type == PERF_TYPE_SOFTWARE))
+            return i;
+    }
+    return PMS_NONE;
+}
+
 /* pmu/terms/ on one PMU, where one of the terms may name an event. */
 static struct pms_error *add_from_terms(struct pms_resolver *resolver, struct pms_pending *pending,
                                         const struct pms_pmu *pmu)
@@ -316,6 +333,11 @@ struct pms_error *pms_resolve(struct pms_resolver *resolver)
     struct pms_generic_event generic = pms_generic_find(head);
     if (generic.name)
         return resolve_generic(resolver, &generic);
+    size_t naming = find_generic_term(resolver, &generic);
+    if (naming != PMS_NONE) {
+        PMS_TRY(other_terms(resolver, naming, NULL, &resolver->terms));
+        return resolve_generic(resolver, &generic);
+    }
 
     /* Without a digit, a word such as "read" is more likely a name than a number. */
     bool raw = pms_parse_raw_event(head, &(uint64_t){0});

@@ -45,6 +45,22 @@ struct pms_error *pms_error_point(struct pms_error *error, const char *text, siz
                          (int)(advice - message), message, shown, (int)caret, "", at + 1, advice);
 }
 
+const char *pms_error_in_one_line(struct pms_arena *arena, const struct pms_error *error)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text text = {0};
+    const char *separator = "";
+    for (const char *line = pms_error_message(error), *end; *line; line = end + (*end == '\n')) {
+        end = strchrnul(line, '\n');
+        if (line == end || *line == ' ')
+            continue;
+        pms_text_add(&text, separator);
+        pms_text_append(&text, line, (size_t)(end - line));
+        separator = *separator || strchr(".?", end[-1]) ? " " : ". ";
+    }
+    const char *joined = pms_text_string(&text);
+    return text.failed ? NULL : pms_arena_strdup(arena, joined);
+}
+
 static char peek(const struct pms_scanner *scanner)
 {
     return scanner->text[scanner->at];

@@ -60,3 +60,6 @@ const struct pms_term *pms_terms_find(struct pms_terms terms, const char *name);
 /* Adds the column, the text around it and a caret to an error, which it takes over. */
 PMS_NEW_ERROR struct pms_error *pms_error_point(struct pms_error *error, const char *text,
                                                 size_t at);
+
+/* The message and its advice without that picture, for a field of a report. NULL: no memory. */
+const char *pms_error_in_one_line(struct pms_arena *arena, const struct pms_error *error);

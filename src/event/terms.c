@@ -5,6 +5,8 @@
 #include "base/parse.h"
 #include "event/resolver.h"
 
+enum { MOST_TERMS = 256 };
+
 /* perf's terms that have no counterpart here, and what to do instead. */
 static const struct {
     const char *name, *instead;
@@ -40,6 +42,17 @@ static struct pms_error *refuse_if_lacking(struct pms_resolver *resolver, struct
                                      "perf's term '%.60s' is not supported%s", name.text, instead));
 }
 
+/* perf would join the two values' bits, and taking either one could be the wrong event. */
+static struct pms_error *refuse_if_repeated(struct pms_resolver *resolver, struct pms_terms terms,
+                                            const struct pms_term *term)
+{
+    const struct pms_term *first = pms_terms_find(terms, term->name.text);
+    if (pms_equal_any_case(first->value.text ?: "1", term->value.text ?: "1"))
+        return NULL;
+    return pms_invalid(resolver, term->name.at, "%.40s is given twice, with different values",
+                       term->name.text);
+}
+
 static struct pms_error *take_rate(struct pms_resolver *resolver, const struct pms_term *term,
                                    uint64_t *rate)
 {
@@ -53,11 +66,15 @@ static struct pms_error *take_rate(struct pms_resolver *resolver, const struct p
 struct pms_error *pms_terms_take_common(struct pms_resolver *resolver)
 {
     struct pms_terms written = resolver->written->terms;
+    if (written.count > MOST_TERMS)
+        return pms_error_new(PMS_ERROR_LIMIT, "an event has more than the limit of %d terms",
+                             MOST_TERMS);
     struct pms_term *rest =
         PMS_NEED(pms_arena_new(resolver->scratch, struct pms_term, written.count));
     resolver->terms = (struct pms_terms){rest, 0};
     PMS_FOR_EACH (term, &written) {
         PMS_TRY(refuse_if_lacking(resolver, term->name));
+        PMS_TRY(refuse_if_repeated(resolver, written, term));
         if (pms_equal_any_case(term->name.text, "period"))
             PMS_TRY(take_rate(resolver, term, &resolver->period));
         else if (pms_equal_any_case(term->name.text, "freq"))
@@ -198,6 +215,21 @@ static int word_of(const struct pms_term *term)
     return -1;
 }
 
+/* The user's term is no field. The event that the terms name has been taken out of them. */
+static struct pms_error *refuse_term(const struct filling *filling, const struct pms_term *term)
+{
+    const struct pms_pmu *pmu = filling->encoding->pmu;
+    struct pms_definition second = {0};
+    if (!term->value.text)
+        PMS_TRY(pms_definition_find(filling->resolver, pmu, term->name.text, &second));
+    struct pms_generic_event generic = pms_generic_find(term->name.text);
+    if (!second.name && !(pmu->kind == PMS_PMU_CORE && pms_generic_is_hardware(&generic)))
+        return pms_unknown_term(filling->resolver, pmu, term);
+    return pms_invalid(filling->resolver, term->name.at,
+                       "'%.60s' is an event, not a term; write each event on its own",
+                       term->name.text);
+}
+
 static struct pms_error *fill_field(const struct filling *filling, const struct pms_term *term)
 {
     const struct pms_pmu *pmu = filling->encoding->pmu;
@@ -219,7 +251,7 @@ static struct pms_error *fill_field(const struct filling *filling, const struct 
     if (field)
         return set_field(filling, term, field);
     if (!filling->definition)
-        return pms_unknown_term(filling->resolver, pmu, term);
+        return refuse_term(filling, term);
     uint64_t value;
     PMS_TRY(number_of(filling, term, &value));
     if (!value)
@@ -227,18 +259,6 @@ static struct pms_error *fill_field(const struct filling *filling, const struct 
     return bad_term(filling, term,
                     pms_error_new(PMS_ERROR_UNSUPPORTED, "the driver of %s has no term '%.40s'",
                                   pmu->family, name));
-}
-
-/* Whole words come first, so that fields can change parts of them. */
-static struct pms_error *fill(const struct filling *filling, struct pms_terms terms)
-{
-    PMS_FOR_EACH (term, &terms)
-        if (word_of(term) >= 0)
-            PMS_TRY(number_of(filling, term, &filling->encoding->config[word_of(term)]));
-    PMS_FOR_EACH (term, &terms)
-        if (word_of(term) < 0)
-            PMS_TRY(fill_field(filling, term));
-    return NULL;
 }
 
 /* Where config is only an event number, the driver drops the other bits and counts another. */
@@ -263,6 +283,22 @@ static struct pms_error *check_raw_width(const struct filling *filling, const st
                                   __builtin_popcountll(number->mask)));
 }
 
+/* Whole words come first, so that fields can change parts of them. */
+static struct pms_error *fill(const struct filling *filling, struct pms_terms terms)
+{
+    PMS_FOR_EACH (term, &terms) {
+        int word = word_of(term);
+        if (word >= 0)
+            PMS_TRY(number_of(filling, term, &filling->encoding->config[word]));
+        if (word == 0)
+            PMS_TRY(check_raw_width(filling, term));
+    }
+    PMS_FOR_EACH (term, &terms)
+        if (word_of(term) < 0)
+            PMS_TRY(fill_field(filling, term));
+    return NULL;
+}
+
 struct pms_error *pms_terms_apply(struct pms_resolver *resolver,
                                   const struct pms_definition *definition, struct pms_terms terms,
                                   struct pms_encoding *encoding)
@@ -276,7 +312,5 @@ struct pms_error *pms_terms_apply(struct pms_resolver *resolver,
         PMS_TRY(fill(&filling, defined));
     }
     filling.definition = NULL;
-    PMS_TRY(fill(&filling, terms));
-    const struct pms_term *raw = pms_terms_find(terms, "config");
-    return raw && encoding->pmu->kind == PMS_PMU_CORE ? check_raw_width(&filling, raw) : NULL;
+    return fill(&filling, terms);
 }

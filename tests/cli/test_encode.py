@@ -127,6 +127,11 @@ def test_unrelated_pmus_that_share_a_name_are_not_summed(encode):
     ("spr", "mem:0x10:wx", "not both", 10),
     ("m1", "cycles:G", "guests", 8),
     ("m1", "r5a3", "too wide", 1),
+    ("yitian", "ali_drw/config=0x141/", "too wide", 16),
+    ("yitian", "smmuv3_pmcg/r10002/", "too wide", 13),
+    ("spr", "cpu/event=0x3c,event=0xc0/", "event is given twice", 16),
+    ("spr", "cpu/cycles,instructions/", "'instructions' is an event, not a term", 12),
+    ("spr", "mem-loads/mem-stores/", "'mem-stores' is an event, not a term", 11),
     ("yitian", "arm_cmn/watchpoint_up/", "needs a value for wp_dev_sel", 1),
     ("yitian", "smmuv3_pmcg/transaction,filter_stream_id=0x41-0x44/", "0x40-0x47", 42),
     ("yitian", "smmuv3_pmcg/transaction,filter_stream_id=0-0x1ffffffff/", "too wide", 42),
@@ -144,6 +149,25 @@ def test_one_failure_does_not_hide_the_rest(encode):
     assert {event["event"]: "error" in event for event in events} == {
         "cycles": False, "nonsense": True, "cs": False, "duration_time": False}
     assert "tables update" in next(event["error"] for event in events if "error" in event)
+
+
+@pytest.mark.parametrize("machine, text", [
+    ("spr", "nothing"), ("m1", "nothing"), ("yitian", "arm_cmn/nothing=1/")])
+def test_advice_fits_the_terminal_and_is_one_line_in_data(pmuscope, machines, machine, text):
+    done = pmuscope("encode", "--machine", machines / machine, "--format", "json", text, status=1)
+    lines = done.stderr.splitlines()
+    assert len(lines) > 3 and max(map(len, lines)) <= 100
+    advice = " ".join(line.strip() for line in lines[3:])
+    assert json.loads(done.stdout)["events"][0]["error"] == (
+        f"{lines[0].removeprefix('pmuscope: ')}. {advice}")
+
+
+def test_software_and_tool_events_may_name_their_pmu(encode):
+    clock, faults, time = encode("spr", "software/task-clock,name=t/,software/faults/u",
+                                 "tool/duration_time/")
+    assert (clock["event"], clock["unit"], clock["opens"][0]["config"]) == ("t", "msec", "0x1")
+    assert (faults["opens"][0]["config"], faults["opens"][0]["exclude_kernel"]) == ("0x2", True)
+    assert (time["unit"], time["opens"]) == ("ns", [])
 
 
 def test_a_list_may_have_one_event_a_line(encode):
@@ -210,6 +234,19 @@ def test_apple_generic_names_use_the_chips_table(encode, kpep, generic, name, nu
     assert event["stands_for"] == name
     assert [(words(o)[0], o["exclude_guest"], o["implemented"]) for o in event["opens"]] == [
         (number, True, True)] * 2
+
+
+def test_a_later_chip_s_alias_serves_for_a_generic_name(encode, machines, tmp_path):
+    root = shutil.copytree(machines / "m1", tmp_path / "m3")
+    for midr in root.glob("**/midr_el1"):
+        midr.write_text("0x00000000611f0420\n")
+    for old, new in (("icestorm", "sawtooth"), ("firestorm", "everest")):
+        (root / PMUS / f"apple_{old}_pmu").rename(root / PMUS / f"apple_{new}_pmu")
+    cpu = {"architecture": "arm64", "fixed_counters": 3, "config_counters": 0x3FC,
+           "events": {"HOPS": {"number": 0x77}}, "aliases": {"Branches": "HOPS"}}
+    (tmp_path / "as1.plist").write_bytes(plistlib.dumps({"name": "as1", "system": {"cpu": cpu}}))
+    (event,) = encode(root, "--tables", tmp_path / "as1.plist", "branches")
+    assert (event["stands_for"], event["opens"][0]["config"]) == ("HOPS", "0x77")
 
 
 def test_a_mac_without_its_table_is_told_where_it_is(opens):

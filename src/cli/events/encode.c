@@ -5,6 +5,7 @@
 #include "cli/context.h"
 #include "cli/messages.h"
 #include "event/spelling.h"
+#include "event/syntax.h"
 #include "format/escape.h"
 #include "format/json.h"
 
@@ -272,18 +273,21 @@ static struct pms_error *write_failure(struct report *report, const char *text,
     if (pms_error_is_mishap(error))
         return error;
     struct pms_text *out = &report->sink.text;
+    const char *message = pms_error_in_one_line(&report->list.arena, error);
+    report->failed = cli_fail(error);
+    if (!message)
+        return pms_error_no_memory();
     if (report->settings->output.format == PMS_FORMAT_JSON) {
         pms_json_begin_object(&report->json, NULL);
         pms_json_string(&report->json, "event", text);
-        pms_json_string(&report->json, "error", pms_error_message(error));
+        pms_json_string(&report->json, "error", message);
         pms_json_end_object(&report->json);
     } else if (report->settings->output.format == PMS_FORMAT_CSV) {
         pms_escape_csv(out, text, ",");
         pms_text_add(out, ",,,,,,,,,,,");
-        pms_escape_csv(out, pms_error_message(error), ",");
+        pms_escape_csv(out, message, ",");
         pms_text_char(out, '\n');
     }
-    report->failed = cli_fail(error);
     return NULL;
 }
 

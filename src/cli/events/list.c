@@ -151,12 +151,12 @@ static struct pms_error *list(struct settings *settings, char **operands)
     if (settings->output.format != PMS_FORMAT_TEXT || settings->style.names_only)
         return NULL;
     const char *advice = NULL;
-    if (!inventory.entries.count)
-        cli_note("nothing matches");
     if (!inventory.entries.count || (!settings->kinds && !settings->words.count))
         PMS_TRY(pms_catalog_advice(context->catalog, &advice));
-    if (advice)
-        cli_note("%s", advice);
+    const char *news =
+        inventory.entries.count ? "this processor has more events" : "nothing matches";
+    if (advice || !inventory.entries.count)
+        cli_note("%s%s%s", news, advice ? "\n" : "", advice ? advice : "");
     return NULL;
 }
 
