@@ -37,7 +37,7 @@ static struct pms_error *apply_map(struct pms_tasks *tasks, struct pms_locator *
     };
     int32_t tid = (int32_t)pms_cursor_u32(body);
     map.mapping.start = pms_cursor_u64(body);
-    map.size = pms_cursor_u64(body);
+    map.mapping.size = pms_cursor_u64(body);
     map.mapping.page_offset = pms_cursor_u64(body);
     if (header.type == PERF_RECORD_MMAP2)
         take_map_details(header, body, &map);

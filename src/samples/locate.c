@@ -94,7 +94,7 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     bool image = mapping->kernel && pms_starts_with(mapping->path, "[kernel.kallsyms");
     struct pms_mapped mapped = {
         .start = mapping->start,
-        .end = mapping->start + PMS_MIN(record.size, UINT64_MAX - mapping->start),
+        .end = mapping->start + PMS_MIN(mapping->size, UINT64_MAX - mapping->start),
     };
     if (!mapping->build_id.size)
         PMS_TRY(
@@ -111,7 +111,7 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     if (!image)
         return pms_maps_add(maps, mapped, &locator->versions);
     /* A recorder that may not see the kernel's addresses writes zeros. */
-    if (!record.size)
+    if (!mapping->size)
         mapped.end = UINT64_MAX;
     locator->kernel_image = mapped;
     return NULL;

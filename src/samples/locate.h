@@ -46,7 +46,6 @@ void pms_locator_release(struct pms_locator *locator);
 /* What a PERF_RECORD_MMAP or PERF_RECORD_MMAP2 says. */
 struct pms_map_record {
     struct pms_mapping mapping;
-    uint64_t size;
     uint64_t device, inode; /* or 0 */
     bool shared;
 };

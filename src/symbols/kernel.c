@@ -8,6 +8,15 @@
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 enum { SMALLEST_PAGE = 4096 };
 
+/* The start alone proves nothing: kernels that are not placed at random all have the same one. */
+static bool lies_like_running(const struct pms_object *kernel)
+{
+    return pms_running_kernel_symbol(kernel->anchor) == kernel->anchor_address &&
+           kernel->image_end &&
+           (pms_running_kernel_symbol("_etext") == kernel->image_end ||
+            pms_running_kernel_symbol("_edata") == kernel->image_end);
+}
+
 bool pms_recorded_on_running_kernel(const struct pms_symbols *symbols)
 {
     struct utsname host;
@@ -16,7 +25,7 @@ bool pms_recorded_on_running_kernel(const struct pms_symbols *symbols)
         return uname(&host) == 0 && pms_equal(host.release, recorded);
     PMS_FOR_EACH (object, &symbols->objects)
         if ((*object)->kind == PMS_OBJECT_KERNEL && (*object)->anchor_address)
-            return pms_running_kernel_symbol((*object)->anchor) == (*object)->anchor_address;
+            return lies_like_running(*object);
     return false;
 }
 

@@ -38,7 +38,7 @@ struct pms_object {
     bool contained; /* the process has a root of its own */
     /* A symbol of the kernel, and where it was when recorded. */
     const char *anchor;
-    uint64_t anchor_address;
+    uint64_t anchor_address, image_end;
     struct pms_arena arena;
 
     /* Each part below is loaded when first needed. */

@@ -137,6 +137,7 @@ static struct pms_error *name_object(struct pms_object *object, const struct pms
         const char *bracket = strchr(object->path, ']');
         object->anchor = bracket && bracket[1] ? bracket + 1 : "_text";
         object->anchor_address = mapping->page_offset;
+        object->image_end = mapping->start + mapping->size;
         object->path = object->name = KERNEL_NAME;
     } else if (object->kind == PMS_OBJECT_MODULE) {
         object->name = PMS_NEED(module_name(arena, object->path));

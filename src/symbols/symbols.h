@@ -39,6 +39,7 @@ struct pms_mapping {
     int pid;                      /* for a container's root and perf-PID.map */
     bool kernel;                  /* the kernel or a module */
     bool executable;              /* anonymous executable memory is JIT code */
+    uint64_t size;
 };
 
 /* Cheap: opens nothing. An address in the mapping is at offset `address - *shift` of the object. */

@@ -233,6 +233,20 @@ def test_kallsyms_is_relocated_and_a_foreign_kernel_is_not_guessed(pmuscope):
     assert "not the running one" in done.stderr
 
 
+@pytest.mark.parametrize("same_end", [False, True])
+def test_a_kernel_that_only_starts_where_ours_does_is_not_ours(pmuscope, same_end):
+    at = {line.split()[2]: int(line.split()[0], 16) for line in open("/proc/kallsyms")}
+    if not at.get("_stext"):
+        pytest.skip("the kernel's addresses are hidden")
+    recording = Recording()
+    recording.mmap("[kernel.kallsyms]_stext", at["_stext"],
+                   at["_etext"] - at["_stext"] if same_end else 0x1f000000, at["_stext"], pid=-1,
+                   mode=KERNEL)
+    recording.sample(mode=KERNEL, ip=at["schedule"] + 1, time=1)
+    recording.write()
+    assert ("schedule" in pmuscope("script", "-F", "ip,sym").stdout) == same_end
+
+
 def test_vmlinux_gives_names_and_lines(pmuscope):
     Path("kernel.c").write_text("void _text(void) {}\nvoid schedule(void) {}\n")
     run("cc", "-g", "-static", "-nostdlib", "-Wl,-e,_text", "kernel.c", "-o", "image")
