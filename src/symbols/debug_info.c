@@ -55,7 +55,7 @@ Dwarf_Die pms_unit_contents(struct pms_unit *unit)
     return split.addr ? split : unit->entry;
 }
 
-/* libdw decompresses every section that it knows as it opens a file. These are large and unused. */
+/* These are large, and would be inflated for nothing. */
 static void hide_unused_sections(Elf *elf)
 {
     static const char *const unused[] = {".debug_loclists", ".debug_loc",      ".debug_macro",
@@ -70,6 +70,14 @@ static void hide_unused_sections(Elf *elf)
     }
 }
 
+static struct pms_error *begin_dwarf(struct pms_debug_info *info, Elf *elf, Dwarf **dwarf)
+{
+    hide_unused_sections(elf);
+    PMS_TRY(pms_sections_unpack(elf, &info->packed));
+    *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    return NULL;
+}
+
 static struct pms_error *attach_shared(struct pms_object *object, struct pms_debug_info *info)
 {
     const char *path;
@@ -79,8 +87,9 @@ static struct pms_error *attach_shared(struct pms_object *object, struct pms_deb
         return NULL;
     struct pms_build_id id = pms_build_id_from(bytes, (size_t)size);
     PMS_TRY(pms_locate_shared_debug(object, path, &id, &info->shared_file));
-    if (info->shared_file &&
-        (info->shared = dwarf_begin_elf(info->shared_file, DWARF_C_READ, NULL)))
+    if (info->shared_file)
+        PMS_TRY(begin_dwarf(info, info->shared_file, &info->shared));
+    if (info->shared)
         dwarf_setalt(info->dwarf, info->shared);
     return NULL;
 }
@@ -165,8 +174,7 @@ static struct pms_error *open_dwarf(struct pms_object *object, struct pms_debug_
         info->dwarf = open_relocated(info, elf);
         return info->dwarf ? index_units(info) : NULL;
     }
-    hide_unused_sections(elf);
-    info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    PMS_TRY(begin_dwarf(info, elf, &info->dwarf));
     if (!info->dwarf)
         return NULL;
     PMS_TRY(attach_shared(object, info));
@@ -204,5 +212,6 @@ void pms_debug_info_free(struct pms_debug_info *info)
         dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     elf_end(info->shared_file);
+    pms_packed_sections_release(&info->packed);
     free(info);
 }

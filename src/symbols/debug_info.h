@@ -3,6 +3,7 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "symbols/inflate.h"
 #include "symbols/object.h"
 
 /* Entries nested deeper than this are not looked at. */
@@ -34,7 +35,8 @@ struct pms_debug_info {
     Dwarf *dwarf; /* NULL when the object has none */
     Dwarf *shared;
     Elf *shared_file;
-    Dwfl *relocator;      /* owns the DWARF of a module */
+    struct pms_packed_sections packed; /* of both files */
+    Dwfl *relocator;                   /* owns the DWARF of a module */
     uint64_t slide;       /* an offset less this is an address, for the kernel and modules */
     uint64_t last_offset; /* that the DWARF can be asked about */
     PMS_VECTOR(struct pms_unit) units;

@@ -108,6 +108,8 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
         *source = info->sources.items[remembered];
         return NULL;
     }
+    if (lines)
+        PMS_TRY(pms_sections_unpack_lines(&info->packed));
     uint64_t address = offset - info->slide;
     bool known = true;
     if (object->kind != PMS_OBJECT_KERNEL && object->kind != PMS_OBJECT_MODULE)

@@ -8,6 +8,7 @@ enum {
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
     PAGE = 4096,
+    ENTRIES_A_STRETCH = 2,
     ENCLOSING_REACH = 16, /* how many symbols may lie inside another that is still found */
 };
 
@@ -23,10 +24,16 @@ static void sort_by_digit(const struct pms_table_entry *from, struct pms_table_e
         to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
 }
 
+static void drop_index(struct pms_table *table)
+{
+    free(PMS_TAKE(table->chosen));
+    free(PMS_TAKE(table->stretch_starts));
+}
+
 /* A radix sort: several times faster than qsort, and stable, which the choice of alias needs. */
 struct pms_error *pms_table_sort(struct pms_table *table)
 {
-    free(PMS_TAKE(table->chosen));
+    drop_index(table);
     size_t count = table->entries.count;
     uint64_t varying = 0;
     bool sorted = true;
@@ -49,13 +56,42 @@ struct pms_error *pms_table_sort(struct pms_table *table)
     return NULL;
 }
 
+static size_t stretch_of(const struct pms_table *table, uint64_t address)
+{
+    uint64_t stretch = (address - table->entries.items[0].address) >> table->stretch_bits;
+    return PMS_MIN(stretch, table->entries.count / ENTRIES_A_STRETCH);
+}
+
+/* A search of the whole table would wait for memory at most of its steps. */
+static struct pms_error *index_stretches(struct pms_table *table)
+{
+    size_t count = table->entries.count, last = count / ENTRIES_A_STRETCH;
+    uint64_t span = pms_vector_last(&table->entries)->address - table->entries.items[0].address;
+    for (table->stretch_bits = 0; table->stretch_bits < 63 && span >> table->stretch_bits > last;)
+        table->stretch_bits++;
+    uint32_t *starts = PMS_NEED(calloc(last + 2, sizeof(*starts)));
+    PMS_FOR_EACH (entry, &table->entries)
+        starts[stretch_of(table, entry->address) + 1]++;
+    for (size_t stretch = 0; stretch <= last; stretch++)
+        starts[stretch + 1] += starts[stretch];
+    table->stretch_starts = starts;
+    return NULL;
+}
+
 const struct pms_table_entry *pms_table_entry_before(const struct pms_table *table,
                                                      uint64_t address)
 {
     const struct pms_table_entry *entry = table->entries.items;
     if (!table->entries.count || entry->address > address)
         return NULL;
-    for (size_t left = table->entries.count; left > 1; left -= left / 2)
+    size_t left = table->entries.count;
+    if (table->stretch_starts) {
+        const uint32_t *start = &table->stretch_starts[stretch_of(table, address)];
+        size_t first = start[0] ? start[0] - 1 : 0;
+        entry += first;
+        left = start[1] - first;
+    }
+    for (; left > 1; left -= left / 2)
         entry = entry[left / 2].address <= address ? entry + left / 2 : entry;
     return entry;
 }
@@ -129,6 +165,8 @@ struct pms_error *pms_table_find(struct pms_table *table, uint64_t address,
     const struct pms_table_entry *nearest = pms_table_entry_before(table, address);
     if (!nearest)
         return NULL;
+    if (!table->stretch_starts)
+        PMS_TRY(index_stretches(table));
     if (!table->chosen)
         table->chosen = PMS_NEED(calloc(table->entries.count, sizeof(*table->chosen)));
     size_t before = (size_t)(nearest - table->entries.items);
@@ -152,6 +190,6 @@ struct pms_error *pms_table_find(struct pms_table *table, uint64_t address,
 void pms_table_release(struct pms_table *table)
 {
     pms_vector_release(&table->entries);
-    free(PMS_TAKE(table->chosen));
+    drop_index(table);
     pms_arena_release(&table->arena);
 }

@@ -26,6 +26,9 @@ struct pms_table_symbol {
 struct pms_table {
     PMS_VECTOR(struct pms_table_entry) entries;
     struct pms_table_symbol **chosen; /* beside the last entry of each address */
+    /* Where each of many equal stretches of addresses begins among the entries. */
+    uint32_t *stretch_starts;
+    unsigned stretch_bits;
     struct pms_arena arena;
     bool keep_mangled;
     bool latest_wins; /* a JIT reuses addresses */
