@@ -1,5 +1,7 @@
 #include "memory/accesses.h"
 
+#include <inttypes.h>
+
 #include "base/map.h"
 
 void pms_accesses_merge(struct pms_accesses *sums, const struct pms_accesses *more)
@@ -65,7 +67,21 @@ struct pms_access pms_access_of(struct pms_access_reader *reader, const struct p
         slot->word = word;
         slot->access = pms_access_decode(word);
     }
+    reader->samples++;
+    reader->accesses += slot->access.load | slot->access.store;
     return slot->access;
+}
+
+/* Events such as page faults have the field and never fill it, which must not read as all clear. */
+static struct pms_error *check_any_access(const struct pms_access_reader *reader)
+{
+    if (!reader->samples || reader->accesses)
+        return NULL;
+    return pms_error_new(PMS_ERROR_INVALID,
+                         "the recording has no memory samples: none of its %" PRIu64
+                         " is a load or a store\n"
+                         "make one with `pmuscope mem record` or `pmuscope c2c record`",
+                         reader->samples);
 }
 
 struct pms_error *pms_access_next(struct pms_access_reader *reader,
@@ -74,7 +90,7 @@ struct pms_error *pms_access_next(struct pms_access_reader *reader,
     do {
         PMS_TRY(pms_stream_next(reader->stream, sample));
         if (!*sample)
-            return NULL;
+            return check_any_access(reader);
         *access = pms_access_of(reader, *sample);
     } while (!(access->load | access->store));
     return NULL;

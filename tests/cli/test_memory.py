@@ -182,6 +182,14 @@ def test_other_recordings_and_damage(pmuscope, busy, command):
     assert "option of perf" in pmuscope(command, "report", "-v", status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["mem", "c2c"])
+def test_samples_that_are_no_accesses_do_not_read_as_all_clear(pmuscope, command):
+    recording = Recording([Event("page-faults", (*USUAL, "addr", "data_src"))])
+    recording.sample(addr=HEAP, data_src=1)
+    done = pmuscope(command, "report", "-i", recording.write(), status=1)
+    assert "is a load or a store" in done.stderr and not done.stdout
+
+
 def test_line_names_members_threads_nodes_and_code(pmuscope, busy):
     falsely, truly = lines(pmuscope, busy)
     assert [(row["offset"], row["member"], row["tids"], row["nodes"], row["function"])
