@@ -63,6 +63,17 @@ static void release(struct script *script)
     pms_tracepoints_free(script->tracepoints);
 }
 
+/* perf shows inlined functions only in stacks that it unwinds, and its readers count on that. */
+static bool shows_inlines(const struct script *script)
+{
+    if (script->options->inlines != PMS_INLINES_IF_UNWOUND)
+        return script->options->inlines == PMS_INLINES_ALWAYS;
+    PMS_FOR_EACH (event, &pms_stream_header(script->stream)->events)
+        if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            return true;
+    return false;
+}
+
 static struct pms_code_printer *code_printer_for(struct script *script, uint32_t fields)
 {
     PMS_FOR_EACH (printer, &script->code_printers) {
@@ -70,7 +81,9 @@ static struct pms_code_printer *code_printer_for(struct script *script, uint32_t
             return printer;
     }
     struct pms_code_printer *added = &script->code_printers.items[script->code_printers.count++];
-    pms_code_printer_start(added, script->stream, fields, script->options->frames);
+    struct pms_frame_options frames = script->options->frames;
+    frames.inlines = shows_inlines(script);
+    pms_code_printer_start(added, script->stream, fields, frames);
     return added;
 }
 

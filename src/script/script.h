@@ -7,10 +7,13 @@
 
 enum pms_script_clock { PMS_TIME_RECORDED, PMS_TIME_SINCE_FIRST, PMS_TIME_SINCE_PREVIOUS };
 
+enum pms_script_inlines { PMS_INLINES_IF_UNWOUND, PMS_INLINES_ALWAYS, PMS_INLINES_NEVER };
+
 struct pms_script_options {
     struct pms_field_choice fields;
     struct pms_frame_options frames;
     enum pms_script_clock clock;
+    enum pms_script_inlines inlines; /* overrides the choice in `frames` */
     bool nanoseconds;
     bool hide_chains;
 };

@@ -28,6 +28,11 @@ static const struct cli_option options[] = {
      "event"},
     {'G', "hide-call-graph", NULL, cli_set_true, AT(script.hide_chains),
      "print the sampled address without its callers"},
+    {0, "inline", NULL, cli_set_constant, AT(script.inlines),
+     "show inlined functions in every call chain, not only in those unwound by DWARF",
+     PMS_INLINES_ALWAYS},
+    {0, "no-inline", NULL, cli_set_constant, AT(script.inlines),
+     "leave inlined functions out of call chains", PMS_INLINES_NEVER},
     {0, "ns", NULL, cli_set_true, AT(script.nanoseconds), "print times to the nanosecond"},
     {0, "reltime", NULL, cli_set_constant, AT(script.clock), "count times from the first sample",
      PMS_TIME_SINCE_FIRST},
@@ -46,7 +51,6 @@ static const struct cli_syntax syntax = {
     .description = "Prints every sample of a recording in time order, as 'perf script' does.",
     .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
                                                 {options, 0},
-                                                {cli_inline_options, AT(script.frames.inlines)},
                                                 {cli_depth_options, AT(input)},
                                                 {cli_source_options, AT(script.frames)},
                                                 {cli_long_filter_options, AT(input)},
@@ -78,7 +82,7 @@ static struct pms_error *print(const struct settings *settings, struct pms_strea
 
 int script_main(int argc, char **argv)
 {
-    struct settings settings = {.script.frames.inlines = true};
+    struct settings settings = {0};
     int status = cli_parse(&syntax, argc, argv, &settings, NULL);
     if (status != CLI_PROCEED)
         return status;
