@@ -6,7 +6,7 @@
 #include "record/selection.h"
 #include "symbols/unwind.h"
 
-enum { DEFAULT_STACK_BYTES = 8192, DISTRIBUTED = 3 };
+enum { DEFAULT_STACK_BYTES = 8192, DISTRIBUTED = 3, SHORTEST_CLOCK_PERIOD = 10000 };
 
 static struct pms_error *find_rule(struct pms_selection *selection,
                                    const struct pms_sampler *sampler, const char *name,
@@ -38,6 +38,23 @@ static struct pms_error *set_frequency(struct pms_selection *selection, struct p
     return pms_selection_note(selection, sentence);
 }
 
+/* The kernel's timers run no faster, yet their samples would claim the period that was asked for.
+ */
+static struct pms_error *fit_clock_period(struct pms_selection *selection,
+                                          struct perf_event_attr *attr)
+{
+    if (attr->type != PERF_TYPE_SOFTWARE || attr->sample_period >= SHORTEST_CLOCK_PERIOD ||
+        (attr->config != PERF_COUNT_SW_CPU_CLOCK && attr->config != PERF_COUNT_SW_TASK_CLOCK))
+        return NULL;
+    attr->sample_period = SHORTEST_CLOCK_PERIOD;
+    return pms_selection_note(
+        selection,
+        pms_arena_printf(
+            &selection->arena,
+            "the clock's period is raised to %d ns, the shortest that the kernel keeps to",
+            SHORTEST_CLOCK_PERIOD));
+}
+
 /* The event's own terms win over the options, and those over its table. */
 static struct pms_error *set_rate(struct pms_selection *selection, struct pms_sampler *sampler)
 {
@@ -59,6 +76,7 @@ static struct pms_error *set_rate(struct pms_selection *selection, struct pms_sa
     if (period > INT64_MAX)
         return pms_error_new(PMS_ERROR_LIMIT, "the period must be below 2^63");
     sampler->attr.fields.sample_period = period;
+    PMS_TRY(fit_clock_period(selection, &sampler->attr.fields));
 
     struct pms_sampling_rule rule;
     uint64_t multiple;
@@ -107,6 +125,10 @@ static struct pms_error *set_fields(struct pms_selection *selection, struct pms_
     PMS_TRY(set_call_graph(selection, attr));
     if (attr->branch_sample_type)
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    if (sampling->only_user ? attr->exclude_user : sampling->only_kernel && attr->exclude_kernel)
+        return pms_error_new(PMS_ERROR_INVALID, "it leaves out %s, which is all that %s keeps",
+                             sampling->only_user ? "user space" : "the kernel",
+                             sampling->only_user ? "--all-user" : "--all-kernel");
     if (sampling->only_user || sampling->only_kernel) {
         attr->exclude_user = sampling->only_kernel;
         attr->exclude_kernel = sampling->only_user;

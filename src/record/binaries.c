@@ -12,6 +12,19 @@
 
 #define VDSO_NAME "[vdso]"
 
+/* Opens the file if its process sees another one at that path than we do. 0 otherwise. */
+static int hold_if_foreign(const struct pms_binary *binary)
+{
+    char path[PATH_MAX + 64];
+    struct stat theirs, ours;
+    snprintf(path, sizeof(path), "/proc/%d/root%s", binary->pid, binary->path);
+    if (stat(path, &theirs) != 0 || (stat(binary->path, &ours) == 0 &&
+                                     ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino))
+        return 0;
+    int fd = pms_open_regular(path);
+    return PMS_MAX(fd, 0);
+}
+
 struct pms_error *pms_binaries_add(struct pms_binaries *binaries, struct pms_binary binary,
                                    struct pms_binary **kept)
 {
@@ -29,6 +42,9 @@ struct pms_error *pms_binaries_add(struct pms_binaries *binaries, struct pms_bin
     PMS_TRY(pms_intern_add(&binaries->keys, &key, path_offset + length, &index));
     if (index == binaries->list.count) {
         binary.path = pms_intern_text(&binaries->keys, index) + path_offset;
+        if (binaries->holds_left && binary.pid > 0 && binary.path[0] == '/')
+            binary.held_fd = hold_if_foreign(&binary);
+        binaries->holds_left -= binary.held_fd != 0;
         binaries->list.items[binaries->list.count++] = binary;
     }
     if (kept)
@@ -42,10 +58,12 @@ static int open_mapped(const struct pms_binary *binary, struct pms_build_id *id)
     static const char *const views[] = {NULL, "root", "exe"};
     for (size_t i = 0; i < PMS_LENGTH(views); i++) {
         char path[PATH_MAX + 64];
-        if (views[i])
+        if (binary->held_fd)
+            snprintf(path, sizeof(path), "/proc/self/fd/%d", binary->held_fd);
+        else if (views[i])
             snprintf(path, sizeof(path), "/proc/%d/%s%s", binary->pid, views[i],
                      i == 1 ? binary->path : "");
-        int fd = pms_open_regular(views[i] ? path : binary->path);
+        int fd = pms_open_regular(binary->held_fd || views[i] ? path : binary->path);
         struct stat status;
         if (fd < 0)
             continue;
@@ -115,8 +133,10 @@ static struct pms_error *store_file(struct pms_arena *arena, const char *path,
     const char *source = PMS_NEED(pms_arena_printf(arena, "/proc/self/fd/%d", fd));
     if (fd < 0 || linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
         return NULL;
-    /* What packages install is seldom replaced, and often large. */
-    if (!copies || pms_starts_with(binary->path, "/usr/") || pms_starts_with(binary->path, "/lib"))
+    /* What packages install is seldom replaced, and often large; but a container's goes with it. */
+    bool installed =
+        pms_starts_with(binary->path, "/usr/") || pms_starts_with(binary->path, "/lib");
+    if (!copies || (installed && !binary->held_fd))
         return NULL;
     PMS_OWNED(elf_end) Elf *elf = pms_elf_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), false);
     size_t size;
@@ -187,6 +207,9 @@ struct pms_error *pms_binaries_cache(const struct pms_binaries *binaries,
 
 void pms_binaries_release(struct pms_binaries *binaries)
 {
+    PMS_FOR_EACH (binary, &binaries->list)
+        if (binary->held_fd)
+            close(binary->held_fd);
     pms_vector_release(&binaries->list);
     pms_intern_release(&binaries->keys);
 }

@@ -7,17 +7,22 @@
 /* A larger file is cached only where it can be linked. */
 #define PMS_LARGEST_CACHED_COPY (256 << 20)
 
+/* Files of containers that are kept open until they can be cached. */
+#define PMS_MOST_HELD_FILES 256
+
 struct pms_binary {
     const char *path;
     struct pms_build_id id;
     uint64_t inode; /* identifies the file while the build id is unknown */
     int pid;        /* a process that mapped it; -1 for the kernel and its modules */
+    int held_fd;    /* a file of another root, which may be gone by the end; or 0 */
 };
 
 /* A zeroed set is empty. */
 struct pms_binaries {
     PMS_VECTOR(struct pms_binary) list;
     struct pms_intern keys;
+    size_t holds_left;
 };
 
 /* Copies the path. `*kept`, if given, is the set's entry until the next addition. */

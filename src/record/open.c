@@ -159,12 +159,14 @@ static int open_attr(struct opening *opening, const struct pms_sampler *sampler,
                      union pms_attr *attr, struct pms_site site, int leader)
 {
     union pms_attr asked = *attr;
-    int fd = pms_opener_open(&opening->opener, sampler->encoding, attr, site, leader);
+    struct pms_encoding encoding = *sampler->encoding;
+    encoding.modifiers.levels_given |= opening->selection->sampling.only_kernel;
+    int fd = pms_opener_open(&opening->opener, &encoding, attr, site, leader);
     if (fd != -EACCES || !(asked.fields.sample_type & PERF_SAMPLE_CALLCHAIN))
         return fd;
     *attr = asked;
     attr->fields.exclude_callchain_kernel = 1;
-    return pms_opener_open(&opening->opener, sampler->encoding, attr, site, leader);
+    return pms_opener_open(&opening->opener, &encoding, attr, site, leader);
 }
 
 /* Whether the event opens once `attr` has had something taken out. */
@@ -216,10 +218,13 @@ static struct pms_error *explain(struct opening *opening, const struct pms_sampl
 {
     const char *objection =
         number == EMFILE ? NULL : find_objection(opening, sampler, site, leader, number);
-    return pms_error_wrap(objection ? pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", objection)
-                                    : pms_opener_explain(&opening->opener, sampler->encoding,
-                                                         &sampler->attr, site, number),
-                          "cannot sample %s", sampler->name);
+    /* The last attempt may have left out the kernel, which is then not the reason. */
+    union pms_attr tried = sampler->attr;
+    PMS_CLOSED __attribute__((unused)) int fd = open_attr(opening, sampler, &tried, site, leader);
+    return pms_error_wrap(
+        objection ? pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", objection)
+                  : pms_opener_explain(&opening->opener, sampler->encoding, &tried, site, number),
+        "cannot sample %s", sampler->name);
 }
 
 static int open_most_precise(struct opening *opening, struct pms_sampler *sampler,
@@ -260,6 +265,51 @@ static struct pms_error *open_group(struct opening *opening, size_t first, struc
     return NULL;
 }
 
+/* Whether the leader opens and another member then does not, as the groups of :W are tested. */
+static struct pms_error *try_group(struct opening *opening, size_t first, size_t size,
+                                   struct pms_site site, bool *refused)
+{
+    PMS_FREED int *fds = PMS_NEED(calloc(size, sizeof(*fds)));
+    size_t count = 0;
+    for (; count < size; count++) {
+        struct pms_sampler member = opening->selection->samplers.items[first + count];
+        fds[count] = open_most_precise(opening, &member, site, count ? fds[0] : -1);
+        if (fds[count] < 0)
+            break;
+    }
+    *refused = count && count < size && (fds[count] == -EINVAL || fds[count] == -ENOSPC);
+    while (count)
+        close(fds[--count]);
+    return NULL;
+}
+
+/* Members that are only read, or that lead for another's sake, are nothing without their group. */
+static struct pms_error *split_if_weak(struct opening *opening, size_t first, pid_t task)
+{
+    struct pms_selection *selection = opening->selection;
+    struct pms_sampler *group = &selection->samplers.items[first];
+    size_t size = pms_selection_group_size(selection, first);
+    bool splits = size > 1;
+    for (size_t i = 0; i < size; i++)
+        splits &= group[i].weak && !group[i].counts_only;
+    if (splits)
+        PMS_TRY(try_group(opening, first, size,
+                          (struct pms_site){task, group->cpus.items[0], group->cgroup_fd},
+                          &splits));
+    if (!splits)
+        return NULL;
+    for (size_t i = 1; i < size; i++) {
+        group[i].leader = first + i;
+        group[i].attr.fields.disabled = 1;
+        group[i].attr.fields.enable_on_exec = group->attr.fields.enable_on_exec;
+    }
+    return pms_selection_note(
+        selection,
+        pms_arena_printf(&selection->arena,
+                         "the weak group of %s does not fit, so its events are sampled apart",
+                         group->name));
+}
+
 /* A name says so, as in perf, when the kernel would not let itself be sampled. */
 static struct pms_error *mark_user_only(struct pms_selection *selection)
 {
@@ -284,6 +334,8 @@ static struct pms_error *open_everywhere(struct pms_selection *selection, struct
         pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
         for (size_t i = 0; i < selection->samplers.count; i++) {
             const struct pms_sampler *sampler = &selection->samplers.items[i];
+            if (!thread)
+                PMS_TRY(split_if_weak(&opening, i, task));
             for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
                 PMS_TRY(open_group(
                     &opening, i,

@@ -80,6 +80,8 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
     recorder->selection = selection;
     recorder->options = *options;
     PMS_TRY(open_events(recorder));
+    if (recorder->opened.watched.threads.count && !options->no_build_ids && !options->no_cache)
+        recorder->binaries.holds_left = PMS_MOST_HELD_FILES;
     recorder->side_band = (struct pms_side_band){
         &selection->samplers.items[recorder->opened.tracker], &recorder->binaries,
         .id = selection->samplers.items[0].ids.items[0]};

@@ -145,6 +145,8 @@ static struct pms_error *add_group_on(struct pms_selection *selection, struct pm
     }
     if (!wanted)
         selection->samplers.count = leader;
+    for (size_t i = leader; i < selection->samplers.count; i++)
+        selection->samplers.items[i].weak = bundle.strength == PMS_BUNDLE_PREFERRED;
     return finish_group(selection, leader);
 }
 

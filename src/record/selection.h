@@ -27,6 +27,7 @@ struct pms_sampler {
     size_t leader;          /* the index of its group's first member */
     struct pms_cpuset cpus; /* where its group can run; empty means anywhere */
     bool counts_only;
+    bool weak;         /* its group is split if the kernel refuses it */
     bool most_precise; /* the level may be lowered, down to `least_precise` */
     unsigned char least_precise;
     bool takes_distribution_counter;

@@ -12,6 +12,14 @@ enum {
     ZSTD_METHOD = 1,
 };
 
+/* Such a link is how /dev/fd/3 looks, or a place that was prepared on another disk. */
+static bool links_to_own_empty_file(const char *path)
+{
+    struct stat link, file;
+    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && stat(path, &file) == 0 &&
+           !file.st_size && file.st_uid == geteuid();
+}
+
 static struct pms_error *open_output(struct pms_writer *writer)
 {
     struct stat status;
@@ -27,6 +35,10 @@ static struct pms_error *open_output(struct pms_writer *writer)
     writer->pipe = stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode);
     if (writer->pipe) {
         writer->fd = open(writer->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    } else if (links_to_own_empty_file(writer->path)) {
+        writer->fd = open(writer->path, O_RDWR | O_CLOEXEC | O_NOCTTY);
+        if (writer->fd >= 0)
+            fchmod(writer->fd, S_IRUSR | S_IWUSR);
     } else {
         int folder = (int)(basename(writer->path) - writer->path);
         if (asprintf(&writer->temporary, "%.*s.recording-XXXXXX", folder, writer->path) < 0) {

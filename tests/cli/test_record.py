@@ -88,6 +88,8 @@ def test_the_file_is_private_and_the_last_one_is_kept(sampler):
     ((*CLOCK, "-p", "4194303"), 1, "4194303"),
     (("-e", "duration_time", "true"), 1, "cannot be sampled"),
     ((*CLOCK, "-F", "2000000000", "--strict-freq", "true"), 1, "max_sample_rate"),
+    (("-e", "cpu-clock:u", "--all-kernel", "true"), 1, "leaves out the kernel"),
+    (("-e", "cpu-clock:k", "--all-user", "true"), 1, "leaves out user space"),
     (("-F", "10", "-c", "10", "true"), 2, "either"),
     (("--call-graph", "dwarf,70000", "true"), 2, "65528"),
     (("-m", "3x", "true"), 2, "pages"),
@@ -230,13 +232,92 @@ def test_lost_samples_are_reported(sampler, sampled):
     assert "lost" in report.stdout + report.stderr
 
 
-def test_an_ordinary_user_samples_user_space(sampler, sampled, privileged):
+@pytest.fixture
+def record_as_user(sampler, sampled, privileged):
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2":
         pytest.skip("needs kernel.perf_event_paranoid=2")
     os.chmod(".", 0o777)
     for program in (sampler.path.with_name("pmuscope-record"), sampled):
         shutil.copy(program, ".")
-    done = subprocess.run(["./pmuscope-record", "record", *CLOCK, "--call-graph", "dwarf",
-                           "./sampled", "spin", "20"], user=65534, capture_output=True, text=True)
+    return lambda *options: subprocess.run(
+        ["./pmuscope-record", "record", *CLOCK, *options, "./sampled", "spin", "20"], user=65534,
+        capture_output=True, text=True)
+
+
+def test_an_ordinary_user_samples_user_space(sampler, record_as_user):
+    done = record_as_user("--call-graph", "dwarf")
     assert "only user space" in done.stderr
     assert samples_by_event(sampler, "-f") == {"cpu-clock:u": written(done)}
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--all-kernel"], "events in the kernel"), (["-p", str(os.getpid())], "another user")])
+def test_an_ordinary_user_is_told_what_is_out_of_reach(record_as_user, options, cause):
+    done = record_as_user(*options)
+    assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+def test_a_setuid_command_is_refused(sampler, sampled, privileged):
+    if os.statvfs(".").f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path(
+            "/proc/self/status").read_text():
+        pytest.skip("setuid has no effect here")
+    os.chown(shutil.copy(sampled, "gains"), 65534, -1)
+    os.chmod("gains", 0o4755)
+    assert "setuid" in sampler("record", *CLOCK, "./gains", "spin", 1, status=1).stderr
+    assert not os.path.exists("perf.data")
+    sampler("record", *CLOCK, "-a", "-N", "./gains", "spin", 1)
+
+
+@pytest.mark.parametrize("event", ["cpu-clock", "task-clock"])
+def test_a_clock_claims_no_shorter_period_than_it_keeps(sampler, sampled, event):
+    assert "raised to 10000" in sampler("record", "-e", event, "-c", 100, sampled, "spin", 5).stderr
+    assert set(sampler("script", "-F", "period").stdout.split()) == {"10000"}
+
+
+def test_only_a_weak_group_is_split_when_refused(sampler, sampled, workload, each_perf):
+    def record(modifiers):
+        return subprocess.run([workload("without_groups.c"), sampler.path, "record", "-c", "1",
+                               "-e", "{page-faults,minor-faults}:" + modifiers, sampled, "touch",
+                               "300"], capture_output=True, text=True)
+    assert record("u").returncode == 1
+    done = record("uW")
+    assert "sampled apart" in done.stderr
+    assert counts(sampler, "sym")["touch"] == 600
+    assert perf_samples(each_perf) == written(done)
+    assert "apart" not in sampler("record", "-e", "{page-faults,minor-faults}:uW", "true").stderr
+
+
+def test_a_link_to_standard_output_is_standard_output(sampler, sampled):
+    os.symlink("/proc/self/fd/1", "stdout")
+    with open("perf.data", "w") as output:
+        done = sampler("record", *CLOCK, "-o", "stdout", "sh", "-c", f"echo hi; {sampled} spin 9",
+                       capture_output=False, stdout=output, stderr=subprocess.PIPE)
+    assert os.path.islink("stdout") and "hi\n" in done.stderr
+    assert sum(samples_by_event(sampler).values()) == written(done)
+
+
+def test_a_link_to_an_empty_file_is_written_through(sampler, sampled):
+    Path("perf.data").touch()
+    os.symlink("perf.data", "link")
+    done = sampler("record", *CLOCK, "-o", "link", sampled, "spin", 9)
+    assert os.path.islink("link") and os.stat("perf.data").st_mode & 0o777 == 0o600
+    assert sum(samples_by_event(sampler).values()) == written(done)
+
+
+def test_a_container_that_has_ended_keeps_its_symbols(sampler, sampled, privileged):
+    os.mkdir("private")
+    inside = ("unshare", "--mount", "sh", "-ec")
+    if subprocess.run([*inside, "mount -t tmpfs none private"]).returncode:
+        pytest.skip("namespaces are not available")
+    sampler("record", *CLOCK, *inside,
+            f"mount -t tmpfs none private; cp {sampled} private/app; private/app spin 1000")
+    assert busiest(sampler) == "spin"
+
+
+def test_script_adds_inlined_functions_to_frame_pointer_chains_only_if_asked(sampler):
+    Path("loop.c").write_text("volatile int n; static inline void step(void) { while (++n < 3e7); }"
+                              "int main(void) { step(); }")
+    run("cc", "-g", "-O1", "loop.c")
+    sampler("record", *CLOCK, "-g", "./a.out")
+    assert "(inlined)" not in sampler("script").stdout
+    assert "(inlined)" in sampler("script", "--inline").stdout

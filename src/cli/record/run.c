@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/parse.h"
@@ -119,6 +120,7 @@ static struct pms_error *prepare_target(struct run *run, char **command)
         .stdout_fd = pms_equal(settings->recorder.path, "-") ? STDERR_FILENO : 0};
     PMS_TRY(pms_workload_fork(&run->workload, &options));
     if (!named && !target->all_cpus) {
+        PMS_TRY(pms_command_check_countable(*command));
         target->child = run->workload.pid;
         settings->recorder.child_name = basename(*command);
     }
@@ -153,17 +155,23 @@ static struct pms_error *follow(struct run *run)
     return pms_recorder_finish(run->recorder);
 }
 
+static double percent_lost(uint64_t lost, uint64_t kept)
+{
+    return 100.0 * (double)lost / (double)(lost + kept);
+}
+
 static void tell_totals(const struct run *run)
 {
     struct pms_recorder_totals totals = pms_recorder_totals(run->recorder);
     const char *path = run->settings->recorder.path;
     if (totals.lost)
-        cli_note("lost %" PRIu64 " records (%.1f%%) because a buffer of %zu KiB was full; "
+        cli_note("lost %" PRIu64 " records (%.1f%%) because a buffer of %zu KiB was full\n"
                  "raise -m or sample less often",
-                 totals.lost, 100.0 * (double)totals.lost / (double)(totals.lost + totals.samples),
-                 totals.ring_size / 1024);
+                 totals.lost, percent_lost(totals.lost, totals.samples), totals.ring_size / 1024);
     if (totals.dropped)
-        cli_note("the kernel or the hardware lost %" PRIu64 " samples", totals.dropped);
+        cli_note("the kernel or the hardware lost %" PRIu64
+                 " samples (%.1f%%); a larger buffer would not help",
+                 totals.dropped, percent_lost(totals.dropped, totals.samples));
     if (totals.throttled)
         cli_note("the kernel throttled sampling %" PRIu64
                  " times, which leaves gaps; sample less often",
@@ -172,6 +180,15 @@ static void tell_totals(const struct run *run)
         cli_note("wrote %" PRIu64 " sample%s (%.3f MB) to %s", totals.samples,
                  totals.samples == 1 ? "" : "s", (double)totals.bytes / 1e6,
                  pms_equal(path, "-") ? "standard output" : path);
+}
+
+/* As /dev/stdout does: a link to be neither renamed nor shared with the command. */
+static bool leads_to_standard_output(const char *path)
+{
+    struct stat link, file, output;
+    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && stat(path, &file) == 0 &&
+           fstat(STDOUT_FILENO, &output) == 0 && file.st_dev == output.st_dev &&
+           file.st_ino == output.st_ino;
 }
 
 static struct pms_error *record(struct run *run, char **command)
@@ -183,6 +200,8 @@ static struct pms_error *record(struct run *run, char **command)
         tell_notes(run);
         return record_print_selection(&run->selection, settings->format);
     }
+    if (leads_to_standard_output(settings->recorder.path))
+        settings->recorder.path = "-";
     PMS_TRY(catch_signals(run));
     PMS_TRY(prepare_target(run, command));
     PMS_TRY(open_recorder(run));
