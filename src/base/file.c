@@ -12,10 +12,25 @@ enum { READ_SIZE = 4096, LONGEST_VALUE = 1 << 20 };
 
 PMS_DEFINE_OWNED(DIR, closedir)
 
+/* 0 for a pipe, and for the files of /proc. */
+static uint64_t bytes_ahead(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    off_t at = lseek(fd, 0, SEEK_CUR);
+    return at >= 0 && at < status.st_size ? (uint64_t)(status.st_size - at) : 0;
+}
+
 struct pms_error *pms_fd_read(int fd, const char *name, size_t limit, struct pms_text *contents)
 {
     for (size_t start = contents->length; contents->length - start <= limit;) {
-        if (!pms_text_reserve(contents, READ_SIZE))
+        /* Most files are tiny, and not worth asking about. */
+        size_t done = contents->length - start;
+        uint64_t ahead = done >= READ_SIZE ? bytes_ahead(fd) : 0;
+        if (ahead > limit - done)
+            break;
+        if (!pms_text_reserve(contents, ahead + READ_SIZE))
             return pms_error_no_memory();
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, contents->bytes + contents->length,
                                               contents->capacity - contents->length - 1));
