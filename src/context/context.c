@@ -40,6 +40,8 @@ static struct pms_error *load_folder(struct pms_context *context, const char *fo
         struct pms_error *error = pms_store_load(folder, *name, built_in, &loaded);
         if (!error)
             PMS_TRY(insert(context, layer, &loaded));
+        else if (pms_error_is_mishap(error))
+            return error;
         else if ((error = pms_error_ignore(error, PMS_ERROR_NOT_FOUND)))
             return pms_error_wrap(
                 error, "cannot use the table '%s' in %s; add it again or remove it", *name, folder);

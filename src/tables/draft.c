@@ -158,9 +158,11 @@ static struct pms_error *report_duplicate(struct pms_table_draft *draft,
                                           const struct pms_draft_row *again)
 {
     bool same = first->row.value == again->row.value;
+    /* A property list has no lines, and "%.0zu" prints nothing for 0. */
     return pms_draft_report(draft, again->place, same ? PMS_MISTAKE : PMS_LEFT_OUT,
-                            "%s: duplicate name; the first definition is used, at %s:%zu",
-                            again->row.name, pms_path_name(first->place.file->path), first->line);
+                            "%s: duplicate name; the first definition is used, at %s%s%.0zu",
+                            again->row.name, pms_path_name(first->place.file->path),
+                            first->line ? ":" : "", first->line);
 }
 
 struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,

@@ -191,12 +191,17 @@ struct sources_start {
     char origin[PATH_MAX];
 };
 
-/* False without sound sources. A package may hold the index alone. */
-static bool read_start(const char *path, struct sources_start *start, size_t size)
+/* A package may hold the index alone, so absent or damaged sources are no error. */
+static struct pms_error *read_start(const char *path, struct sources_start *start, size_t size,
+                                    bool *sound)
 {
     PMS_CLOSED int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd >= 0 && read(fd, start, size) >= (ssize_t)sizeof(start->header) &&
-           memcmp(start->header.magic, PMS_SOURCES_MAGIC, sizeof(start->header.magic)) == 0;
+    ssize_t got = fd < 0 ? -1 : read(fd, start, size);
+    *sound = got >= (ssize_t)sizeof(start->header) &&
+             memcmp(start->header.magic, PMS_SOURCES_MAGIC, sizeof(start->header.magic)) == 0;
+    if (got < 0 && pms_errno_is_mishap(errno))
+        return pms_error_system(errno, "cannot read %s", path);
+    return NULL;
 }
 
 struct pms_error *pms_store_origin(struct pms_arena *arena, const char *folder, const char *name,
@@ -205,7 +210,8 @@ struct pms_error *pms_store_origin(struct pms_arena *arena, const char *folder, 
     char path[PATH_MAX];
     struct sources_start start = {0};
     PMS_TRY(path_of(path, folder, name, SOURCES));
-    bool kept = read_start(path, &start, sizeof(start) - 1);
+    bool kept;
+    PMS_TRY(read_start(path, &start, sizeof(start) - 1, &kept));
     *origin = PMS_NEED(pms_arena_strdup(arena, kept ? start.origin : ""));
     return NULL;
 }
@@ -257,7 +263,8 @@ struct pms_error *pms_store_load(const char *folder, const char *name,
     char path[PATH_MAX];
     struct sources_start start;
     PMS_TRY(path_of(path, folder, name, SOURCES));
-    bool has_sources = read_start(path, &start, sizeof(start.header));
+    bool has_sources;
+    PMS_TRY(read_start(path, &start, sizeof(start.header), &has_sources));
     bool sources_damaged = !has_sources && access(path, F_OK) == 0;
     PMS_TRY(path_of(path, folder, name, INDEX));
     struct pms_error *error = map_index(path, loaded);

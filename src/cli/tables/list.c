@@ -49,6 +49,8 @@ static struct pms_error *list_folder(struct listing *listing, const char *folder
         PMS_OWNED(pms_error_free)
         struct pms_error *fault =
             pms_store_load_verified(folder, *name, &listing->built_in, &loaded);
+        if (pms_error_is_mishap(fault))
+            return PMS_TAKE(fault);
         if (fault)
             line.fault = PMS_NEED(pms_arena_strdup(&listing->arena, pms_error_message(fault)));
         PMS_TRY(add_line(listing, line, fault ? &(struct pms_index){0} : &loaded.index));
