@@ -1,8 +1,9 @@
-"""usage: seeds.py PMUSCOPE OUT      Writes OUT/TARGET/ for each target, from the tests' generators."""
+"""usage: seeds.py PMUSCOPE OUT      Writes OUT/TARGET/ from the tests' generators."""
 import json
 import os
 import plistlib
 import random
+import struct
 import subprocess
 import sys
 import tempfile
@@ -109,7 +110,8 @@ def index(pmuscope):
     for folder in table_folders():
         subprocess.run([pmuscope, "tables", "add", "--into", "store", folder], capture_output=True)
         subprocess.run([pmuscope, "tables", "add", folder], capture_output=True)
-    return (path.read_bytes() for path in Path().rglob("*") if path.suffix in (".index", ".sources"))
+    return (path.read_bytes() for path in Path().rglob("*")
+            if path.suffix in (".index", ".sources"))
 
 
 def saved(pmuscope):
@@ -128,11 +130,33 @@ def saved(pmuscope):
                         ["stat", "-e", "cs", "-I", "10", "-o", "out", "sleep", "0.03"],
                         ["eval", "-i", "counts.json", "--machine", machine, "--metric", "m=a/b",
                          "-o", "out"]):
-            if not subprocess.run([pmuscope, command[0], "--format", form, *command[1:]]).returncode:
+            done = subprocess.run([pmuscope, command[0], "--format", form, *command[1:]],
+                                  capture_output=True)
+            if not done.returncode:
                 yield Path("out").read_bytes()
 
 
-def recordings(_):
+class Traced(perfdata.Recording):
+    """One sample of a tracepoint, whose format is in the header unless that is empty."""
+
+    def __init__(self, printing='"n=%d s=%s %s", REC->n, __get_str(s), REC->n ? "x" : "y"'):
+        super().__init__([perfdata.Event("t:e", (*perfdata.USUAL, "raw"), kind=2, config=1)])
+        self.printing = printing
+        self.sample(raw=struct.pack("<H6xIHH4s", 1, 7, 16, 3, b"ab"))
+
+    def features(self):
+        text = ("name: e\nID: 1\nformat:\n"
+                "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+                "\tfield:int n;\toffset:8;\tsize:4;\tsigned:1;\n"
+                "\tfield:__data_loc char[] s;\toffset:12;\tsize:4;\tsigned:0;\n\n"
+                f"print fmt: {self.printing}\n").encode()
+        tracing = (b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096) + b"header_page\0"
+                   + bytes(8) + b"header_event\0" + bytes(8) + struct.pack("<II", 0, 1) + b"t\0"
+                   + struct.pack("<IQ", 1, len(text)) + text + bytes(16))
+        return {**({1: tracing} if self.printing else {}), **super().features()}
+
+
+def recordings(pmuscope):
     rng = random.Random(1)
     subprocess.run(["cc", "-pthread", "-no-pie", TESTS / "workloads/shared_lines.c"], check=True)
     for packing in None, perfdata.COMPRESSED, perfdata.COMPRESSED2:
@@ -152,7 +176,14 @@ def recordings(_):
         wide.sample(time=time, counts=[(time, 1)], chain=[perfdata.CONTEXT_KERNEL, 2**63 + 8],
                     branches=[(1, 2, 3)])
     wide.exit((perfdata.PID, perfdata.PID), 5)
-    yield from (wide.contents(), wide.contents(finished=False))
+    yield from (wide.contents(), wide.contents(finished=False), Traced().contents())
+    for stacks in "-g", "--call-graph=dwarf,64":
+        command = [pmuscope, "record", "-qN", "-e", "page-faults", "-c", "16", "-d", stacks, "true"]
+        if not subprocess.run(command, capture_output=True).returncode:
+            yield Path("perf.data").read_bytes()
+    if os.environ.get("PMUSCOPE_CORPUS"):
+        others = (TESTS.parent / os.environ["PMUSCOPE_CORPUS"]).glob("recordings/*.data")
+        yield from (path.read_bytes() for path in others if path.stat().st_size < 16384)
 
 
 def main(pmuscope, out):
