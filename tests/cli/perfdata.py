@@ -138,7 +138,7 @@ class Recording:
             struct.pack("<IQQ", i, 1 << 26, 1 << 25) + string(each)
             for i, each in enumerate(self.nodes))
         memory = words(1, 1 << 35, len(self.nodes)) + b"".join(
-            words(i, 2, 2, 1 << i) for i in range(len(self.nodes)))
+            words(i, 2, 2, 1 << i % 64) for i in range(len(self.nodes)))
         sections = {6: string("x86_64"), 7: cpus, 12: names, 14: self.nodes and nodes,
                     21: words(*self.span), 22: self.nodes and memory}
         return {bit: section for bit, section in sections.items() if section}

@@ -3,10 +3,10 @@ wrapped = [
   'mmap64', 'open64', 'openat64', 'mkostemp64', 'fopen64', 'read', 'pread64', 'readdir64', 'write',
   'fsync', 'rename', 'renameat', 'mkdirat',
 ]
-executable(
-  'faulty',
-  'inject.c',
-  dependencies: [cli, all_commands],
-  c_args: '-fno-builtin',
+injection = declare_dependency(
+  sources: 'inject.c',
+  compile_args: '-fno-builtin',
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
 )
+executable('faulty', dependencies: [injection, cli, all_commands])
+executable('faulty-library', 'library.c', dependencies: [injection, counting])
