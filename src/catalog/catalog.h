@@ -60,6 +60,10 @@ PMS_MUST_USE struct pms_error *pms_catalog_event_by_terms(struct pms_catalog *ca
 PMS_MUST_USE struct pms_error *pms_catalog_event_pmus(struct pms_catalog *catalog, const char *name,
                                                       struct pms_pmus *pmus);
 
+/* Why an event or metric that the tables have is not on this machine, as a sentence; or NULL. */
+PMS_MUST_USE struct pms_error *pms_catalog_absence(struct pms_catalog *catalog, const char *name,
+                                                   const char **reason);
+
 /* Appends every event of the PMU, each name once. */
 PMS_MUST_USE struct pms_error *pms_catalog_events(struct pms_catalog *catalog,
                                                   const struct pms_pmu *pmu,

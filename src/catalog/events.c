@@ -75,6 +75,27 @@ struct pms_error *pms_catalog_event_pmus(struct pms_catalog *catalog, const char
     }
 }
 
+struct pms_error *pms_catalog_absence(struct pms_catalog *catalog, const char *name,
+                                      const char **reason)
+{
+    struct pms_search events = {PMS_ROW_EVENT, NULL, name}, metrics = {PMS_ROW_METRIC, NULL, name};
+    PMS_TRY(pms_search_next(catalog, &events));
+    PMS_TRY(pms_search_next(catalog, &metrics));
+    const struct pms_active_section *found = events.found ? events.found : metrics.found;
+    PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
+    const char *unit = found ? pms_index_string(found->index, found->section->pmu) : "";
+    if (*unit)
+        PMS_TRY(pms_section_pmus(catalog, found, 1, &pmus));
+    *reason = NULL;
+    if (*unit && !pmus.count)
+        *reason = PMS_NEED(pms_arena_printf(
+            &catalog->arena, "It needs the PMU %s%s, which this machine's kernel does not show.",
+            unit,
+            *pms_index_string(found->index, found->section->compat) ? " in a certain version"
+                                                                    : ""));
+    return NULL;
+}
+
 /* `places` finds the events listed so far by key; names whose keys collide take the next slot. */
 static struct pms_error *list_event(const struct pms_active_section *active, size_t at,
                                     struct pms_map *places, struct pms_table_events *events)

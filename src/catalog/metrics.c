@@ -100,12 +100,42 @@ struct pms_error *pms_catalog_metric(struct pms_catalog *catalog, const char *na
     }
 }
 
+/* Whether any definition of the name, overridden or not, is in the group. */
+static struct pms_error *was_in_group(struct pms_catalog *catalog, const char *name,
+                                      const char *group, bool *member)
+{
+    struct pms_search search = {PMS_ROW_METRIC, NULL, name};
+    do {
+        PMS_TRY(pms_search_next(catalog, &search));
+        *member = search.found && pms_list_has(search.row.groups, ";", group);
+    } while (search.found && !*member);
+    return NULL;
+}
+
+/* The winning definitions say who is in a group, but they cannot make it vanish. */
+static struct pms_error *keep_group(struct pms_catalog *catalog, const char *group, size_t first,
+                                    struct pms_table_metrics *metrics)
+{
+    size_t kept = first;
+    for (size_t i = first; i < metrics->count; i++)
+        if (pms_list_has(metrics->items[i].groups, ";", group))
+            metrics->items[kept++] = metrics->items[i];
+    for (size_t i = kept == first ? first : metrics->count; i < metrics->count; i++) {
+        bool member;
+        PMS_TRY(was_in_group(catalog, metrics->items[i].name, group, &member));
+        if (member)
+            metrics->items[kept++] = metrics->items[i];
+    }
+    metrics->count = kept;
+    return NULL;
+}
+
 struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *group,
                                       struct pms_table_metrics *metrics)
 {
     PMS_TRY(pms_catalog_load(catalog));
     PMS_SCOPED(choice_release) struct choice choice = {catalog, metrics};
-    size_t kept = metrics->count;
+    size_t first = metrics->count;
     PMS_FOR_EACH (active, &catalog->active[PMS_ROW_METRIC]) {
         PMS_SCOPED(pms_vector_release) struct pms_strings owners = {0};
         PMS_TRY(list_owners(catalog, active, &owners));
@@ -117,12 +147,7 @@ struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *g
             }
         }
     }
-    /* Only now, since the winning definition of a name says which groups it is in. */
-    for (size_t i = kept; i < metrics->count; i++)
-        if (!group || pms_list_has(metrics->items[i].groups, ";", group))
-            metrics->items[kept++] = metrics->items[i];
-    metrics->count = kept;
-    return NULL;
+    return group ? keep_group(catalog, group, first, metrics) : NULL;
 }
 
 struct pms_error *pms_catalog_group_description(struct pms_catalog *catalog, const char *group,

@@ -79,6 +79,9 @@ static struct pms_error *search_head(struct pms_resolver *resolver, struct unkno
         unknown->advice = "That is a metric: ask for it with -M.";
         return NULL;
     }
+    PMS_TRY(pms_catalog_absence(resolver->catalog, unknown->suggestion.typed, &unknown->advice));
+    if (unknown->advice)
+        return NULL;
     struct pms_generic_event generic;
     for (size_t i = 0; (generic = pms_generic_at(i)).name; i++) {
         pms_suggestion_offer(&unknown->suggestion, generic.name);

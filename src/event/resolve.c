@@ -154,7 +154,11 @@ static struct pms_error *match_pmus(struct pms_resolver *resolver, const char *p
 {
     if (pms_equal_any_case(pattern, "cpu") || pms_equal_any_case(pattern, "default_core"))
         return pms_resolver_cores(resolver, pmus);
-    return pms_machine_match_pmus(resolver->machine, pattern, pmus);
+    PMS_TRY(pms_machine_match_pmus(resolver->machine, pattern, pmus));
+    if (pmus->count || !pms_equal_any_case(pattern, "cpu_core"))
+        return NULL;
+    /* A hybrid model that comes without small cores calls its one PMU "cpu". */
+    return pms_machine_match_pmus(resolver->machine, "cpu", pmus);
 }
 
 static struct pms_error *add_named(struct pms_resolver *resolver, struct pms_pending *pending,

@@ -13,7 +13,7 @@ static const struct pms_selector apple_cores = {"apple_*"};
 struct kpep {
     struct pms_reader *reader;
     struct pms_place place;
-    plist_t events;
+    plist_t events, aliases;
     uint64_t general_counters;
 };
 
@@ -59,6 +59,10 @@ static struct pms_error *add_event(const struct kpep *kpep, const char *name, pl
 
 static struct pms_error *read_event(const struct kpep *kpep, const char *name, plist_t event)
 {
+    /* Apple's loader looks among the aliases first. */
+    const char *meant = pms_plist_text(kpep->aliases, name);
+    if (!pms_equal_any_case(meant, name) && pms_plist_get(kpep->events, meant, PLIST_DICT))
+        return NULL;
     return add_event(kpep, name, event, pms_plist_text(event, "description"));
 }
 
@@ -71,6 +75,8 @@ static struct pms_error *read_alias(const struct kpep *kpep, const char *alias, 
     if (!event)
         return pms_draft_report(draft, kpep->place, PMS_REMARK, "the alias %.100s names no event",
                                 alias);
+    if (pms_equal_any_case(alias, name))
+        return NULL;
     return add_event(kpep, alias, event,
                      PMS_NEED(pms_arena_printf(&draft->arena, "Another name for %s", name)));
 }
@@ -114,6 +120,7 @@ struct pms_error *pms_read_kpep(struct pms_reader *reader)
         return NULL;
     plist_t cpu = pms_plist_get(pms_plist_get(root, "system", PLIST_DICT), "cpu", PLIST_DICT);
     kpep.events = pms_plist_get(cpu, "events", PLIST_DICT);
+    kpep.aliases = pms_plist_get(cpu, "aliases", PLIST_DICT);
     const char *name = pms_plist_text(root, "name");
     PMS_TRY(choose_chips(reader, name));
     /* The whole of macOS's folder also has files for phones and for Intel's processors. */
@@ -130,7 +137,7 @@ struct pms_error *pms_read_kpep(struct pms_reader *reader)
     pms_plist_number(cpu, "config_counters", &kpep.general_counters);
     pms_plist_number(cpu, "fixed_counters", &fixed_counters);
     PMS_TRY(read_items(&kpep, kpep.events, read_event));
-    PMS_TRY(read_items(&kpep, pms_plist_get(cpu, "aliases", PLIST_DICT), read_alias));
+    PMS_TRY(read_items(&kpep, kpep.aliases, read_alias));
     PMS_TRY(pms_reader_counter_rule(reader, "GeneralCounters", kpep.general_counters, apple_cores,
                                     kpep.place));
     return pms_reader_counter_rule(reader, "FixedCounters", fixed_counters, apple_cores,

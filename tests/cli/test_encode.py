@@ -244,9 +244,22 @@ def test_a_later_chip_s_alias_serves_for_a_generic_name(encode, machines, tmp_pa
         (root / PMUS / f"apple_{old}_pmu").rename(root / PMUS / f"apple_{new}_pmu")
     cpu = {"architecture": "arm64", "fixed_counters": 3, "config_counters": 0x3FC,
            "events": {"HOPS": {"number": 0x77}}, "aliases": {"Branches": "HOPS"}}
-    (tmp_path / "as1.plist").write_bytes(plistlib.dumps({"name": "as1", "system": {"cpu": cpu}}))
-    (event,) = encode(root, "--tables", tmp_path / "as1.plist", "branches")
+    (root / "as1.plist").write_bytes(plistlib.dumps({"name": "as1", "system": {"cpu": cpu}}))
+    (event,) = encode(root, "--tables", root / "as1.plist", "branches")
     assert (event["stands_for"], event["opens"][0]["config"]) == ("HOPS", "0x77")
+
+
+def test_an_alias_wins_over_an_event_of_its_name(opens, tmp_path):
+    cpu = {"architecture": "arm64", "config_counters": 0x3FC, "aliases": {"OLD": "NEW"},
+           "events": {"OLD": {"number": 0x70}, "NEW": {"number": 0x71}}}
+    (tmp_path / "a14.plist").write_bytes(plistlib.dumps({"name": "a14", "system": {"cpu": cpu}}))
+    assert opens("m1", "--tables", tmp_path / "a14.plist", "old")[0]["config"] == "0x71"
+
+
+def test_an_event_of_an_absent_pmu_names_the_pmu(encode, tmp_path):
+    (tmp_path / "t.json").write_text('[{"EventName": "FLITS", "EventCode": "1", "Unit": "ubox"}]')
+    (event,) = encode("spr", "--tables", tmp_path / "t.json", "flits", status=1)
+    assert "It needs the PMU " in event["error"] and "ubox" in event["error"]
 
 
 def test_a_mac_without_its_table_is_told_where_it_is(opens):

@@ -255,3 +255,22 @@ def test_text_and_csv(pmuscope, machines):
     assert max(map(len, text.splitlines())) <= 100
     rows = list(csv.DictReader(io.StringIO(pmuscope(*command, "--format", "csv").stdout)))
     assert len(rows) == 9 and (rows[0]["event"], rows[0]["counter"]) == ("cycles", "fixed1")
+
+
+def test_a_group_of_metrics_outlives_the_overriding_of_all_its_members(plan, tmp_path):
+    (tmp_path / "t.json").write_text(json.dumps([
+        {"MetricName": "llc_load_miss_rate", "MetricExpr": "r1 / r2", "MetricGroup": "other"}]))
+    document = plan("spr", "--tables", tmp_path / "t.json", "-M", "llc")
+    assert names(document) == [["r1", "r2"]]
+
+
+def test_a_hybrid_model_without_small_cores_has_its_table_s_metrics(plan, machines, tmp_path):
+    root = shutil.copytree(machines / "adl", tmp_path / "adl")
+    pmus = root / "sys/bus/event_source/devices"
+    shutil.rmtree(pmus / "cpu_atom")
+    (pmus / "cpu_core/cpus").unlink()
+    (pmus / "cpu_core").rename(pmus / "cpu")
+    (tmp_path / "t.json").write_text(json.dumps([
+        {"MetricName": "m", "MetricExpr": "cpu_core@slots@", "Unit": "cpu_core"}]))
+    (group,) = plan(root, "--tables", tmp_path / "t.json", "-M", "m")["groups"]
+    assert (group["pmu"], group["events"][0]["config"]) == ("cpu", SLOTS)
