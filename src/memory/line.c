@@ -95,6 +95,22 @@ static bool is_worse(const struct pms_accesses *a, const struct pms_accesses *b)
     return pms_accesses_count(a) > pms_accesses_count(b);
 }
 
+/* A line takes the name of its worst variable or mapping, whose fields are adjacent. */
+static void name_after_worst(struct pms_line *line)
+{
+    struct pms_accesses worst = {0}, sum = {0};
+    PMS_FOR_EACH (field, &line->fields) {
+        if (field > line->fields.items && field->region.start != field[-1].region.start)
+            sum = (struct pms_accesses){0};
+        pms_accesses_merge(&sum, &field->accesses);
+        if (is_worse(&sum, &worst)) {
+            worst = sum;
+            line->region = field->region;
+            line->address = field->line_address;
+        }
+    }
+}
+
 static struct pms_error *find_fields(struct pms_line *line, const struct pms_sharing *sharing,
                                      uint64_t position)
 {
@@ -106,11 +122,7 @@ static struct pms_error *find_fields(struct pms_line *line, const struct pms_sha
         pms_accesses_merge(&line->fields.items[touch->field].accesses, &touch->accesses);
         pms_accesses_merge(&line->accesses, &touch->accesses);
     }
-    const struct pms_field *worst = line->fields.items;
-    PMS_FOR_EACH (field, &line->fields)
-        worst = is_worse(&field->accesses, &worst->accesses) ? field : worst;
-    line->region = worst->region;
-    line->address = worst->line_address;
+    name_after_worst(line);
     return NULL;
 }
 

@@ -190,6 +190,14 @@ def test_samples_that_are_no_accesses_do_not_read_as_all_clear(pmuscope, command
     assert "is a load or a store" in done.stderr and not done.stdout
 
 
+def test_a_line_is_named_after_its_worst_variable_not_its_worst_member(pmuscope, planted):
+    for cpu in range(4):
+        update(planted, cpu, planted.at["false_shared"] + 4 * cpu, times=10)
+    for cpu in range(2):
+        update(planted, cpu, planted.at["false_shared"] ^ 64, times=10)
+    assert [line["symbol"] for line in lines(pmuscope, planted, "--double-cl")] == ["false_shared"]
+
+
 def test_line_names_members_threads_nodes_and_code(pmuscope, busy):
     falsely, truly = lines(pmuscope, busy)
     assert [(row["offset"], row["member"], row["tids"], row["nodes"], row["function"])
