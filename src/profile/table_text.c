@@ -10,6 +10,7 @@ enum {
     GAP = 2, /* before each column */
     PERCENT_WIDTH = 8,
     NARROWEST_NAME = 16,
+    LONG_NAME = 48,
     MAX_COLUMNS = PMS_MAX_KEYS + 4,
 };
 
@@ -98,21 +99,29 @@ static void measure_columns(struct table *table)
     }
 }
 
-/* Narrows the widest names until the table fits, or until they would say too little. */
+static size_t narrowest(const struct column *column)
+{
+    if (column->numeric)
+        return column->width;
+    return PMS_MIN(column->width, PMS_MAX(strlen(column->title), (size_t)NARROWEST_NAME));
+}
+
+/* Narrows the widest names until the table fits. If it cannot, only long names are cut. */
 static void fit_columns(struct table *table)
 {
-    size_t used = 0;
+    size_t used = 0, least = 0;
+    for (size_t i = 0; i < table->count; i++)
+        least += GAP + narrowest(&table->columns[i]);
+    size_t most = least > PMS_TEXT_WIDTH ? LONG_NAME : PMS_TEXT_WIDTH;
     for (size_t i = 0; i < table->count; i++) {
-        table->columns[i].width = PMS_MIN(table->columns[i].width, (size_t)PMS_TEXT_WIDTH);
+        table->columns[i].width = PMS_MIN(table->columns[i].width, most);
         used += GAP + table->columns[i].width;
     }
-    for (; used > PMS_TEXT_WIDTH; used--) {
+    for (; least <= PMS_TEXT_WIDTH && used > PMS_TEXT_WIDTH; used--) {
         struct column *widest = NULL;
         for (struct column *column = table->columns; column < table->columns + table->count;
              column++) {
-            bool can_narrow = !column->numeric && column->width > PMS_MAX(strlen(column->title),
-                                                                          (size_t)NARROWEST_NAME);
-            if (can_narrow && (!widest || column->width > widest->width))
+            if (column->width > narrowest(column) && (!widest || column->width > widest->width))
                 widest = column;
         }
         if (!widest)
