@@ -32,7 +32,11 @@ static struct pms_error *add_recorded(struct walk *walk, const struct pms_sample
         at += sizeof(ip);
         if (ip < PERF_CONTEXT_MAX) {
             chain->ips[depth] = ip;
-            PMS_TRY(pms_locate(locator, maps, ip, depth > 0, &chain->frames[depth]));
+            /* After junk comes more, which the cache would only miss. */
+            if (depth && chain->frames[depth - 1] + 1 == locator->nowhere)
+                PMS_TRY(pms_locator_resolve(locator, maps, ip, true, &chain->frames[depth]));
+            else
+                PMS_TRY(pms_locate(locator, maps, ip, depth > 0, &chain->frames[depth]));
             depth++;
         } else if (ip == CONTEXT_USER_DEFERRED) {
             chain->has_deferred = true;

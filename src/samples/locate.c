@@ -185,12 +185,18 @@ struct pms_error *pms_locator_resolve(struct pms_locator *locator, struct pms_ma
     const struct pms_mapped *mapped = pms_maps_find(maps, address), *image = &locator->kernel_image;
     if (!mapped && maps == locator->kernel_maps && address >= image->start && address < image->end)
         mapped = image;
+    if (!mapped && caller && locator->nowhere) {
+        *location = locator->nowhere - 1;
+        return NULL;
+    }
     uint32_t dso = mapped ? mapped->dso : PMS_UNKNOWN;
     uint64_t offset = mapped ? address - mapped->shift : caller ? 0 : address;
     size_t found = pms_map_get(&locator->dsos.items[dso].location_by_offset, offset);
     *location = (uint32_t)(found == PMS_NONE ? locator->tables->locations.count : found);
     if (found == PMS_NONE)
         PMS_TRY(add_location(locator, dso, offset));
+    if (!mapped && caller)
+        locator->nowhere = *location + 1;
     if (!mapped)
         return NULL;
     *pms_locator_slot(locator, maps, address) =

@@ -1,14 +1,21 @@
 #include "symbols/debug_info.h"
 #include "symbols/optional.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
+
+/* The linker moves discarded code to 0. */
+static struct pms_error *add_span(struct pms_spans *spans, uint64_t low, uint64_t high,
+                                  size_t owner)
+{
+    return low && low < high ? pms_vector_push(spans, (struct pms_span){low, high, owner}) : NULL;
+}
 
 struct pms_error *pms_spans_add(struct pms_spans *spans, Dwarf_Die *entry, size_t owner)
 {
     Dwarf_Addr base, low, high;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &low, &high)) > 0;)
-        if (low && low < high) /* the linker moves discarded code to 0 */
-            PMS_TRY(pms_vector_push(spans, (struct pms_span){low, high, owner}));
+        PMS_TRY(add_span(spans, low, high, owner));
     return NULL;
 }
 
@@ -58,8 +65,8 @@ Dwarf_Die pms_unit_contents(struct pms_unit *unit)
 /* These are large, and would be inflated for nothing. */
 static void hide_unused_sections(Elf *elf)
 {
-    static const char *const unused[] = {".debug_loclists", ".debug_loc",      ".debug_macro",
-                                         ".debug_macinfo",  ".debug_pubnames", ".debug_aranges"};
+    static const char *const unused[] = {".debug_loclists", ".debug_loc", ".debug_macro",
+                                         ".debug_macinfo", ".debug_pubnames"};
     for (size_t i = 0; i < PMS_LENGTH(unused); i++) {
         GElf_Shdr header;
         Elf_Scn *section = pms_elf_section(elf, unused[i], &header);
@@ -94,17 +101,60 @@ static struct pms_error *attach_shared(struct pms_object *object, struct pms_deb
     return NULL;
 }
 
-/* The units' own ranges are used because clang writes no .debug_aranges. */
+struct listed_ranges {
+    struct pms_map unit_by_offset;
+    PMS_VECTOR(bool) listed; /* by unit */
+};
+
+static void release_listed(struct listed_ranges *ranges)
+{
+    pms_map_release(&ranges->unit_by_offset);
+    pms_vector_release(&ranges->listed);
+}
+
+static struct pms_error *add_listed_ranges(struct pms_debug_info *info,
+                                           struct listed_ranges *ranges)
+{
+    Dwarf_Aranges *list;
+    size_t count;
+    PMS_TRY(pms_vector_resize(&ranges->listed, info->units.count));
+    if (dwarf_getaranges(info->dwarf, &list, &count) != 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr low;
+        Dwarf_Word size;
+        Dwarf_Off offset;
+        if (dwarf_getarangeinfo(dwarf_onearange(list, i), &low, &size, &offset) != 0)
+            continue;
+        size_t unit = pms_map_get(&ranges->unit_by_offset, offset);
+        if (unit != PMS_NONE) {
+            ranges->listed.items[unit] = true;
+            PMS_TRY(add_span(&info->unit_spans, low, low + size, unit));
+        }
+    }
+    return NULL;
+}
+
+/* A unit's own ranges are slow to reach, and only read if .debug_aranges omits it, as clang's do.
+ */
 static struct pms_error *index_units(struct pms_debug_info *info)
 {
+    PMS_SCOPED(release_listed) struct listed_ranges ranges = {0};
     Dwarf_Die entry;
+    uint8_t kind;
     for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
+         dwarf_get_units(info->dwarf, unit, &unit, NULL, &kind, &entry, NULL) == 0;) {
         if (!entry.addr)
             continue;
+        if (kind != DW_UT_type)
+            PMS_TRY(
+                pms_map_put(&ranges.unit_by_offset, dwarf_dieoffset(&entry), info->units.count));
         PMS_TRY(pms_vector_push(&info->units, (struct pms_unit){entry}));
-        PMS_TRY(pms_spans_add(&info->unit_spans, &entry, info->units.count - 1));
     }
+    PMS_TRY(add_listed_ranges(info, &ranges));
+    for (size_t i = 0; i < info->units.count; i++)
+        if (!ranges.listed.items[i])
+            PMS_TRY(pms_spans_add(&info->unit_spans, &info->units.items[i].entry, i));
     pms_spans_sort(&info->unit_spans);
     return NULL;
 }
