@@ -59,13 +59,17 @@ static struct pms_error *try_kallsyms(struct pms_object *object, const char *pat
 }
 
 /* A copy is read many times faster than the kernel can print the list. */
-static struct pms_error *try_cached_kallsyms(struct pms_object *object)
+static struct pms_error *try_cached_kallsyms(struct pms_object *object, bool running)
 {
     const char *cache = object->symbols->options.build_id_cache;
-    if (!cache || !object->build_id.size)
+    struct pms_build_id id = object->build_id;
+    /* The copy may be from another boot, which only an anchor makes up for. */
+    if (!id.size && running && object->anchor_address)
+        PMS_TRY(pms_build_id_of_running(NULL, &id));
+    if (!cache || !id.size)
         return NULL;
-    return try_kallsyms(
-        object, PMS_NEED(pms_build_id_path(&object->arena, cache, &object->build_id, "/kallsyms")));
+    return try_kallsyms(object,
+                        PMS_NEED(pms_build_id_path(&object->arena, cache, &id, "/kallsyms")));
 }
 
 static struct pms_error *note_unused(struct pms_object *object, const char *path)
@@ -93,7 +97,7 @@ static struct pms_error *find_kernel_symbols(struct pms_object *object)
     }
     bool running;
     PMS_TRY(is_running(object, &running));
-    PMS_TRY(try_cached_kallsyms(object));
+    PMS_TRY(try_cached_kallsyms(object, running));
     if (running)
         PMS_TRY(try_kallsyms(object, RUNNING_KALLSYMS));
     /* Without an anchor, nothing says where a vmlinux was loaded. */

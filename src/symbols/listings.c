@@ -76,7 +76,7 @@ struct pms_error *pms_parse_kallsyms(char *text, const char *module, struct pms_
         if (letter != 't' && letter != 'w' && (module || (letter != 'd' && letter != 'b')))
             continue;
         char *name = skip_blanks(line + 1), *name_end = name + strcspn(name, " \t");
-        if (name[0] == '$' || !pms_equal(skip_blanks(name_end), module ?: ""))
+        if (name[0] == '$' || (module ? !pms_equal(skip_blanks(name_end), module) : *name_end))
             continue;
         *name_end = '\0';
         unsigned binding = type == 'W' ? STB_WEAK : type == letter ? STB_LOCAL : STB_GLOBAL;
