@@ -231,3 +231,16 @@ def test_a_damaged_recording_gives_what_was_read_and_fails(pmuscope):
 ])
 def test_misuse(pmuscope, args, message):
     assert message in pmuscope("report", *args, status=2).stderr
+
+
+def test_many_addresses_in_records_of_many_sizes(pmuscope):
+    """Enough of them that the reader looks ahead."""
+    samples = random_samples(random.Random(3), 24_000, names=5000, deepest=5)
+    own, total = Counter(), Counter()
+    for i, sample in enumerate(samples):
+        sample.tid += i // 50 % 3
+        own[sample.stack[-1]] += sample.period
+        total.update(dict.fromkeys(sample.stack, sample.period))
+    found = rows(pmuscope, *plant(samples), "-s", "sym")
+    assert {row["sym"]: (row["period"], row["children_period"]) for row in found} == {
+        name: (own[name], total[name]) for name in total}

@@ -105,6 +105,20 @@ def test_plt_stubs_are_named(sampler, workload, flags):
     assert counts(sampler, "sym") == {name: 1 for _, name in stubs} != {}
 
 
+@pytest.mark.parametrize("section", [".debug_info", ".debug_line"])
+@pytest.mark.parametrize("place, damage", [(8, b"\xff" * 7), (8, b"\x10\0"), (40, b"\xff" * 32)],
+                         ids=["huge", "small", "corrupt"])
+def test_a_damaged_compressed_section_costs_only_the_lines(sampler, program, section, place, damage):
+    run("objcopy", "--compress-debug-sections", program)
+    record_spin(sampler, program)
+    assert busiest(sampler, "srcline") in loop_lines()
+    start = re.search(rf"{section} +\w+ +\w+ (\w+)", run("readelf", "-SW", program))[1]
+    with program.open("r+b") as file:
+        file.seek(int(start, 16) + place)
+        file.write(damage)
+    assert busiest(sampler, "srcline").startswith("spin+")
+
+
 @pytest.mark.parametrize("place", ["app.debug", ".debug/app.debug"])
 @pytest.mark.parametrize("identity", ["-Wl,--build-id", "-Wl,--build-id=none"])
 def test_a_debug_link_is_followed_and_checked(sampler, workload, place, identity):
