@@ -29,7 +29,7 @@ want_packages() {
     command -v apt-cache >/dev/null || return 0
     local package offered=()
     for package in "$@"; do
-        if apt-cache show "$package" 2>/dev/null | grep -qE '^(Filename|Status): '; then
+        if apt-cache show "$package" 2>/dev/null | grep -E '^(Filename|Status): ' >/dev/null; then
             offered+=("$package")
         fi
     done
