@@ -156,7 +156,8 @@ static void print_titles(const struct table *table, const char *event_name)
     pms_text_add(out, "#\n");
     size_t start = out->length;
     pms_text_printf(out, "# Samples: %" PRIu64 " of event '", event->whole.samples);
-    pms_escape_terminal(out, event_name);
+    bool whole = table->style->wide || table->style->separator;
+    pms_name_text(out, event_name, whole ? SIZE_MAX : PMS_TEXT_WIDTH - 1 - (out->length - start));
     pms_text_char(out, '\'');
     pms_end_free_line(out, start, table->style->separator);
     pms_text_printf(out, "# %s: %" PRIu64 "\n",
