@@ -1,7 +1,8 @@
 #include "symbols/inflate.h"
 
 #include <libdeflate.h>
-#include <sys/mman.h>
+
+#include "base/prefetch.h"
 
 #define LINE_TABLE ".debug_line"
 
@@ -9,23 +10,16 @@ enum { DEFLATE_BEST_RATIO = 1032 };
 
 PMS_DEFINE_OWNED(struct libdeflate_decompressor, libdeflate_free_decompressor)
 
-/* Gives back the pages that lie wholly inside bytes that will not be read again. */
-static void forget(const void *bytes, size_t size)
-{
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)bytes % page;
-    if (size > skipped)
-        madvise((char *)bytes + skipped, (size - skipped) / page * page, MADV_DONTNEED);
-}
-
 /* A damaged section is left as zeros, which libdw takes for an empty one. */
 static struct pms_error *inflate_section(struct pms_packed_section *section)
 {
     PMS_OWNED(libdeflate_free_decompressor)
     struct libdeflate_decompressor *inflater = PMS_NEED(libdeflate_alloc_decompressor());
+    pms_prefault(section->bytes, section->size);
     if (libdeflate_zlib_decompress(inflater, section->packed, section->packed_size, section->bytes,
                                    section->size, NULL) != LIBDEFLATE_SUCCESS)
         memset(section->bytes, 0, section->size);
-    forget(PMS_TAKE(section->packed), section->packed_size);
+    pms_advise_pages(PMS_TAKE(section->packed), section->packed_size, MADV_DONTNEED);
     return NULL;
 }
 

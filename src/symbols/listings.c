@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/prefetch.h"
 #include "symbols/optional.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -20,6 +21,7 @@ struct pms_error *pms_read_listing(const char *path, struct pms_text *listing)
         return NULL;
     if (!pms_text_reserve(listing, (size_t)status.st_size + BUFSIZ))
         return pms_error_no_memory();
+    pms_prefault(listing->bytes, (size_t)status.st_size);
     return pms_unless_mishap(pms_fd_read(fd, path, PMS_LARGEST_LISTING, listing));
 }
 
