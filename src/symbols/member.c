@@ -94,15 +94,20 @@ static bool place_member(Dwarf_Die *member, Dwarf_Die *type, Dwarf_Word *offset,
     Dwarf_Word first_bit, bits;
     if (dwarf_hasattr(member, DW_AT_declaration) || !type_of(member, type, size))
         return false;
-    if (number_of(member, DW_AT_data_bit_offset, &first_bit) &&
-        number_of(member, DW_AT_bit_size, &bits)) {
-        *offset = first_bit / 8;
-        *size = (first_bit % 8 + bits + 7) / 8;
-        return true;
-    }
     *offset = 0;
-    return !dwarf_hasattr(member, DW_AT_data_member_location) ||
-           number_of(member, DW_AT_data_member_location, offset);
+    if (dwarf_hasattr(member, DW_AT_data_member_location) &&
+        !number_of(member, DW_AT_data_member_location, offset))
+        return false;
+    if (!number_of(member, DW_AT_bit_size, &bits))
+        return true;
+    /* The older form, which clang writes, counts from the top of the field's storage. */
+    if (number_of(member, DW_AT_bit_offset, &first_bit))
+        first_bit = (*offset + *size) * 8 - first_bit - bits;
+    else if (!number_of(member, DW_AT_data_bit_offset, &first_bit))
+        return true;
+    *offset = first_bit / 8;
+    *size = (first_bit % 8 + bits + 7) / 8;
+    return true;
 }
 
 /* Members come before base classes, which may be empty or lend their padding. */
