@@ -63,6 +63,8 @@ struct pms_bundle {
     } strength;
     const char *name;        /* the metric's, or the group as written */
     size_t first_use, count; /* a run of the list's `uses` */
+    const char *pmu;         /* on mixed cores, the core type that the metric is for */
+    const char *missing;     /* why one of the metric's inputs is not among the uses, or NULL */
 };
 
 /* Start with {.context = context}. */

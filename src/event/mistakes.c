@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
+#include "catalog/pattern.h"
 #include "event/resolver.h"
 #include "event/tracepoints.h"
 
@@ -71,6 +72,19 @@ static struct pms_error *offer_other_pmus(struct pms_resolver *resolver,
     return NULL;
 }
 
+/* A name that is right, but not for this machine. */
+static struct pms_error *explain_absence(struct pms_resolver *resolver, const struct pms_pmu *core,
+                                         struct unknown *unknown)
+{
+    const char *name = unknown->suggestion.typed, *of_drivers = NULL;
+    if (core)
+        PMS_TRY(pms_catalog_rule(resolver->catalog, core, "DriverEvents", &of_drivers));
+    if (!of_drivers || !pms_list_has(of_drivers, " ", name))
+        return pms_catalog_absence(resolver->catalog, name, &unknown->advice);
+    unknown->advice = "No table adds it: the kernel offers it where the processor or VM has it.";
+    return NULL;
+}
+
 static struct pms_error *search_head(struct pms_resolver *resolver, struct unknown *unknown)
 {
     PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
@@ -79,7 +93,9 @@ static struct pms_error *search_head(struct pms_resolver *resolver, struct unkno
         unknown->advice = "That is a metric: ask for it with -M.";
         return NULL;
     }
-    PMS_TRY(pms_catalog_absence(resolver->catalog, unknown->suggestion.typed, &unknown->advice));
+    PMS_SCOPED(pms_vector_release) struct pms_pmus cores = {0};
+    PMS_TRY(pms_resolver_cores(resolver, &cores));
+    PMS_TRY(explain_absence(resolver, cores.count ? cores.items[0] : NULL, unknown));
     if (unknown->advice)
         return NULL;
     struct pms_generic_event generic;
@@ -88,8 +104,6 @@ static struct pms_error *search_head(struct pms_resolver *resolver, struct unkno
         if (generic.other)
             pms_suggestion_offer(&unknown->suggestion, generic.other);
     }
-    PMS_SCOPED(pms_vector_release) struct pms_pmus cores = {0};
-    PMS_TRY(pms_resolver_cores(resolver, &cores));
     PMS_FOR_EACH (pmu, &cores)
         PMS_TRY(offer_events(resolver, *pmu, &unknown->suggestion));
     PMS_TRY(offer_other_pmus(resolver, &unknown->suggestion));

@@ -263,6 +263,17 @@ static void mark_factors(struct pms_expr *expr, const struct pms_step *step)
     }
 }
 
+/* x ^ 2 and x & 0xff would give 0 or 1, where a power or a mask was meant. */
+static struct pms_error *check_logic(const struct parser *parser, const struct pms_step *step)
+{
+    const struct pms_step *right = &parser->expr->steps.items[step->operands[1]];
+    if ((step->operation != PMS_OP_XOR && step->operation != PMS_OP_AND) ||
+        right->operation != PMS_OP_NUMBER || !(right->number > 0) || right->number == 1)
+        return NULL;
+    return pms_error_new(PMS_ERROR_INVALID,
+                         "^ and & join conditions; they give neither powers nor masks of bits");
+}
+
 static struct pms_error *parse_binary(struct parser *parser, unsigned lowest)
 {
     PMS_TRY(parse_operand(parser));
@@ -272,6 +283,7 @@ static struct pms_error *parse_binary(struct parser *parser, unsigned lowest)
         advance(parser);
         PMS_TRY(parse_binary(parser, precedence + 1));
         step.operands[1] = last_step(parser);
+        PMS_TRY(check_logic(parser, &step));
         mark_factors(parser->expr, &step);
         PMS_TRY(emit(parser, step));
     }

@@ -1,4 +1,5 @@
 /* Asks the source for the events that the compiled formulas still need. */
+#include "event/syntax.h"
 #include "metric/state.h"
 
 static struct pms_error *look_up(struct pms_metrics *metrics, struct pms_metric_source *source,
@@ -12,7 +13,7 @@ static struct pms_error *look_up(struct pms_metrics *metrics, struct pms_metric_
     if (pms_error_is_mishap(error))
         return PMS_TAKE(error);
     if (error)
-        event->missing = PMS_NEED(pms_arena_strdup(&metrics->arena, pms_error_message(error)));
+        event->missing = PMS_NEED(pms_error_in_one_line(&metrics->arena, error));
     return NULL;
 }
 
@@ -89,19 +90,54 @@ static void assign_uses(struct pms_formula *formula, const struct needs *needs, 
                                                  : first_use + operand->use;
 }
 
+/* Why the formula will lack an input whatever is counted, or NULL. */
+static const char *find_missing(const struct pms_metrics *metrics,
+                                const struct pms_formula *formula)
+{
+    PMS_FOR_EACH (operand, &formula->operands) {
+        if (operand->input.kind == PMS_INPUT_ABSENT)
+            return pms_intern_text(&metrics->texts, operand->input.subject);
+        if (operand->input.kind <= PMS_INPUT_SOURCES && operand->use == PMS_NONE)
+            return metrics->events.items[operand->input.subject].missing;
+    }
+    return NULL;
+}
+
+static bool reads_no_core(const struct pms_metrics *metrics, const struct pms_formula *formula)
+{
+    PMS_FOR_EACH (operand, &formula->operands)
+        if (operand->input.kind > PMS_INPUT_SOURCES ||
+            !metrics->events.items[operand->input.subject].found.off_cores)
+            return false;
+    return formula->operands.count;
+}
+
+/* A metric that reads no core's counters is the whole machine's, so one row has it. */
+static void drop_core_type(struct pms_metrics *metrics, struct pms_entry *entry)
+{
+    entry->core = NULL;
+    for (const struct pms_entry *other = metrics->entries.items; other < entry; other++)
+        if (other->shown && !other->core && pms_equal(other->label, entry->label))
+            entry->shown = false;
+}
+
 static struct pms_error *bind_entry(struct pms_metrics *metrics, struct pms_metric_source *source,
                                     struct pms_entry *entry)
 {
     PMS_SCOPED(release_needs) struct needs needs = {0};
     PMS_TRY(list_operands(metrics, source, &entry->value, &needs));
     PMS_TRY(list_operands(metrics, source, &entry->threshold, &needs));
+    if (entry->shown && entry->core && reads_no_core(metrics, &entry->value))
+        drop_core_type(metrics, entry);
     size_t first_use = PMS_NONE;
     if (source->bundle && (entry->shown || needs.events.count)) {
         bool loose;
         PMS_TRY(must_be_loose(metrics, source, entry->definition.grouping, &loose));
         struct pms_bundle bundle = {.strength = loose ? PMS_BUNDLE_LOOSE : PMS_BUNDLE_PREFERRED,
                                     .name = entry->shown ? entry->label : NULL,
-                                    .count = needs.events.count};
+                                    .count = needs.events.count,
+                                    .pmu = entry->core ? entry->core->name : NULL,
+                                    .missing = find_missing(metrics, &entry->value)};
         PMS_TRY(source->bundle(source, bundle, needs.events.items, &first_use));
     }
     assign_uses(&entry->value, &needs, first_use);

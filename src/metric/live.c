@@ -31,7 +31,8 @@ enum pms_presence pms_event_presence(const struct pms_event *event)
 struct pms_metric_event pms_event_as_input(const struct pms_event *event, size_t index)
 {
     double scale = event->encoding_count ? event->encodings[0].scale : 1;
-    return (struct pms_metric_event){index, scale, event->tool, event->encoding_count};
+    bool off_cores = !event->encoding_count || event->encodings[0].pmu->kind != PMS_PMU_CORE;
+    return (struct pms_metric_event){index, scale, event->tool, event->encoding_count, off_cores};
 }
 
 static struct pms_error *read_literal(struct pms_metric_source *source, enum pms_literal literal,

@@ -104,8 +104,11 @@ static struct pms_error *refuse(struct pms_catalog *catalog, const char *name)
 {
     struct pms_suggestion suggestion = {.typed = name};
     const char *advice;
-    PMS_TRY(offer_names(catalog, &suggestion));
-    PMS_TRY(pms_catalog_advice(catalog, &advice));
+    PMS_TRY(pms_catalog_absence(catalog, name, &advice));
+    if (!advice) {
+        PMS_TRY(offer_names(catalog, &suggestion));
+        PMS_TRY(pms_catalog_advice(catalog, &advice));
+    }
     bool near = suggestion.best[0];
     return pms_error_new(PMS_ERROR_NOT_FOUND, "unknown metric or group '%.100s'; %s%s%s%s%s", name,
                          near ? "did you mean " : "'pmuscope list metric' has the names",
@@ -175,7 +178,11 @@ static struct pms_error *check_definition(const struct pms_metrics *metrics, con
         return pms_error_new(PMS_ERROR_INVALID, "the metric '%s' is defined twice", name);
     PMS_SCOPED(pms_expr_release) struct pms_expr expr = {0};
     struct pms_error *error = pms_expr_parse(formula, &expr);
-    return error ? pms_error_wrap(error, "in the formula of '%s'", name) : NULL;
+    if (!error)
+        return NULL;
+    bool slashes = strchr(formula, '/') != strrchr(formula, '/') && !strchr(formula, '@');
+    return pms_error_wrap(error, "in the formula of '%s'%s", name,
+                          slashes ? ", where pmu/terms/ is written pmu@terms@" : "");
 }
 
 struct pms_error *pms_metrics_define(struct pms_metrics *metrics, const char *definition)

@@ -52,13 +52,25 @@ static struct pms_error *is_useful(struct pms_topdown *topdown, const struct pms
     return NULL;
 }
 
+/* Releases rename and regroup categories, so weaker tables do not add to a table's own split. */
+static bool is_split_already(const struct pms_topdown *topdown, const struct pms_node *node)
+{
+    const char *source = topdown->nodes.items[node->parent].metric.source;
+    if (pms_equal(source, node->metric.source))
+        return false;
+    size_t children = 0;
+    PMS_FOR_EACH (other, &topdown->nodes)
+        children += other->parent == node->parent && pms_equal(other->metric.source, source);
+    return children > 1;
+}
+
 static struct pms_error *add_node(struct pms_topdown *topdown, struct pms_tree *tree,
                                   struct pms_node node)
 {
     const char *name = node.metric.name;
     node.parent = find_parent(topdown, &node);
     if (find_node(topdown, node.tree, name, strlen(name)) != PMS_NONE ||
-        (node.level > 1 && node.parent == PMS_NONE))
+        (node.level > 1 && (node.parent == PMS_NONE || is_split_already(topdown, &node))))
         return NULL;
     if (node.level == 1)
         PMS_TRY(is_useful(topdown, tree->core, &node));
@@ -136,8 +148,8 @@ static struct pms_error *check_depth(struct pms_topdown *topdown)
                              "no table has top-down metrics for this processor%s%s",
                              advice ? "\n" : "", advice ? advice : "");
     topdown->note = PMS_NEED(pms_arena_printf(
-        &topdown->arena, "Level %u was asked for, but this processor's tables end at level %u.%s%s",
-        topdown->wanted_level, deepest, advice ? " " : "", advice ? advice : ""));
+        &topdown->arena, "level %u was asked for, but this processor's tables end at level %u%s%s",
+        topdown->wanted_level, deepest, advice ? "\n" : "", advice ? advice : ""));
     return NULL;
 }
 

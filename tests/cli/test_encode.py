@@ -262,6 +262,11 @@ def test_an_event_of_an_absent_pmu_names_the_pmu(encode, tmp_path):
     assert "It needs the PMU " in event["error"] and "ubox" in event["error"]
 
 
+def test_a_table_is_not_advised_for_a_driver_s_event(encode):
+    (event,) = encode("zen4", "topdown-retiring", status=1)
+    assert "the kernel offers it" in event["error"] and "tables update" not in event["error"]
+
+
 def test_a_mac_without_its_table_is_told_where_it_is(opens):
     assert all(not o["implemented"] and "/usr/share/kpep" in o["reason"]
                for o in opens("m1", "branches"))

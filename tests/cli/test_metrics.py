@@ -223,3 +223,30 @@ def test_stat_computes_each_cpu_against_the_others(pmuscope, privileged):
         assert found["own", scope] == clock
         assert found["whole", scope] == pytest.approx(0, abs=1e-6)
         assert found["time", scope] == pytest.approx(document["elapsed"])
+
+
+def test_a_metric_without_core_events_has_one_row_on_mixed_cores(evaluate):
+    document = evaluate({"task-clock": 4000, "duration_time": SECOND}, "-M", "cpus_utilized",
+                        machine="adl")
+    assert [(m["pmu"], m["value"]) for m in document["metrics"]] == [(None, pytest.approx(4))]
+
+
+def test_later_kernels_name_the_software_pmu(evaluate):
+    path = table(metric("busy", r"software@task\-clock\,name\=task\-clock@ / 1e9 / duration_time"))
+    document = evaluate({"task-clock": 3000, "duration_time": SECOND}, "--tables", path,
+                        "-M", "busy")
+    assert values(document) == {"busy": pytest.approx(3)}
+
+
+@pytest.mark.parametrize("formula, said", [
+    ("cycles ^ 2", "neither powers nor masks"), ("cycles & 0xff", "neither powers nor masks"),
+    ("power/energy-pkg/ / duration_time", "pmu@terms@")])
+def test_other_languages_habits_are_explained(pmuscope, formula, said):
+    done = pmuscope("eval", "-i", save({"cycles": 1}), "--metric", f"m={formula}", status=1)
+    assert said in done.stderr
+
+
+def test_a_metric_of_an_absent_pmu_names_the_pmu(pmuscope, machines):
+    path = table(metric("m", "flits", Unit="ubox"))
+    done = pmuscope("plan", "--machine", machines / "spr", "--tables", path, "-M", "m", status=1)
+    assert "It needs the PMU ubox" in done.stderr

@@ -274,3 +274,14 @@ def test_a_hybrid_model_without_small_cores_has_its_table_s_metrics(plan, machin
         {"MetricName": "m", "MetricExpr": "cpu_core@slots@", "Unit": "cpu_core"}]))
     (group,) = plan(root, "--tables", tmp_path / "t.json", "-M", "m")["groups"]
     assert (group["pmu"], group["events"][0]["config"]) == ("cpu", SLOTS)
+
+
+def test_a_metric_that_will_lack_an_input_says_why(plan, pmuscope, machines):
+    formulas = ("typo=cyclez / instructions", "absent=l2d_cache", "fine=cycles")
+    options = [word for formula in formulas for word in ("--metric", formula)]
+    typo, absent, fine = plan("yitian", *options)["metrics"]
+    assert typo["missing"] == "unknown event 'cyclez'; did you mean 'cycles'?"
+    assert "does not implement" in absent["missing"]
+    assert [m["whole"] for m in (typo, absent, fine)] == [False, False, True]
+    assert "cyclez" in pmuscope("plan", "--machine", machines / "yitian", *options).stdout
+    assert "\n" not in plan("yitian", "--metric", "m=nothing")["metrics"][0]["missing"]

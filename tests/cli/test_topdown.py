@@ -212,3 +212,14 @@ def test_a_long_run_is_merged_without_changing_its_means(pmuscope):
     (series,) = data["series"]
     assert len(data["ends"]) == 626 and data["ends"][-1] == 5001
     assert series["values"] == [8 * n + 3.5 for n in range(625)] + [5000]
+
+
+def test_a_weaker_table_does_not_add_to_a_stronger_one_s_split(topdown):
+    def node(name, formula, groups):
+        return {"MetricName": name, "MetricExpr": formula, "MetricGroup": groups,
+                "ScaleUnit": "100%"}
+    path = table(node("tma_backend_bound", "0.5", "TopdownL1"),
+                 node("tma_waiting", "0.3", "TopdownL2;tma_backend_bound_group"),
+                 node("tma_working", "0.2", "TopdownL2;tma_backend_bound_group"))
+    shown = values(topdown(SPR, "spr", "--tables", path, "--td-level", "2"))
+    assert {"tma_waiting", "tma_fetch_latency"} <= set(shown) and "tma_memory_bound" not in shown

@@ -77,11 +77,13 @@ static void write_metric(const struct metric_view *metric, struct pms_json *json
 {
     pms_json_begin_object(json, NULL);
     pms_json_string(json, "metric", metric->name);
+    pms_json_string(json, "pmu", metric->pmu);
     pms_json_begin_array(json, "groups");
     PMS_FOR_EACH (group, &metric->groups)
         pms_json_unsigned(json, NULL, *group);
     pms_json_end_array(json);
     pms_json_bool(json, "whole", metric->whole);
+    pms_json_string(json, "missing", metric->missing);
     pms_json_end_object(json);
 }
 

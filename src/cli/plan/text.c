@@ -154,6 +154,7 @@ static void print_software(const struct plan_view *view, struct pms_sink *sink)
 static void print_metrics(const struct plan_view *view, struct pms_sink *sink)
 {
     struct pms_text *out = &sink->text;
+    const char *told = "";
     print_heading("metrics", sink);
     pms_text_char(out, '\n');
     PMS_FOR_EACH (metric, &view->metrics) {
@@ -168,7 +169,18 @@ static void print_metrics(const struct plan_view *view, struct pms_sink *sink)
             PMS_FOR_EACH (group, &metric->groups)
                 pms_text_printf(out, " %zu", *group);
         }
-        pms_text_add(out, metric->whole ? "\n" : " (split)\n");
+        if (metric->pmu) {
+            pms_text_add(out, " on ");
+            pms_escape_terminal(out, metric->pmu);
+        }
+        pms_text_add(out, metric->whole     ? "\n"
+                          : metric->missing ? " (lacks an input)\n"
+                                            : " (split)\n");
+        if (metric->missing && !pms_equal(metric->missing, told)) {
+            pms_text_add(out, "    ");
+            pms_escape_paragraph(out, metric->missing, 4, PMS_TEXT_WIDTH);
+            told = metric->missing;
+        }
     }
     pms_text_char(out, '\n');
 }

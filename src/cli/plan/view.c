@@ -30,13 +30,15 @@ static struct pms_error *find_groups(const struct plan_view *view, const struct 
     const struct pms_plan *plan = view->plan;
     for (size_t use = bundle->first_use; use < bundle->first_use + bundle->count; use++) {
         const struct pms_tally *tally = &plan->tallies.items[plan->tally_of_use.items[use]];
-        for (size_t i = 0; i < view->events->events.items[tally->event].encoding_count; i++)
+        const struct pms_event *event = &view->events->events.items[tally->event];
+        metric->missing = metric->missing ?: pms_event_unimplemented(event);
+        for (size_t i = 0; i < event->encoding_count; i++)
             if (tally->members[i] != PMS_NONE)
                 PMS_TRY(
                     pms_vector_push(&metric->groups, plan->members.items[tally->members[i]].group));
     }
     pms_indexes_sort_unique(&metric->groups);
-    metric->whole = true;
+    metric->whole = !metric->missing;
     PMS_FOR_EACH (group, &metric->groups)
         for (const size_t *other = metric->groups.items; other < group; other++)
             metric->whole &= plan->groups.items[*group].pmu != plan->groups.items[*other].pmu;
@@ -56,7 +58,8 @@ struct pms_error *plan_view_make(const struct pms_request *request, const struct
     PMS_FOR_EACH (bundle, &request->events.bundles) {
         if (!bundle->name || bundle->strength == PMS_BUNDLE_REQUIRED || strchr(bundle->name, '{'))
             continue;
-        PMS_TRY(pms_vector_push(&view->metrics, (struct metric_view){bundle->name}));
+        struct metric_view metric = {bundle->name, bundle->pmu, bundle->missing};
+        PMS_TRY(pms_vector_push(&view->metrics, metric));
         PMS_TRY(find_groups(view, bundle, pms_vector_last(&view->metrics)));
     }
     return NULL;

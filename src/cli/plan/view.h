@@ -10,9 +10,10 @@ struct group_view {
 };
 
 struct metric_view {
-    const char *name;
+    const char *name, *pmu;
+    const char *missing;       /* why it will lack an input, or NULL */
     struct pms_indexes groups; /* ascending */
-    bool whole;                /* on each PMU, its events share one group */
+    bool whole;                /* it lacks no input, and on each PMU its events share one group */
 };
 
 struct plan_view {
