@@ -34,8 +34,8 @@ class Cost:
 
 
 def reading(path: Path) -> Command:
-    """The floor of a command that must read the whole file."""
-    return Command(["cat", path])
+    """The floor of a command that must read the whole file. cat may pass it on unread."""
+    return Command(["dd", f"if={path}", "bs=256K"])
 
 
 def show_time(seconds: float) -> str:
