@@ -40,13 +40,14 @@ def reading(path: Path) -> Command:
 
 def show_time(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
-        if seconds >= size:
+        if seconds >= size * 0.9995:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds * 1e9:.3g} ns"
 
 
 def show_cost(cost: Cost) -> str:
-    return show_time(cost.seconds) + (f", {cost.mebibytes:.3g} MiB" if cost.mebibytes else "")
+    size = cost.mebibytes
+    return show_time(cost.seconds) + (f", {size:.{0 if size >= 10 else 1}f} MiB" if size else "")
 
 
 class Bench:
