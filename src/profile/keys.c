@@ -237,6 +237,13 @@ void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *v
     }
 }
 
+bool pms_key_same_width(const struct pms_sort_key *key, uint64_t a, uint64_t b)
+{
+    if (key->kind->meaning == MARKED_TEXT && a != ABSENT && b != ABSENT && a & b & UNNAMED)
+        return true;
+    return a == b && key->kind->meaning != SUMMED;
+}
+
 void pms_key_json(const struct pms_sort_key *key, struct pms_key_values *values, uint64_t value,
                   uint64_t samples, struct pms_json *json)
 {

@@ -33,6 +33,9 @@ enum pms_key_form {
 void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *values,
                   uint64_t value, uint64_t samples, enum pms_key_form form, struct pms_text *out);
 
+/* Whether two values are sure to make texts of the same width. */
+bool pms_key_same_width(const struct pms_sort_key *key, uint64_t a, uint64_t b);
+
 void pms_key_json(const struct pms_sort_key *key, struct pms_key_values *values, uint64_t value,
                   uint64_t samples, struct pms_json *json);
 

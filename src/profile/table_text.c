@@ -82,14 +82,21 @@ static const char *cell_text(const struct table *table, const struct column *col
 static void measure_columns(struct table *table)
 {
     struct pms_text *out = &table->sink->text;
+    const struct pms_sort_key *keys = table->profile->options.sort.items;
+    uint64_t measured[PMS_MAX_KEYS] = {0};
     for (size_t i = 0; i < table->event->row_count; i++) {
         const struct pms_row *row = pms_ranked_row(table->profile, table->event, i);
         uint64_t values[PMS_MAX_KEYS];
         pms_row_values(table->profile, row, values);
         for (struct column *column = table->columns; column < table->columns + table->count;
              column++) {
-            if (column->content <= SELF)
+            size_t key = column->key;
+            if (column->content <= SELF ||
+                (column->content == KEY && i &&
+                 pms_key_same_width(&keys[key], values[key], measured[key])))
                 continue;
+            if (column->content == KEY)
+                measured[key] = values[key];
             size_t start = out->length;
             pms_escape_terminal(out, cell_text(table, column, row, values));
             if (out->length - start > column->width)
