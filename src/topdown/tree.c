@@ -114,16 +114,25 @@ static struct pms_error *add_level(struct pms_topdown *topdown, struct pms_tree 
     return NULL;
 }
 
+/* 0 where the vendor's tables are known to have no top-down metrics. */
+static struct pms_error *read_usual_level(struct pms_topdown *topdown, const struct pms_pmu *core,
+                                          uint64_t *level)
+{
+    const char *rule;
+    PMS_TRY(pms_catalog_rule(topdown->context->catalog, core, "TopdownLevel", &rule));
+    if (!rule || !pms_parse_unsigned(rule, level))
+        *level = 1;
+    return NULL;
+}
+
 static struct pms_error *add_tree(struct pms_topdown *topdown, const struct pms_pmu *core,
                                   bool mixed)
 {
     struct pms_tree tree = {core, mixed ? core->name : NULL, topdown->nodes.count};
     uint64_t levels = topdown->wanted_level;
     if (!levels) {
-        const char *rule;
-        PMS_TRY(pms_catalog_rule(topdown->context->catalog, core, "TopdownLevel", &rule));
-        if (!rule || !pms_parse_unsigned(rule, &levels))
-            levels = 1;
+        PMS_TRY(read_usual_level(topdown, core, &levels));
+        levels = PMS_MAX(levels, 1);
     }
     while (tree.levels < PMS_MIN(levels, PMS_MAX_TOPDOWN_LEVEL)) {
         unsigned level = tree.levels + 1;
@@ -134,15 +143,19 @@ static struct pms_error *add_tree(struct pms_topdown *topdown, const struct pms_
     return tree.count ? pms_vector_push(&topdown->trees, tree) : NULL;
 }
 
-static struct pms_error *check_depth(struct pms_topdown *topdown)
+static struct pms_error *check_depth(struct pms_topdown *topdown, const struct pms_pmus *cores)
 {
     unsigned deepest = 0;
     PMS_FOR_EACH (tree, &topdown->trees)
         deepest = PMS_MAX(deepest, tree->levels);
     if (deepest && deepest >= topdown->wanted_level)
         return NULL;
-    const char *advice;
-    PMS_TRY(pms_catalog_advice(topdown->context->catalog, &advice));
+    const char *advice = NULL;
+    uint64_t usual = 1;
+    if (cores->count)
+        PMS_TRY(read_usual_level(topdown, cores->items[0], &usual));
+    if (usual)
+        PMS_TRY(pms_catalog_advice(topdown->context->catalog, &advice));
     if (!deepest)
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "no table has top-down metrics for this processor%s%s",
@@ -168,7 +181,7 @@ struct pms_error *pms_topdown_new(struct pms_context *context, struct pms_metric
     PMS_TRY(pms_machine_core_pmus(context->machine, &cores));
     PMS_FOR_EACH (core, cores)
         PMS_TRY(add_tree(made, *core, cores->count > 1));
-    PMS_TRY(check_depth(made));
+    PMS_TRY(check_depth(made, cores));
     PMS_FOR_EACH (node, &made->nodes)
         PMS_TRY(pms_metrics_add(metrics, &node->metric));
     *topdown = PMS_TAKE(made);

@@ -223,3 +223,8 @@ def test_a_weaker_table_does_not_add_to_a_stronger_one_s_split(topdown):
                  node("tma_working", "0.2", "TopdownL2;tma_backend_bound_group"))
     shown = values(topdown(SPR, "spr", "--tables", path, "--td-level", "2"))
     assert {"tma_waiting", "tma_fetch_latency"} <= set(shown) and "tma_memory_bound" not in shown
+
+
+def test_a_table_that_would_not_help_is_not_advised(pmuscope, machines):
+    done = pmuscope("eval", "-i", save(ARM), "--machine", machines / "m1", "--topdown", status=1)
+    assert done.stderr == "pmuscope: no table has top-down metrics for this processor\n"
