@@ -108,7 +108,7 @@ def test_plt_stubs_are_named(sampler, workload, flags):
 @pytest.mark.parametrize("section", [".debug_info", ".debug_line"])
 @pytest.mark.parametrize("place, damage", [(8, b"\xff" * 7), (8, b"\x10\0"), (40, b"\xff" * 32)],
                          ids=["huge", "small", "corrupt"])
-def test_a_damaged_compressed_section_costs_only_the_lines(sampler, program, section, place, damage):
+def test_a_damaged_compressed_section_costs_only_lines(sampler, program, section, place, damage):
     run("objcopy", "--compress-debug-sections", program)
     record_spin(sampler, program)
     assert busiest(sampler, "srcline") in loop_lines()
