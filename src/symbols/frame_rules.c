@@ -87,8 +87,10 @@ static struct pms_error *find_rule(struct pms_object *object, uint64_t offset,
     if (!known)
         return NULL;
     PMS_FREED Dwarf_Frame *frame = NULL;
-    if (dwarf_cfi_addrframe(object->frame_rules->eh_frame, address, &frame) != 0)
+    if (dwarf_cfi_addrframe(object->frame_rules->eh_frame, address, &frame) != 0) {
+        PMS_TRY(pms_mishap_reading(object->path));
         PMS_TRY(find_debug_frame(object, address, &frame));
+    }
     return frame ? digest(object, frame, rule) : NULL;
 }
 
