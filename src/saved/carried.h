@@ -6,7 +6,7 @@
 #include "machine/machine.h"
 #include "saved/saved.h"
 
-#define PMS_MAX_SAVED_PMUS 16384
+#define PMS_MAX_SAVED_PMUS 2048
 #define PMS_MAX_SAVED_FILES (1 << 20)
 
 bool pms_saved_has_machine(const struct pms_saved *saved);

@@ -100,14 +100,29 @@ static uint64_t trait(const char *bare, const struct pms_event *event, size_t in
     return pms_hash_bytes(words, sizeof(words));
 }
 
+static bool is_on(const char *pattern, const char *pmu)
+{
+    return pms_equal_any_case(pattern, pmu) || pms_pmu_name_matches(pattern, pmu);
+}
+
+static bool counted_on(const struct pms_saved_column *column, const struct pms_encoding *encoding)
+{
+    return !*column->pmu || strchr(column->event, '/') || is_on(column->pmu, encoding->pmu->name);
+}
+
 static struct pms_error *index_column(struct pms_matcher *matcher, size_t index)
 {
     struct pms_saved_column *column = &matcher->columns.items[index];
-    PMS_TRY(resolve(matcher, column->event, NULL, &column->resolved));
+    /* The columns of one event's PMUs follow one another, and equal names have one address. */
+    if (index && column[-1].event == column->event)
+        column->resolved = column[-1].resolved;
+    else
+        PMS_TRY(resolve(matcher, column->event, NULL, &column->resolved));
     const struct pms_event *event =
         column->resolved == PMS_NONE ? NULL : &matcher->events.events.items[column->resolved];
     for (size_t i = 0; i <= (event ? event->encoding_count : 0); i++) {
-        if (i && event->encodings[i - 1].config_unknown)
+        if (i && (event->encodings[i - 1].config_unknown ||
+                  !counted_on(column, &event->encodings[i - 1])))
             continue;
         uint64_t key = trait(column->bare, event, i);
         PMS_TRY(pms_vector_push(&matcher->links, (struct pms_column_link){
@@ -134,11 +149,6 @@ struct query {
     const struct pms_event *event; /* NULL if the machine does not know it */
 };
 
-static bool is_on(const char *pattern, const char *pmu)
-{
-    return pms_equal_any_case(pattern, pmu) || pms_pmu_name_matches(pattern, pmu);
-}
-
 static bool has_encoding(const struct pms_event *event, struct pms_encoding *encoding)
 {
     for (size_t i = 0; i < event->encoding_count; i++)
@@ -160,7 +170,7 @@ static bool encodes_alike(const struct pms_matcher *matcher, const struct pms_sa
     size_t parts = 0;
     for (size_t i = 0; i < saved->encoding_count; i++) {
         struct pms_encoding *encoding = &saved->encodings[i];
-        if (*column->pmu && !strchr(column->event, '/') && !is_on(column->pmu, encoding->pmu->name))
+        if (!counted_on(column, encoding))
             continue;
         if (encoding->config_unknown || !has_encoding(wanted, encoding))
             return false;
