@@ -10,7 +10,7 @@
 
 #define PMS_INDEX_MAGIC "pmusindx"
 /* Raise it when the layout changes or a reader yields other rows: indexes are then made anew. */
-#define PMS_INDEX_VERSION 1
+#define PMS_INDEX_VERSION 2
 
 enum pms_row_kind { PMS_ROW_EVENT, PMS_ROW_METRIC, PMS_ROW_RULE, PMS_ROW_GROUP, PMS_ROW_KINDS };
 

@@ -60,7 +60,7 @@ static const char *translate(const struct translation *list, const char *name)
     return list->ours;
 }
 
-static struct pms_error *read_suffix(const char *suffix, struct pms_text *terms,
+static struct pms_error *read_suffix(const char *suffix, bool uncore, struct pms_text *terms,
                                      struct pms_text *modifiers)
 {
     const char *modifier = translate(suffix_modifiers, suffix);
@@ -72,7 +72,9 @@ static struct pms_error *read_suffix(const char *suffix, struct pms_text *terms,
         uint64_t value;
         if (pms_starts_with(suffix, term->intel) &&
             pms_parse_unsigned(suffix + strlen(term->intel), &value)) {
-            pms_text_printf(terms, "%s%s=0x", terms->length ? "," : "", term->ours);
+            /* The uncore drivers have another name for the counter mask. */
+            const char *name = uncore && pms_equal(term->ours, "cmask") ? "thresh" : term->ours;
+            pms_text_printf(terms, "%s%s=0x", terms->length ? "," : "", name);
             pms_text_hex(terms, value);
             return NULL;
         }
@@ -88,7 +90,8 @@ static struct pms_error *spell_event(const char *written, struct pms_text *name)
     char *rest = copy;
     pms_text_add(name, strsep(&rest, ":"));
     while (rest)
-        PMS_TRY(read_suffix(strsep(&rest, ":"), &terms, &modifiers));
+        PMS_TRY(
+            read_suffix(strsep(&rest, ":"), pms_starts_with(written, "UNC_"), &terms, &modifiers));
     if (terms.length)
         pms_text_printf(name, "/%s/", pms_text_string(&terms));
     else if (modifiers.length)

@@ -207,6 +207,13 @@ def test_intel_metrics(pmuscope, machines):
     assert values(result) == {"tma_deep_node": pytest.approx(15)}
 
 
+def test_intel_calls_an_uncore_threshold_a_counter_mask(pmuscope, machines):
+    intel_tree("t", [event("UNC_CHA_A", 1, Unit="CHA")], [
+        {"MetricName": "m", "Events": [{"Name": "UNC_CHA_A:c1", "Alias": "a"}], "Formula": "a"}])
+    plan = pmuscope.json("plan", "--machine", machines / "spr", "--tables", "t", "-a", "-M", "m")
+    assert {int(group["events"][0]["config"], 16) for group in plan["groups"]} == {1 << 24 | 1}
+
+
 @pytest.mark.parametrize("model, folder", [("spr", "SPR"), ("adl", "ADL")])
 def test_intels_own_files(pmuscope, machines, corpus, model, folder):
     root = corpus / "vendor/intel-perfmon" / folder
