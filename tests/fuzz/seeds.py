@@ -3,7 +3,6 @@ import json
 import os
 import plistlib
 import random
-import struct
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ import planted_stacks  # noqa: E402
 import saved_counts  # noqa: E402
 import table_files  # noqa: E402
 from planted_memory import Planted  # noqa: E402
+from planted_tracepoint import Traced  # noqa: E402
 
 
 def packed(folder):
@@ -134,26 +134,6 @@ def saved(pmuscope):
                                   capture_output=True)
             if not done.returncode:
                 yield Path("out").read_bytes()
-
-
-class Traced(perfdata.Recording):
-    """One sample of a tracepoint, whose format is in the header unless that is empty."""
-
-    def __init__(self, printing='"n=%d s=%s %s", REC->n, __get_str(s), REC->n ? "x" : "y"'):
-        super().__init__([perfdata.Event("t:e", (*perfdata.USUAL, "raw"), kind=2, config=1)])
-        self.printing = printing
-        self.sample(raw=struct.pack("<H6xIHH4s", 1, 7, 16, 3, b"ab"))
-
-    def features(self):
-        text = ("name: e\nID: 1\nformat:\n"
-                "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
-                "\tfield:int n;\toffset:8;\tsize:4;\tsigned:1;\n"
-                "\tfield:__data_loc char[] s;\toffset:12;\tsize:4;\tsigned:0;\n\n"
-                f"print fmt: {self.printing}\n").encode()
-        tracing = (b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096) + b"header_page\0"
-                   + bytes(8) + b"header_event\0" + bytes(8) + struct.pack("<II", 0, 1) + b"t\0"
-                   + struct.pack("<IQ", 1, len(text)) + text + bytes(16))
-        return {**({1: tracing} if self.printing else {}), **super().features()}
 
 
 def recordings(pmuscope):
