@@ -1,5 +1,6 @@
 #include "kernel/procfs.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -31,6 +32,7 @@ bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status
     char line[1024];
     snprintf(line, sizeof(line), thread ? "/proc/%d/task/%d/stat" : "/proc/%d/stat", process,
              thread);
+    errno = 0;
     PMS_CLOSED int fd = open(line, O_RDONLY | O_CLOEXEC);
     ssize_t length = fd < 0 ? 0 : read(fd, line, sizeof(line) - 1);
     line[PMS_MAX(length, 0)] = '\0';

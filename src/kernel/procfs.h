@@ -15,7 +15,7 @@ struct pms_task_status {
     struct pms_cpu_time time;
 };
 
-/* Of one thread, or with `thread` 0 of the whole process. False when there is no such task. */
+/* Of one thread, or with `thread` 0 of the whole process. False, with errno, if unreadable. */
 bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status);
 
 PMS_MUST_USE struct pms_error *pms_cpus_time(struct pms_cpuset cpus, struct pms_cpu_time *time);

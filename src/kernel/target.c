@@ -24,8 +24,11 @@ static struct pms_error *add_thread(struct pms_watched *watched, struct pms_map 
                                     pid_t process, pid_t id)
 {
     struct pms_task_status status;
-    if (pms_map_get(seen, (uint64_t)id) != PMS_NONE || !pms_task_status(process, id, &status))
+    if (pms_map_get(seen, (uint64_t)id) != PMS_NONE)
         return NULL;
+    if (!pms_task_status(process, id, &status))
+        return pms_errno_is_mishap(errno) ? pms_error_system(errno, "cannot look at thread %d", id)
+                                          : NULL;
     PMS_TRY(pms_map_put(seen, (uint64_t)id, 0));
     const char *name = PMS_NEED(pms_arena_strdup(&watched->arena, status.name));
     return pms_vector_push(&watched->threads, (struct pms_thread){process, id, name});
@@ -180,8 +183,9 @@ bool pms_watched_alive(const struct pms_watched *watched)
 {
     struct pms_task_status status;
     PMS_FOR_EACH (thread, &watched->threads)
-        if (pms_task_status(thread->process, watched->whole_processes ? 0 : thread->id, &status) &&
-            !status.ended)
+        if (pms_task_status(thread->process, watched->whole_processes ? 0 : thread->id, &status)
+                ? !status.ended
+                : pms_errno_is_mishap(errno))
             return true;
     return false;
 }

@@ -150,6 +150,7 @@ static struct pms_error *run(struct service *service)
     PMS_TRY(call_on(service, SIGTERM, 0, on_signal));
     PMS_SCOPED(pms_text_release) struct pms_text address = {0};
     pms_http_address(service->http, &address);
+    PMS_TRY(pms_text_check(&address));
     cli_note("serving http://%s/metrics", pms_text_string(&address));
     if (event_base_dispatch(service->loop) < 0)
         return pms_error_new(PMS_ERROR_SYSTEM, "cannot wait for clients");
