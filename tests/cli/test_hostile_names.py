@@ -16,6 +16,7 @@ import table_files
 from perfdata import PID, Event
 from planted_memory import MEMORY_FIELDS, Planted
 from planted_stacks import Sample, plant
+from test_serve import serve  # noqa: F401
 
 MARK = "evil"
 # A formula, a quote and a comma, a terminal's codes, markup, and a byte that is not UTF-8.
@@ -172,6 +173,20 @@ def test_running_threads(pmuscope, privileged, form):
                   form, "-p", process.pid)
         finally:
             process.kill()
+
+
+def test_prometheus_labels(serve, cgroups):  # noqa: F811
+    name, _ = cgroups(NAME.replace("/", "") + "\udcff\r")
+    table = table_files.write("t.json", [{
+        "MetricName": "m", "MetricExpr": "cs", "ScaleUnit": f"1{NAME}",
+        "BriefDescription": RAW_NAME}])
+    text = serve("--tables", table, "-M", "m", "-e", f"software/config=2,name='{MARK}\"\\}}'/",
+                 "--for-each-cgroup", name.partition("=")[0] + ".*").get()[1]
+    check_text(text)
+    label = r'\w+="([^"\\]|\\["\\n])*"'
+    series = [line for line in text.split("\n") if line and line[0] != "#"]
+    assert all(re.fullmatch(rf"\w+({{{label}(,{label})*}})? \S+", line) for line in series)
+    assert any(line.count(MARK) == 3 for line in series)
 
 
 @pytest.mark.parametrize("command", [

@@ -5,6 +5,7 @@ The cap is far above what linear work needs, and far below what quadratic work w
 import json
 import plistlib
 import resource
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import perfdata
 import saved_counts
 from conftest import BUILD
+from planted_memory import Planted
 from planted_stacks import Sample, plant
 from table_files import event, perf_tree, write
 
@@ -102,6 +104,15 @@ def saved_depth(depth):
             write("c.json", row.replace('"@"', "[" * (depth - 1) + "]" * (depth - 1)))]
 
 
+def saved_pmus(count):
+    files = {"type": "9", "cpumask": "0", "events/a": "config=1"}
+    pmus = [{"name": f"uncore_imc_{i}", "files": files} for i in range(count)]
+    counts = [{"scope": "all", "event": "a", "pmu": pmu["name"], "status": "counted", "value": 1}
+              for pmu in pmus]
+    return ["eval", "--metric", "m=a", "-i",
+            write("c.json", {"version": 1, "counts": counts, "machine": {"pmus": pmus}})]
+
+
 def candidates(count):
     return ["compare", *[saved_counts.save({"a": 1})] * count]
 
@@ -138,6 +149,7 @@ LIMITS = [
     (pattern_depth, 16, "16 levels"), (table_name, 100, "100"), (plist_bytes, 16 << 20, "16 MiB"),
     (saved_depth, 32, "32 deep"), (candidates, 64, "at most 64"), (die_map, 65536, "65536 bytes"),
     (cpus, 8192, "8192"), (recorded_events, 65536, "65536 events"), (nodes, 1024, "malformed"),
+    (saved_pmus, 2048, "2048 PMUs"),
 ]
 
 
@@ -156,6 +168,16 @@ def test_a_file_past_its_limit_is_refused_unread(pmuscope, command, size, words)
         sparse.write(b"[{")
         sparse.truncate(size + 1)
     assert words in pmuscope(*command, "huge.json", status=1, preexec_fn=capped).stderr
+
+
+def test_a_name_that_would_demangle_to_gigabytes_stays_mangled(pmuscope):
+    program = b"static void f(void) {} int main(void) { f(); }"
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    name = "_Z1fI1AIiiE" + "".join(f"S0_IS{digit}_S{digit}_E" for digit in digits[1:]) + "Evv"
+    subprocess.run(["cc", "-xc", "-no-pie", f"-Df={name}", "-"], input=program, check=True)
+    planted = Planted(Path("a.out").resolve())
+    planted.sample(ip=planted.at[name])
+    assert name in pmuscope("script", "-i", planted.write(), preexec_fn=capped).stdout
 
 
 def many_rows(count):
