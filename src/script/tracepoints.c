@@ -1,5 +1,6 @@
 #include "script/tracepoints.h"
 
+#include <errno.h>
 #include <event-parse.h>
 
 #include "base/cursor.h"
@@ -79,7 +80,10 @@ static struct pms_error *read_formats(struct tep_handle *tep, struct pms_cursor 
         if (!bytes || size > LONGEST_FORMAT)
             continue;
         PMS_FREED char *format = PMS_NEED(strndup(bytes, size));
+        errno = 0;
         tep_parse_event(tep, format, safe_length(format), system);
+        if (errno == ENOMEM) /* libtraceevent carries on with a part of the format */
+            return pms_error_no_memory();
     }
     return NULL;
 }
@@ -163,6 +167,7 @@ static struct pms_error *format_record(struct pms_tracepoints *tracepoints,
     if (divisors == PMS_DIVISOR_UNKNOWN)
         event->flags |= TEP_EVENT_FL_FAILED; /* so that the fields are listed as they are */
     trace_seq_reset(&tracepoints->line);
+    errno = 0;
     if (usable)
         tep_print_event(tracepoints->tep, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);
     memset(tracepoints->record, 0, size);
@@ -172,7 +177,7 @@ static struct pms_error *format_record(struct pms_tracepoints *tracepoints,
                              "fields out",
                              recorded->name);
     PMS_TRY(PMS_TAKE(tracepoints->failure));
-    if (tracepoints->line.state != TRACE_SEQ__GOOD)
+    if (tracepoints->line.state != TRACE_SEQ__GOOD || errno == ENOMEM)
         return pms_error_no_memory();
     trace_seq_terminate(&tracepoints->line);
     pms_escape_terminal(&tracepoints->texts, tracepoints->line.buffer);
