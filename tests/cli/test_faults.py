@@ -3,6 +3,8 @@
 A command then says why it failed, or does as it would have. It never crashes, leaks, or leaves a
 file half written. PMUSCOPE_FAULT_POINTS is how many calls of each kind are tried, or `all`.
 """
+import contextlib
+import http.client
 import os
 import random
 import re
@@ -19,12 +21,15 @@ import saved_counts
 import table_files
 from conftest import BUILD
 from planted_memory import Planted
+from planted_tracepoint import Traced
 
 POINTS = os.environ.get("PMUSCOPE_FAULT_POINTS", "12")
 CAUSES = {"allocate": "memory", "open": "Too many open files", "read": "Input/output error",
           "write": "No space left"}
-# These libraries crash or leak when an allocation of their own fails.
-FRAGILE = re.compile(r"/lib(json-c|plist|dw|traceevent)[.-]")
+# These libraries crash or leak when an allocation of their own fails: in the stack, one of them
+# comes between the injector's frames and the next of ours.
+FRAGILE = re.compile(r"\A(.*/faulty.*\n)+((?!.*/faulty).*\n)*"
+                     r".*/lib(json-c|plist|dw|traceevent|event_\w+)[.-]")
 EARLIER = b"what was there before\n"
 
 # Their output is the same each time.
@@ -52,6 +57,8 @@ EXACT = [
     "script -i {memory} -F +srcline",
     "flamegraph -i {stacks} --symfs {stacks}.root -o out",
     "script -i {packed}",
+    "script -i {traced}",
+    "script -i {unwound} -F ip,sym,dso",
     "flamegraph --diff {stacks} --symfs {stacks}.root {stacks}",
     "mem report -i {memory}",
     "c2c report -i {memory} --format json",
@@ -64,6 +71,7 @@ MEASURING = [
     "record -q -N -e dummy:u -g -o out true",
     "compare -r 2 -e page-faults --format json -o out true true",
     "stat -e page-faults -I 1000 --html out true",
+    "serve -e page-faults --metric m=1/duration_time --listen 127.0.0.1:0 -p {pid}",
     "doctor",
     "library meter",
     "library regions",
@@ -85,6 +93,8 @@ def inputs(tmp_path_factory, pmuscope, machines, workload):
         pmuscope("tables", "add", added, env={"XDG_DATA_HOME": folder})
     packed = Planted(workload("shared_lines.c", "-no-pie")).random_round(rng, 32)
     packed.compress(perfdata.COMPRESSED)
+    pmuscope("record", "-N", "-e", "page-faults:u", "-c", 20, "--call-graph", "dwarf", "-o",
+             folder / "unwound", workload("sampled.c", "-static"), "touch", 40, status=None)
     return {
         **{machine.name: machine for machine in machines.iterdir()},
         "table": table_files.perf_tree(folder / "table", rows),
@@ -95,7 +105,10 @@ def inputs(tmp_path_factory, pmuscope, machines, workload):
         "csv": table_files.write(folder / "counts.csv", "6,,a,9,100.00,,\n3,,b,9,100.00,,\n"),
         "tarball": shutil.make_archive(folder / "archive", "gztar", folder, "table"),
         "added": folder,
+        "pid": os.getppid(),
         "packed": packed.write(folder / "packed", pipe=True),
+        "traced": Traced().write(folder / "traced"),
+        "unwound": folder / "unwound",
         "stacks": folder / "stacks",
         "memory": memory.write(folder / "memory"),
     }
@@ -113,19 +126,40 @@ class Outcome:
     descriptors: int = 0
 
 
+def scrape_and_stop(process):
+    """What the server said first, and what a client got that tries again after a failure."""
+    said, scraped = process.stderr.readline(), b""
+    port = re.search(rb":(\d+)/metrics", said)
+    for _ in range(2 if port else 0):
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            client = http.client.HTTPConnection("127.0.0.1", int(port[1]), timeout=1)
+            client.request("GET", "/metrics")
+            scraped += client.getresponse().read()
+    if not port:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(2)  # it is ending, unless memory was lacking only for the greeting
+    process.terminate()
+    return said, scraped
+
+
 def run(argv, kind, first, last):
     shutil.rmtree("work", ignore_errors=True)
     table_files.write("work/out", EARLIER)
     with open("report", "w+") as report:
         fault = f"{kind} {first} {last} {report.fileno()}"
-        done = subprocess.run(argv, cwd="work", timeout=120,
-                              env={**os.environ, "PMUSCOPE_FAULT": fault}, capture_output=True,
-                              pass_fds=[report.fileno()], stdin=subprocess.DEVNULL)
+        process = subprocess.Popen(argv, cwd="work", env={**os.environ, "PMUSCOPE_FAULT": fault},
+                                   pass_fds=[report.fileno()], stdin=subprocess.DEVNULL, bufsize=0,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    try:
+        said, scraped = scrape_and_stop(process) if "serve" in argv else (b"", b"")
+        stdout, stderr = process.communicate(timeout=120)
+    finally:
+        process.kill()
     files = {str(path.relative_to("work")): path.read_bytes()
              for path in Path("work").rglob("*") if path.is_file()}
     stack, _, totals = Path("report").read_text().rpartition("\n")
-    return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace"), files,
-                   stack, *map(int, totals.split()))
+    return Outcome(process.returncode, scraped + stdout, (said + stderr).decode(errors="replace"),
+                   files, stack, *map(int, totals.split()))
 
 
 def gist(outcome, exact):
@@ -138,15 +172,18 @@ def gist(outcome, exact):
 
 
 def fault_in(outcome, clean, kind, exact):
+    fragile = FRAGILE.search(outcome.stack)
+    if fragile and fragile[3].startswith("event"):
+        return None  # libevent also ignores some failures, and then stops listening
     if outcome.status not in (0, 1, 2) or not outcome.descriptors:
-        return None if FRAGILE.search(outcome.stack) else f"crashed with status {outcome.status}"
+        return None if fragile else f"crashed with status {outcome.status}"
     if outcome.blocks > clean.blocks or outcome.descriptors > clean.descriptors:
-        return None if FRAGILE.search(outcome.stack) else "leaked"
+        return None if fragile else "leaked"
     strays = set(outcome.files) - set(clean.files)
     # Removing a folder of scratch files takes memory too.
     if any(kind != "allocate" or not name.startswith("pmuscope-") for name in strays):
         return "left a stray file"
-    told = CAUSES[kind] in outcome.stderr + outcome.stdout.decode(errors="replace")
+    told = CAUSES[kind].lower() in (outcome.stderr + outcome.stdout.decode("latin-1")).lower()
     if outcome.status == 0:
         same = gist(outcome, exact) == gist(clean, exact)
         return None if same or told else "silently gave other output"
@@ -166,6 +203,8 @@ def callers(program, stack):
 
 @pytest.mark.parametrize("command", EXACT + MEASURING)
 def test_every_failure_is_reported_cleanly(inputs, command, monkeypatch):
+    if (command in MEASURING or "unwound" in command) and not inputs["unwound"].exists():
+        pytest.skip("this user may not count")
     monkeypatch.setenv("XDG_DATA_HOME", str(inputs["added"]))
     monkeypatch.setenv("TMPDIR", str(Path("work").resolve()))
     program = BUILD / "tests/faults" / ("faulty-library" if "library" in command else "faulty")
@@ -173,8 +212,6 @@ def test_every_failure_is_reported_cleanly(inputs, command, monkeypatch):
     faults = []
     for kind in CAUSES:
         clean = run(argv, kind, 0, 0)
-        if clean.status and command in MEASURING and re.search("paranoid|seccomp", clean.stderr):
-            pytest.skip("this user may not count")
         assert clean.status == 0 and (clean.calls or kind != "allocate"), clean.stderr
         points = range(1, clean.calls + 1)
         if POINTS != "all":

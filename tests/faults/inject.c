@@ -11,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/arena.h"
 
@@ -21,7 +22,7 @@
 #define EXPORTED EARLY __attribute__((visibility("default")))
 
 enum kind { NOTHING, ALLOCATE, OPEN, READ, WRITE, KINDS };
-enum { DESCRIPTORS_CHECKED = 256, FRAMES_SHOWN = 12 };
+enum { DESCRIPTORS_CHECKED = 256, FRAMES_SHOWN = 12, CPU_SECONDS = 2 };
 
 static enum kind failing;
 static long first, last, calls, blocks;
@@ -128,6 +129,18 @@ char *__wrap_pms_arena_printf(struct pms_arena *arena, const char *format, ...)
 }
 
 void __libc_freeres(void);
+__attribute__((weak)) void __lsan_disable(void), __lsan_enable(void);
+
+/* The first backtrace() loads a library, whose memory is never freed. */
+static void load_unwinder(void)
+{
+    void *frame;
+    if (__lsan_disable)
+        __lsan_disable();
+    backtrace(&frame, 1);
+    if (__lsan_enable)
+        __lsan_enable();
+}
 
 __attribute__((constructor)) static void begin(void)
 {
@@ -138,8 +151,10 @@ __attribute__((constructor)) static void begin(void)
     if (!wish || sscanf(wish, "%15s %ld %ld %d", name, &first, &last, &report_fd) != 4)
         return;
     owner = getpid();
-    void *frame;
-    backtrace(&frame, 1); /* the first call allocates */
+    /* An endless loop then counts as a crash. */
+    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    load_unwinder();
     for (enum kind kind = ALLOCATE; kind < KINDS; kind++)
         if (pms_equal(name, names[kind]))
             failing = kind;
