@@ -19,6 +19,7 @@ static struct pms_error *grow(struct pms_map *map)
     size_t capacity = map->slots ? (map->mask + 1) * 2 : 16;
     struct pms_map larger = {PMS_NEED(calloc(capacity, sizeof(*map->slots))), map->count,
                              capacity - 1};
+    pms_prefault(larger.slots, capacity * sizeof(*larger.slots));
     for (size_t i = 0; map->slots && i <= map->mask; i++)
         if (map->slots[i].successor)
             *pms_map_probe(&larger, map->slots[i].key) = map->slots[i];
