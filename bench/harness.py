@@ -34,7 +34,7 @@ class Cost:
 
 
 def reading(path: Path) -> Command:
-    """The floor of a command that must read the whole file. cat may pass it on unread."""
+    """The floor of a command that must read the whole file."""
     return Command(["dd", f"if={path}", "bs=256K"])
 
 
