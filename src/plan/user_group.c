@@ -107,6 +107,24 @@ static struct pms_error *check_fit(const struct user_group *group, const struct 
     return NULL;
 }
 
+/* The leader's counter does the filtering for its followers. */
+static struct pms_error *check_levels(const struct user_group *group, const struct pms_lane *lane,
+                                      const struct pms_indexes *items)
+{
+    const struct pms_item *first = &lane->items.items[items->items[0]];
+    const struct pms_modifiers *led = &pms_item_encoding(group->builder, first)->modifiers;
+    PMS_FOR_EACH (index, items) {
+        const struct pms_item *item = &lane->items.items[*index];
+        const struct pms_modifiers *own = &pms_item_encoding(group->builder, item)->modifiers;
+        if (item->leader != PMS_NONE && own->levels_given &&
+            (own->exclude_user != led->exclude_user || own->exclude_kernel != led->exclude_kernel))
+            return pms_error_new(
+                PMS_ERROR_UNSUPPORTED, "%s would be counted at the privilege levels of %s",
+                event_of(group, item->event)->name, event_of(group, first->event)->name);
+    }
+    return NULL;
+}
+
 /* Adds the guests among the events from `*next` up to the event `until`. */
 static struct pms_error *add_guests(const struct user_group *group, size_t *next, size_t until)
 {
@@ -126,6 +144,7 @@ static struct pms_error *plan_hosts(const struct user_group *group, struct pms_l
     struct pms_builder *builder = group->builder;
     const char *note = NULL;
     PMS_TRY(pms_group_arrange(builder, lane, items));
+    PMS_TRY(check_levels(group, lane, items));
     PMS_TRY(check_fit(group, lane, items, &note));
     PMS_TRY(pms_group_begin(builder, lane->pmu));
     pms_vector_last(&builder->plan->groups)->user_group = group->name;

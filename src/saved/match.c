@@ -105,7 +105,8 @@ static bool is_on(const char *pattern, const char *pmu)
     return pms_equal_any_case(pattern, pmu) || pms_pmu_name_matches(pattern, pmu);
 }
 
-static bool counted_on(const struct pms_saved_column *column, const struct pms_encoding *encoding)
+bool pms_column_counted_on(const struct pms_saved_column *column,
+                           const struct pms_encoding *encoding)
 {
     return !*column->pmu || strchr(column->event, '/') || is_on(column->pmu, encoding->pmu->name);
 }
@@ -122,7 +123,7 @@ static struct pms_error *index_column(struct pms_matcher *matcher, size_t index)
         column->resolved == PMS_NONE ? NULL : &matcher->events.events.items[column->resolved];
     for (size_t i = 0; i <= (event ? event->encoding_count : 0); i++) {
         if (i && (event->encodings[i - 1].config_unknown ||
-                  !counted_on(column, &event->encodings[i - 1])))
+                  !pms_column_counted_on(column, &event->encodings[i - 1])))
             continue;
         uint64_t key = trait(column->bare, event, i);
         PMS_TRY(pms_vector_push(&matcher->links, (struct pms_column_link){
@@ -170,7 +171,7 @@ static bool encodes_alike(const struct pms_matcher *matcher, const struct pms_sa
     size_t parts = 0;
     for (size_t i = 0; i < saved->encoding_count; i++) {
         struct pms_encoding *encoding = &saved->encodings[i];
-        if (!counted_on(column, encoding))
+        if (!pms_column_counted_on(column, encoding))
             continue;
         if (encoding->config_unknown || !has_encoding(wanted, encoding))
             return false;

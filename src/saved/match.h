@@ -43,6 +43,10 @@ PMS_MUST_USE struct pms_error *pms_matcher_start(struct pms_matcher *matcher,
 /* Puts the columns that the machine knows into `events`, once. */
 PMS_MUST_USE struct pms_error *pms_matcher_resolve(struct pms_matcher *matcher);
 
+/* Whether the column's rows include this one of its event's encodings. */
+bool pms_column_counted_on(const struct pms_saved_column *column,
+                           const struct pms_encoding *encoding);
+
 /* PMS_NONE for an event that the first result did not have. */
 size_t pms_matcher_column(const struct pms_matcher *matcher, const struct pms_count *row);
 

@@ -8,6 +8,7 @@ counting_sources += files(
   'match.c',
   'number.c',
   'perf_json.c',
+  'placing.c',
   'replay.c',
   'saved.c',
   'separated.c',

@@ -4,6 +4,7 @@
 #include "saved/carried.h"
 #include "saved/describe.h"
 #include "saved/grid.h"
+#include "saved/placing.h"
 #include "saved/reader.h"
 
 struct pms_replay {
@@ -14,6 +15,7 @@ struct pms_replay {
     struct pms_matcher matcher;
     struct pms_scopes machine_dies;
     struct pms_strings dies;
+    struct pms_placing placing;
     struct pms_grid grid;
     struct pms_result result;
     struct pms_repeat repeat;
@@ -62,6 +64,8 @@ struct pms_error *pms_replay_new(const struct pms_saved *saved, const struct pms
     *made = (struct pms_replay){
         {read_literal, probe, find}, saved, options, metrics, {.events.context = options.context}};
     PMS_TRY(pms_matcher_start(&made->matcher, first));
+    if (saved->from_perf)
+        PMS_TRY(pms_placing_start(&made->placing, &made->matcher, first));
     PMS_TRY(pms_metrics_bind_source(metrics, &made->source));
     made->grid = (struct pms_grid){&made->matcher, &made->dies, pms_metrics_scope_kinds(metrics)};
     return made->grid.kinds >> PMS_SCOPE_DIE & 1 ? list_dies(made) : NULL;
@@ -74,6 +78,7 @@ void pms_replay_free(struct pms_replay *replay)
     pms_repeat_release(&replay->repeat);
     pms_result_release(&replay->result);
     pms_grid_release(&replay->grid);
+    pms_placing_release(&replay->placing);
     pms_vector_release(&replay->dies);
     pms_scopes_release(&replay->machine_dies);
     pms_matcher_release(&replay->matcher);
@@ -158,8 +163,9 @@ struct pms_error *pms_replay_evaluate(struct pms_replay *replay, const struct pm
 {
     struct pms_strings *notes = &replay->result.notes;
     PMS_TRY(copy_counts(saved, &replay->result));
-    PMS_TRY(saved->runs.count ? evaluate_runs(replay, saved)
-                              : evaluate(replay, saved, &replay->result));
+    pms_placing_apply(&replay->placing, &replay->matcher, &replay->result);
+    PMS_TRY(saved->runs.count ? evaluate_runs(replay, &replay->result)
+                              : evaluate(replay, &replay->result, &replay->result));
     PMS_FOR_EACH (note, &replay->matcher.notes)
         PMS_TRY(pms_vector_push(notes, *note));
     if (replay->grid.saw_repeats)
@@ -167,6 +173,11 @@ struct pms_error *pms_replay_evaluate(struct pms_replay *replay, const struct pm
                                        "the count that covers the most time"));
     *result = &replay->result;
     return NULL;
+}
+
+bool pms_replay_moves_counts(const struct pms_replay *replay)
+{
+    return replay->placing.labels.count;
 }
 
 bool pms_replay_splits_pmus(const struct pms_replay *replay)

@@ -33,3 +33,6 @@ bool pms_replay_splits_pmus(const struct pms_replay *replay);
 /* Writes the key "machine" of an open document. */
 PMS_MUST_USE struct pms_error *pms_replay_describe_machine(struct pms_replay *replay,
                                                            struct pms_json *json);
+
+/* Whether evaluating files some of perf's counts under another scope, where their devices sit. */
+bool pms_replay_moves_counts(const struct pms_replay *replay);

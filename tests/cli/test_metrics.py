@@ -250,3 +250,15 @@ def test_a_metric_of_an_absent_pmu_names_the_pmu(pmuscope, machines):
     path = table(metric("m", "flits", Unit="ubox"))
     done = pmuscope("plan", "--machine", machines / "spr", "--tables", path, "-M", "m", status=1)
     assert "It needs the PMU ubox" in done.stderr
+
+
+def test_devices_that_perf_credits_to_one_die_are_not_taken_for_its_own(evaluate):
+    counts = rows({"hif_rd": 40, "cycles": 9, "arm_cmn_1/hnf_cache_miss/": 7}, die="S36-D0")
+    document = evaluate(counts, machine="yitian", all="total(hif_rd)", own="hif_rd",
+                        remote="others(hif_rd)", ticks="cycles", mesh="arm_cmn_1@hnf_cache_miss@")
+    found = values(document, "metric", "scope")
+    assert found["all", "S36-D0"] == found["own", "unknown"] == 40
+    assert ("own", "S36-D0") not in found and found["remote", "S36-D0"] is None
+    assert (found["ticks", "S36-D0"], found["mesh", "S36-D1"]) == (9, 7)
+    converted = evaluate(counts, machine="yitian")["counts"]
+    assert sorted(count["scope"] for count in converted) == ["S36-D0", "S36-D1", "unknown"]

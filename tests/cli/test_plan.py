@@ -285,3 +285,9 @@ def test_a_metric_that_will_lack_an_input_says_why(plan, pmuscope, machines):
     assert [m["whole"] for m in (typo, absent, fine)] == [False, False, True]
     assert "cyclez" in pmuscope("plan", "--machine", machines / "yitian", *options).stdout
     assert "\n" not in plan("yitian", "--metric", "m=nothing")["metrics"][0]["missing"]
+
+
+@pytest.mark.parametrize("events", ["slots:u,topdown-retiring:k",
+                                    "topdown-retiring:u,topdown-be-bound:k"])
+def test_a_follower_is_not_counted_at_its_leader_s_levels(refusal, events):
+    assert ":k would be counted at the privilege levels of slots" in refusal("spr", braces(events))

@@ -180,7 +180,7 @@ static struct pms_error *print(struct evaluation *evaluation, const struct pms_r
 
 static struct pms_error *compute(struct evaluation *evaluation, const struct pms_result **result)
 {
-    return asks_for_metrics(evaluation->settings)
+    return asks_for_metrics(evaluation->settings) || pms_replay_moves_counts(evaluation->replay)
                ? pms_replay_evaluate(evaluation->replay, *result, result)
                : NULL;
 }
