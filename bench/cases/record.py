@@ -54,6 +54,6 @@ def run(bench: Bench) -> None:
         bench.skip("workload's time", "needs a C++ compiler")
         return
     for rate in RATES:
-        slowdown(bench, rate, [bench.word_index(), 40 if bench.quick else 200])
+        slowdown(bench, rate, [bench.word_index(), 40 if bench.quick else 100])
     for name in ("record.data", "record.data.old"):
         (bench.work / name).unlink(missing_ok=True)
