@@ -64,26 +64,26 @@ EXPORTED void *malloc(size_t size)
     return block;
 }
 
-EXPORTED void *calloc(size_t count, size_t size)
+EXPORTED void *calloc(size_t nmemb, size_t size)
 {
-    void *block = fails(ALLOCATE) ? NULL : NEXT(calloc)(count, size);
+    void *block = fails(ALLOCATE) ? NULL : NEXT(calloc)(nmemb, size);
     blocks += block != NULL;
     return block;
 }
 
-EXPORTED void *realloc(void *old, size_t size)
+EXPORTED void *realloc(void *ptr, size_t size)
 {
     if (size && fails(ALLOCATE))
         return NULL;
-    void *block = NEXT(realloc)(old, size);
-    blocks += (block != NULL) - (old && (block || !size));
+    void *block = NEXT(realloc)(ptr, size);
+    blocks += (block != NULL) - (ptr && (block || !size));
     return block;
 }
 
-EXPORTED void free(void *block)
+EXPORTED void free(void *ptr)
 {
-    blocks -= block != NULL;
-    NEXT(free)(block);
+    blocks -= ptr != NULL;
+    NEXT(free)(ptr);
 }
 
 /* The linker sends our own calls here: see meson.build. */
