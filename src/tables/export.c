@@ -4,19 +4,31 @@
 #include <ctype.h>
 
 #include "base/parse.h"
+#include "catalog/pattern.h"
 #include "format/escape.h"
+
+#define ANY_CPU ".*"
+
+struct map_row {
+    const char *pattern, *architecture;
+    const struct pms_draft_mapping *mapping; /* the first with this pattern */
+    size_t sequence;
+    uint64_t midr; /* 0 for another kind of pattern */
+};
 
 struct tree {
     struct pms_export *export;
     const struct pms_table_draft *draft;
     const char *architecture;
-    struct pms_intern patterns; /* each mapfile pattern that was written */
+    PMS_VECTOR(struct map_row) rows;
+    struct pms_intern patterns; /* of the rows */
     struct pms_intern members;  /* the tables of each folder */
     struct pms_strings folders; /* numbered like `members` */
 };
 
 static void tree_release(struct tree *tree)
 {
+    pms_vector_release(&tree->rows);
     pms_intern_release(&tree->patterns);
     pms_intern_release(&tree->members);
     pms_vector_release(&tree->folders);
@@ -94,10 +106,10 @@ static struct pms_error *write_folder(const struct tree *tree, const char *folde
     struct pms_text *out;
     PMS_TRY(open_file(tree->export, folder, "table.json", &out));
     pms_text_char(out, '[');
-    bool first = true;
+    PMS_SCOPED(pms_intern_release) struct pms_intern written = {0};
     PMS_FOR_EACH (number, tables) {
         const struct pms_draft_table *table = &tree->draft->tables.items[*number];
-        PMS_TRY(pms_export_rows(tree->export, tree->draft, table, &first, out));
+        PMS_TRY(pms_export_rows(tree->export, tree->draft, table, &written, out));
         PMS_TRY(write_groups(tree, table, &groups));
     }
     pms_text_add(out, "\n]\n");
@@ -141,44 +153,80 @@ static struct pms_error *write_system_table(const struct tree *tree, size_t numb
 }
 
 /* perf reads a MIDR as a number, so a range of revisions becomes the first of them. */
-static void write_pattern(const char *pattern, struct pms_text *out)
+static const char *pattern_for_perf(struct pms_arena *arena, const char *pattern)
 {
-    size_t before_revision = sizeof("0x00000000410fd49") - 1;
-    if (pms_starts_with(pattern, "0x") && strcspn(pattern, "[") == before_revision &&
+    int before_revision = sizeof("0x00000000410fd49") - 1;
+    if (pms_starts_with(pattern, "0x") && strcspn(pattern, "[") == (size_t)before_revision &&
         pms_ends_with(pattern, "]"))
-        pms_text_printf(out, "%.*s%c", (int)before_revision, pattern, pattern[before_revision + 1]);
-    else
-        pms_text_add(out, pattern);
+        return pms_arena_printf(arena, "%.*s%c", before_revision, pattern,
+                                pattern[before_revision + 1]);
+    return pattern;
 }
 
-static struct pms_error *write_mapping(struct tree *tree, const struct pms_draft_mapping *first)
+static struct pms_error *add_rows(struct tree *tree, const struct pms_draft_mapping *mapping)
 {
-    struct pms_export *export = tree->export;
+    struct pms_arena *arena = &tree->export->arena;
+    const struct pms_draft_table *table = &tree->draft->tables.items[mapping->table];
+    const char *architecture = architecture_of(tree, table, mapping->cpus);
+    PMS_SCOPED(pms_vector_release) struct pms_strings patterns = {0};
+    PMS_TRY(pms_split(arena, *mapping->cpus ? mapping->cpus : ANY_CPU, " ", &patterns));
+    PMS_FOR_EACH (pattern, &patterns) {
+        struct map_row row = {PMS_NEED(pattern_for_perf(arena, *pattern)), architecture, mapping,
+                              tree->rows.count};
+        size_t id;
+        PMS_TRY(pms_intern_add(&tree->patterns, row.pattern, strlen(row.pattern), &id));
+        if (!pms_midr_parse(row.pattern, strlen(row.pattern), &row.midr))
+            row.midr = 0;
+        if (id == tree->rows.count)
+            PMS_TRY(pms_vector_push(&tree->rows, row));
+    }
+    return NULL;
+}
+
+/* The first row to match is taken, and a MIDR matches its later revisions too. */
+static int by_precedence(const void *left, const void *right)
+{
+    const struct map_row *a = left, *b = right;
+    return PMS_COMPARE(pms_equal(a->pattern, ANY_CPU), pms_equal(b->pattern, ANY_CPU))
+               ?: PMS_COMPARE(b->midr, a->midr) ?: PMS_COMPARE(a->sequence, b->sequence);
+}
+
+static bool is_for(const struct tree *tree, const struct pms_draft_mapping *mapping,
+                   const struct map_row *row)
+{
+    const struct pms_draft_table *table = &tree->draft->tables.items[mapping->table];
+    if (!table->sections.count)
+        return false;
+    if (!*mapping->cpus)
+        return !names_all_pmus(tree, table) &&
+               pms_equal(architecture_of(tree, table, ""), row->architecture);
+    return mapping == row->mapping || pms_list_has(mapping->cpus, " ", row->pattern) ||
+           (row->midr && pms_cpu_matches_any(mapping->cpus, row->pattern));
+}
+
+static struct pms_error *write_row(struct tree *tree, const struct map_row *row)
+{
     const struct pms_table_draft *draft = tree->draft;
-    const struct pms_draft_table *table = &draft->tables.items[first->table];
-    const char *architecture = architecture_of(tree, table, first->cpus), *folder;
     PMS_SCOPED(pms_vector_release) struct pms_indexes tables = {0};
+    PMS_SCOPED(pms_map_release) struct pms_map choices = {0};
     PMS_FOR_EACH (mapping, &draft->mappings) {
-        const struct pms_draft_table *other = &draft->tables.items[mapping->table];
-        if (pms_equal(mapping->cpus, first->cpus) && other->sections.count &&
-            (*first->cpus || !names_all_pmus(tree, other)))
-            PMS_TRY(pms_vector_push(&tables, mapping->table));
+        if (pms_map_get(&choices, mapping->choice) != PMS_NONE || !is_for(tree, mapping, row))
+            continue;
+        PMS_TRY(pms_map_put(&choices, mapping->choice, 0));
+        PMS_TRY(pms_vector_push(&tables, mapping->table));
     }
     size_t id;
     PMS_TRY(pms_intern_add(&tree->members, tables.items, tables.count * sizeof(size_t), &id));
     if (id == tree->folders.count) {
-        PMS_TRY(name_folder(export, architecture, table->name, "", &folder));
+        const char *folder, *name = draft->tables.items[row->mapping->table].name;
+        PMS_TRY(name_folder(tree->export, row->architecture, name, "", &folder));
         PMS_TRY(pms_vector_push(&tree->folders, folder));
         PMS_TRY(write_folder(tree, folder, &tables));
     }
-    PMS_SCOPED(pms_vector_release) struct pms_strings patterns = {0};
-    PMS_TRY(pms_split(&export->arena, *first->cpus ? first->cpus : ".*", " ", &patterns));
     struct pms_text *mapfile;
-    PMS_TRY(open_file(export, architecture, "mapfile.csv", &mapfile));
-    PMS_FOR_EACH (pattern, &patterns) {
-        write_pattern(*pattern, mapfile);
-        pms_text_printf(mapfile, ",v1,%s,core\n", pms_path_name(tree->folders.items[id]));
-    }
+    PMS_TRY(open_file(tree->export, row->architecture, "mapfile.csv", &mapfile));
+    pms_text_printf(mapfile, "%s,v1,%s,core\n", row->pattern,
+                    pms_path_name(tree->folders.items[id]));
     return pms_text_check(mapfile);
 }
 
@@ -190,15 +238,13 @@ struct pms_error *pms_export_tree(struct pms_export *export, const struct pms_ta
         const struct pms_draft_table *table = &draft->tables.items[mapping->table];
         if (!table->sections.count)
             continue;
-        if (!*mapping->cpus && names_all_pmus(&tree, table)) {
-            PMS_TRY(write_system_table(&tree, mapping->table));
-            continue;
-        }
-        size_t written = tree.patterns.entries.count, id;
-        PMS_TRY(pms_intern_add(&tree.patterns, mapping->cpus, strlen(mapping->cpus), &id));
-        if (id == written)
-            PMS_TRY(write_mapping(&tree, mapping));
+        PMS_TRY(!*mapping->cpus && names_all_pmus(&tree, table)
+                    ? write_system_table(&tree, mapping->table)
+                    : add_rows(&tree, mapping));
     }
+    pms_vector_sort(&tree.rows, by_precedence);
+    PMS_FOR_EACH (row, &tree.rows)
+        PMS_TRY(write_row(&tree, row));
     return NULL;
 }
 

@@ -4,6 +4,8 @@
 #include "tables/entry.h"
 #include "tables/export.h"
 
+#include <ctype.h>
+
 struct writer {
     struct pms_text *out;
     struct pms_text value;
@@ -137,8 +139,25 @@ static struct pms_error *suits_perf(struct pms_export *export, enum pms_row_kind
     return NULL;
 }
 
+/* Empties `key`, which is only lent for its memory. */
+static struct pms_error *remember(struct pms_intern *written,
+                                  const struct pms_draft_section *section,
+                                  const struct pms_row *row, struct pms_text *key)
+{
+    const struct pms_selector *selector = &section->selector;
+    key->length = 0;
+    pms_text_printf(key, "%d\n%s\n%s\n%s\n", section->kind, selector->pmu, selector->compat,
+                    selector->cpus);
+    for (const char *at = row->name; *at; at++)
+        pms_text_char(key, (char)tolower((unsigned char)*at));
+    PMS_TRY(pms_text_check(key));
+    size_t id, length = key->length;
+    key->length = 0;
+    return pms_intern_add(written, key->bytes, length, &id);
+}
+
 struct pms_error *pms_export_rows(struct pms_export *export, const struct pms_table_draft *draft,
-                                  const struct pms_draft_table *table, bool *first,
+                                  const struct pms_draft_table *table, struct pms_intern *written,
                                   struct pms_text *out)
 {
     PMS_SCOPED(writer_release) struct writer writer = {out};
@@ -153,8 +172,12 @@ struct pms_error *pms_export_rows(struct pms_export *export, const struct pms_ta
                 PMS_TRY(pms_vector_push(&export->left_out, at->row.name));
                 continue;
             }
-            pms_text_add(out, *first ? "\n    {" : ",\n    {");
-            *first = writer.has_members = false;
+            size_t before = written->entries.count;
+            PMS_TRY(remember(written, section, &at->row, &writer.value));
+            if (written->entries.count == before)
+                continue;
+            pms_text_add(out, before ? ",\n    {" : "\n    {");
+            writer.has_members = false;
             PMS_TRY(put_row(&writer, section, &at->row));
             pms_text_add(out, "\n    }");
         }

@@ -326,3 +326,18 @@ def test_an_export_reads_back_the_same(pmuscope, machines, kernel_tables, model,
         for kind in ("events", "metrics"):
             document[kind].sort(key=json.dumps)
     assert len(original["events"]) > 300 and original == again
+
+
+def test_an_export_gives_a_cpu_all_of_its_tables_in_one_folder(pmuscope, machines):
+    def events(**codes):
+        return [{"name": name, "code": code} for name, code in codes.items()]
+    write("v/common.json", {"architecture": "pmuv3", "type": "common", "events": events(SHARED=1)})
+    write("v/n2.json", {"cpuid": "0x41d49", "events": events(OWN=3, TWICE=2)})
+    codes = {"OTHER": {"code": "0x4"}, "TWICE": {"code": "0x2"}}
+    write("v/spec.json", {"events": codes, "product_configuration": {
+        "implementer": "0x41", "part_num": "0xd49", "major_revision": 0, "minor_revision": 0}})
+    pmuscope("tables", "export", "v", "-o", "out", "--machine", machines / "yitian")
+    names = ["shared", "twice", "own", "other"]
+    expected = words(pmuscope, machines / "yitian", "v", names)
+    assert len(expected) == 4 and words(pmuscope, machines / "yitian", "out", names) == expected
+    assert "duplicate" not in pmuscope("tables", "lint", "out", status=None).stdout
