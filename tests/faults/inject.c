@@ -1,7 +1,7 @@
 /*
  * Linked into a copy of pmuscope, to make one call fail. PMUSCOPE_FAULT is "KIND FIRST LAST FD":
  * the calls of that kind fail from number FIRST to LAST, counted from 1. Descriptor FD gets the
- * stack of the first failure and, at the end, how many such calls there were, and how many blocks
+ * stack of the last failure and, at the end, how many such calls there were, and how many blocks
  * and descriptors were left.
  */
 #include <dirent.h>
@@ -33,7 +33,7 @@ static bool inject_failure(enum kind kind)
 {
     static const int numbers[] = {0, ENOMEM, EMFILE, EIO, ENOSPC};
     void *frames[FRAMES_SHOWN];
-    if (calls == first)
+    if (ftruncate(report_fd, 0) == 0 && lseek(report_fd, 0, SEEK_SET) == 0)
         backtrace_symbols_fd(frames, backtrace(frames, FRAMES_SHOWN), report_fd);
     errno = numbers[kind];
     return true;
