@@ -2,8 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/parse.h"
@@ -108,16 +106,27 @@ struct pms_error *pms_folder_list(struct pms_arena *arena, int directory, const 
     return NULL;
 }
 
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
-                        __attribute__((unused)) int kind, __attribute__((unused)) struct FTW *walk)
+/* Unlike nftw() and readdir() this allocates nothing, so it can clean up after memory ran out. */
+static void remove_tree_at(int parent, const char *name)
 {
-    remove(path);
-    return 0;
+    if (unlinkat(parent, name, 0) == 0)
+        return;
+    PMS_CLOSED int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct dirent64 room[2];
+    for (ssize_t size; (size = getdents64(fd, room, sizeof(room))) > 0;) {
+        for (const char *at = (char *)room; at < (char *)room + size;) {
+            const char *inner = at + offsetof(struct dirent64, d_name);
+            if (!pms_equal(inner, ".") && !pms_equal(inner, ".."))
+                remove_tree_at(fd, inner);
+            at += ((const struct dirent64 *)(const void *)at)->d_reclen;
+        }
+    }
+    unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void pms_remove_tree(const char *path)
 {
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    remove_tree_at(AT_FDCWD, path);
 }
 
 struct pms_error *pms_folder_create(int directory, const char *path)

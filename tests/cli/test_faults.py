@@ -28,7 +28,7 @@ CAUSES = {"allocate": "memory", "open": "Too many open files", "read": "Input/ou
           "write": "No space left"}
 # These libraries crash or leak when an allocation of their own fails: in the stack, one of them
 # comes between the injector's frames and the next of ours.
-FRAGILE = re.compile(r"\A(.*/faulty.*\n)+((?!.*/faulty).*\n)*"
+FRAGILE = re.compile(r"(?:\A|\n\n)(.*/faulty.*\n)+((?!.*/faulty).+\n)*"
                      r".*/lib(json-c|plist|dw|traceevent|event_\w+)[.-]")
 EARLIER = b"what was there before\n"
 
@@ -120,7 +120,7 @@ class Outcome:
     stdout: bytes
     stderr: str
     files: dict
-    stack: str  # of the call that failed
+    stack: str  # of each call that failed, with an empty line after it
     calls: int = 0
     blocks: int = 0
     descriptors: int = 0
@@ -180,8 +180,8 @@ def fault_in(outcome, clean, kind, exact):
     if outcome.blocks > clean.blocks or outcome.descriptors > clean.descriptors:
         return None if fragile else "leaked"
     strays = set(outcome.files) - set(clean.files)
-    # Removing a folder of scratch files takes memory too.
-    if any(kind != "allocate" or not name.startswith("pmuscope-") for name in strays):
+    # Removing a folder of scratch files takes descriptors too.
+    if any(kind != "open" or not name.startswith("pmuscope-") for name in strays):
         return "left a stray file"
     told = CAUSES[kind].lower() in (outcome.stderr + outcome.stdout.decode("latin-1")).lower()
     if outcome.status == 0:
@@ -195,7 +195,7 @@ def fault_in(outcome, clean, kind, exact):
 
 
 def callers(program, stack):
-    places = re.findall(r"faulty[-\w]*\(\+(\w+)\)", stack)
+    places = re.findall(r"faulty[-\w]*\(\+(\w+)\)", stack.partition("\n\n")[0])
     lines = subprocess.check_output(["addr2line", "-se", program, *places, "0"], text=True)
     return " ".join(re.findall(r"/(lib[\w-]+)\.so", stack)[:1]
                     + re.findall(r"^(?!inject)\w+\.[ch]:\d+", lines, re.MULTILINE))

@@ -182,7 +182,7 @@ def test_a_name_that_would_demangle_to_gigabytes_stays_mangled(pmuscope):
 
 def many_rows(count):
     rows = [row for i in range(count) for row in (
-        event(f"E{i}", i % 256),
+        event(f"E{i}", i % 256, UMask=hex(i // 256)),
         {"MetricName": f"m{i}", "MetricExpr": f"E{i}", "MetricGroup": "g"})]
     return write("t.json", json.dumps(rows))
 

@@ -1,7 +1,7 @@
 /*
  * Linked into a copy of pmuscope, to make one call fail. PMUSCOPE_FAULT is "KIND FIRST LAST FD":
  * the calls of that kind fail from number FIRST to LAST, counted from 1. Descriptor FD gets the
- * stack of the last failure and, at the end, how many such calls there were, and how many blocks
+ * stack of each failure and, at the end, how many such calls there were, and how many blocks
  * and descriptors were left.
  */
 #include <dirent.h>
@@ -29,12 +29,14 @@ static long first, last, calls, blocks;
 static int report_fd;
 static pid_t owner;
 
+ssize_t __real_write(int fd, void *bytes, size_t size);
+
 static bool inject_failure(enum kind kind)
 {
     static const int numbers[] = {0, ENOMEM, EMFILE, EIO, ENOSPC};
     void *frames[FRAMES_SHOWN];
-    if (ftruncate(report_fd, 0) == 0 && lseek(report_fd, 0, SEEK_SET) == 0)
-        backtrace_symbols_fd(frames, backtrace(frames, FRAMES_SHOWN), report_fd);
+    backtrace_symbols_fd(frames, backtrace(frames, FRAMES_SHOWN), report_fd);
+    __real_write(report_fd, "\n", 1);
     errno = numbers[kind];
     return true;
 }
