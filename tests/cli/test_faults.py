@@ -105,7 +105,7 @@ def inputs(tmp_path_factory, pmuscope, machines, workload):
         "csv": table_files.write(folder / "counts.csv", "6,,a,9,100.00,,\n3,,b,9,100.00,,\n"),
         "tarball": shutil.make_archive(folder / "archive", "gztar", folder, "table"),
         "added": folder,
-        "pid": os.getppid(),
+        "pid": os.getpid(),
         "packed": packed.write(folder / "packed", pipe=True),
         "traced": Traced().write(folder / "traced"),
         "unwound": folder / "unwound",
