@@ -5,6 +5,15 @@
 
 enum { PIPE_CAPACITY = 65536 };
 
+/* libtraceevent's parser loses a token when it gives up on a malformed field. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer chooses the name. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libtraceevent.so";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 void fuzz_recordings(const struct fuzz_input *input)
 {
     static const char *const lines[] = {
