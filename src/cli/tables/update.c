@@ -16,7 +16,7 @@ static struct pms_error *fetch(const char *url, const char *clone, bool *is_kern
                                           "--config=core.symlinks=false", "--", url, clone, NULL},
                          false));
     struct pms_error *absent = pms_tool_run(
-        (const char *[]){"git", "-C", clone, "cat-file", "-e", "HEAD:" PMS_KERNEL_TABLES, NULL},
+        (const char *[]){"git", "-C", clone, "cat-file", "-e", ("HEAD:" PMS_KERNEL_TABLES), NULL},
         true);
     *is_kernel = !absent;
     PMS_TRY(pms_error_ignore(absent, PMS_ERROR_INVALID));
