@@ -204,8 +204,9 @@ static struct pms_error *read_online_cpus(struct pms_machine *machine)
     if (error)
         return pms_error_wrap(error, "%s/" PMS_CPU_FOLDER "/online", machine->root);
     if (!machine->online.count)
-        return pms_error_new(PMS_ERROR_NOT_FOUND, "%s/" PMS_CPU_FOLDER " shows no online CPU",
-                             machine->root);
+        return pms_error_new(PMS_ERROR_NOT_FOUND, "%s/" PMS_CPU_FOLDER " shows no online CPU%s",
+                             machine->root,
+                             pms_machine_is_host(machine) ? "; mount sysfs on /sys" : "");
     return NULL;
 }
 
