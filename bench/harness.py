@@ -122,6 +122,8 @@ class Bench:
         """Medians of CPU time, or of `wall` time. No command is repeated for long."""
         commands = {"pmuscope": ours, **peers, **({"floor": floor} if floor else {})}
         samples: dict[str, list[Cost]] = {name: [] for name in commands}
+        if floor:
+            self.measure(floor)  # brings a large input into the page cache
         for _ in range(runs):
             for name, command in commands.items():
                 if sum(cost.seconds for cost in samples[name]) < SECONDS_OF_REPEATS:

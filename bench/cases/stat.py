@@ -19,4 +19,4 @@ def run(bench: Bench) -> None:
         args: list[Word] = ["stat", "-a", "-I", 10, "--interval-count", ticks, "-e", names]
         bench.compare(f"`stat -a -I 10`, {events} events, {ticks} ticks",
                       Command([bench.pmuscope, *args]), bench.each_perf(*args),
-                      Command([floor, "-I", events, ticks]), runs=3)
+                      Command([floor, "-I", events, ticks]), runs=5)

@@ -134,9 +134,15 @@ void pms_text_real(struct pms_text *text, double value)
 
 size_t pms_text_width(const struct pms_text *text, size_t start)
 {
-    size_t width = 0;
-    for (size_t i = start; i < text->length; i++)
-        width += (text->bytes[i] & 0xc0) != 0x80;
+    size_t at = start;
+    for (uint64_t word; at + sizeof(word) <= text->length; at += sizeof(word)) {
+        memcpy(&word, text->bytes + at, sizeof(word));
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    size_t width = at - start;
+    for (; at < text->length; at++)
+        width += (text->bytes[at] & 0xc0) != 0x80;
     return width;
 }
 

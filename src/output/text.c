@@ -36,7 +36,7 @@ static bool is_hidden(const struct table *table, const struct pms_count *count)
 
 static void widen(size_t *width, const char *text, size_t most)
 {
-    size_t length = strnlen(text, most);
+    size_t length = *text ? strnlen(text, most) : 0;
     *width = PMS_MAX(*width, length);
 }
 
@@ -53,17 +53,17 @@ static void measure(struct table *table)
     PMS_FOR_EACH (count, &result->counts) {
         if (is_hidden(table, count))
             continue;
-        widen(&table->scope_width, count->scope, WIDEST_LABEL);
+        if (result->scope_kind != PMS_SCOPE_ALL)
+            widen(&table->scope_width, count->scope, WIDEST_LABEL);
         widen(&table->unit_width, count->unit, WIDEST_UNIT);
         if (result->ratios.count)
             widen(&table->name_width, event_name(table, count), WIDEST_PADDED_NAME);
     }
     PMS_FOR_EACH (metric, &result->metrics) {
-        widen(&table->scope_width, metric->scope, WIDEST_LABEL);
+        if (result->scope_kind != PMS_SCOPE_ALL)
+            widen(&table->scope_width, metric->scope, WIDEST_LABEL);
         widen(&table->unit_width, metric->unit, WIDEST_UNIT);
     }
-    if (result->scope_kind == PMS_SCOPE_ALL)
-        table->scope_width = 0;
     if (result->is_interval) {
         table->scratch.length = 0;
         pms_text_fixed(&table->scratch, result->time, 3);
@@ -76,7 +76,9 @@ static void measure(struct table *table)
 static void put_piece(struct table *table, enum pms_style style)
 {
     struct pms_text *out = &table->sink->text, *piece = &table->piece;
-    size_t width = pms_text_width(piece, 0);
+    /* Characters need counting only where the bytes would not fit. */
+    size_t width =
+        table->column + piece->length <= PMS_TEXT_WIDTH ? piece->length : pms_text_width(piece, 0);
     if (style != PMS_PLAIN)
         pms_sink_style(table->sink, style);
     for (size_t at = 0; at < piece->length;) {
