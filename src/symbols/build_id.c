@@ -50,8 +50,3 @@ struct pms_build_id_text pms_build_id_text(const struct pms_build_id *id)
         text.hex[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
     return text;
 }
-
-void pms_build_id_format(const struct pms_build_id *id, struct pms_text *text)
-{
-    pms_text_add(text, pms_build_id_text(id).hex);
-}

@@ -30,5 +30,3 @@ struct pms_build_id_text {
     char hex[2 * PMS_BUILD_ID_SIZE + 1];
 };
 struct pms_build_id_text pms_build_id_text(const struct pms_build_id *id);
-
-void pms_build_id_format(const struct pms_build_id *id, struct pms_text *text);
