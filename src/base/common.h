@@ -17,6 +17,9 @@
 #define PMS_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
 #define PMS_MUST_USE __attribute__((warn_unused_result))
 
+/* What editors and spreadsheets may put before a UTF-8 text. */
+#define PMS_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* An index that refers to nothing. */
 #define PMS_NONE SIZE_MAX
 

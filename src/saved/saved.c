@@ -6,8 +6,6 @@
 #include "saved/label.h"
 #include "saved/reader.h"
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 struct pms_error *pms_saved_open_text(const char *name, struct pms_text *contents,
                                       struct pms_saved **saved)
 {
@@ -21,7 +19,7 @@ struct pms_error *pms_saved_open_text(const char *name, struct pms_text *content
                                  ? ": it is a recording, which 'pmuscope report' reads"
                                  : "; if it is UTF-16, save it again as UTF-8");
     PMS_OWNED(pms_saved_free) struct pms_saved *made = PMS_NEED(calloc(1, sizeof(*made)));
-    made->at = pms_starts_with(bytes, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    made->at = pms_starts_with(bytes, PMS_BYTE_ORDER_MARK) ? strlen(PMS_BYTE_ORDER_MARK) : 0;
     made->contents = taken;
     taken = (struct pms_text){0};
     made->name = name;
@@ -75,8 +73,8 @@ bool pms_saved_take_line(struct pms_saved *saved)
     const char *start = saved->contents.bytes + saved->at;
     size_t length = strcspn(start, "\r\n"), indent = *start == ' ' ? strspn(start, " ") : 0;
     /* Files that were joined keep their marks. */
-    if (*start == *byte_order_mark && pms_starts_with(start, byte_order_mark))
-        indent = strlen(byte_order_mark);
+    if (*start == *PMS_BYTE_ORDER_MARK && pms_starts_with(start, PMS_BYTE_ORDER_MARK))
+        indent = strlen(PMS_BYTE_ORDER_MARK);
     saved->line_start = saved->at;
     saved->at += length + 1;
     saved->line.length = 0;

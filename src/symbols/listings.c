@@ -8,8 +8,6 @@
 #include "base/prefetch.h"
 #include "symbols/optional.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct pms_error *pms_read_listing(const char *path, struct pms_text *listing)
 {
     errno = 0;
@@ -48,7 +46,8 @@ static char *take_line(char **rest)
     while (end > line && is_blank(end[-1]))
         end--;
     *end = '\0';
-    return skip_blanks(*line < ' ' || *line > '~' ? line + strspn(line, BYTE_ORDER_MARK) : line);
+    return skip_blanks(*line < ' ' || *line > '~' ? line + strspn(line, PMS_BYTE_ORDER_MARK)
+                                                  : line);
 }
 
 /* A hexadecimal column and the blanks after it. strtoull() would triple the time for kallsyms. */

@@ -34,7 +34,7 @@ static bool is_tarball(const char *head, size_t size)
 
 static bool may_be_table(const char *path, const char *head)
 {
-    head += strspn(head, "\xef\xbb\xbf \t\r\n");
+    head += strspn(head, PMS_BYTE_ORDER_MARK " \t\r\n");
     if (pms_is_mapfile(path) || strcasestr(pms_path_name(path), ".json") ||
         pms_starts_with(head, "bplist") || (*head == '<' && strstr(head, "plist")))
         return true;

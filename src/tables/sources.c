@@ -66,7 +66,7 @@ struct pms_error *pms_sources_unpack(struct pms_sources *sources)
         cursor.overrun |= *pms_cursor_string(&cursor) != '\0';
         if (cursor.overrun)
             break;
-        if (pms_starts_with(file.bytes, "\xef\xbb\xbf")) {
+        if (pms_starts_with(file.bytes, PMS_BYTE_ORDER_MARK)) {
             file.bytes += 3;
             file.size -= 3;
         }
