@@ -9,23 +9,14 @@ embed = generator(
 
 # What compiling a table needs. The built-in tables are compiled with it during the build.
 foundation_sources = []
-foreach folder : ['base', 'format', 'machine', 'expr', 'catalog', 'tables']
-  subdir(folder)
-endforeach
-foundation_lib = static_library(
-  'foundation',
-  foundation_sources,
-  include_directories: includes,
-  dependencies: [json_c, plist],
-)
-
+# The rest of libpmuscope.
 counting_sources = []
-foreach folder : [
-  'context', 'event', 'scope', 'result', 'metric', 'plan', 'kernel', 'request', 'count', 'output',
-  'saved', 'topdown', 'region',
-]
+# Kept apart, so that a program that only counts loads none of the libraries that these need.
+analysis_sources = []
+foreach folder : ['base', 'render', 'hardware', 'kernel', 'counting', 'sampling', 'views']
   subdir(folder)
 endforeach
+
 counting_lib = static_library(
   'counting',
   counting_sources,
@@ -38,11 +29,6 @@ counting = declare_dependency(
   dependencies: [json_c, plist, threads],
 )
 
-# Kept apart, so that a program that only counts loads none of these libraries.
-analysis_sources = []
-foreach folder : ['compare', 'serve', 'perfdata', 'symbols', 'record', 'samples', 'memory', 'profile', 'script']
-  subdir(folder)
-endforeach
 analysis_needs = [counting, elfutils, iberty, zstd, traceevent, libevent, maths]
 analysis_lib = static_library('analysis', analysis_sources, dependencies: analysis_needs)
 analysis = declare_dependency(link_with: analysis_lib, dependencies: analysis_needs)

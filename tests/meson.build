@@ -1,13 +1,6 @@
 cmocka = dependency('cmocka')
 
-# unit/FOLDER/meson.build adds its test programs to unit_tests, by name: 'FOLDER/test_thing'.
-unit_tests = []
-foreach folder : [
-  'base', 'machine', 'expr', 'tables', 'event', 'metric', 'plan', 'compare', 'region',
-  'perfdata', 'symbols', 'memory',
-]
-  subdir('unit' / folder)
-endforeach
+subdir('unit')
 
 machines = custom_target(
   'machines',

@@ -23,6 +23,9 @@
 /* An index that refers to nothing. */
 #define PMS_NONE SIZE_MAX
 
+/* A real that was not measured or cannot be computed. */
+#define PMS_NO_VALUE __builtin_nan("")
+
 /* PMS_SCOPED(pms_text_release) struct pms_text text = {0}; */
 #define PMS_SCOPED(release) __attribute__((cleanup(release)))
 

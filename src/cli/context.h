@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "context/context.h"
+#include "hardware/context/context.h"
 
 struct cli_context {
     const char *machine, *die_map;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "samples/stream.h"
+#include "sampling/stream/stream.h"
 
 struct cli_input {
     const char *path; /* NULL: perf.data, or standard input when that is a pipe */

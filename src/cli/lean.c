@@ -4,7 +4,7 @@
  * a preloaded library, is handed to pmuscope-tables, the same commands linked dynamically.
  */
 #include "cli/commands.h"
-#include "tables/reader.h"
+#include "hardware/tables/reader.h"
 
 static char **command_line;
 

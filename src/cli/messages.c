@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "format/escape.h"
+#include "render/escape.h"
 
 enum { BAR_WIDTH = 30, LABEL_WIDTH = 40 };
 

@@ -5,8 +5,8 @@
 
 #include "base/suggest.h"
 #include "cli/messages.h"
-#include "format/escape.h"
-#include "format/sink.h"
+#include "render/escape.h"
+#include "render/sink.h"
 
 enum { HELP_COLUMN = 32 };
 

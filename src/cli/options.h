@@ -1,7 +1,7 @@
 /* One table of options drives both parsing and --help. */
 #pragma once
 
-#include "format/sink.h"
+#include "render/sink.h"
 
 struct cli_option;
 

@@ -1,7 +1,7 @@
 /* The stock ways to store an option's value. */
 #include "base/parse.h"
 #include "cli/options.h"
-#include "format/sink.h"
+#include "render/sink.h"
 
 CLI_SETTER(cli_set_true)
 {

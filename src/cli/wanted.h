@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "request/request.h"
+#include "counting/session/request.h"
 
 struct cli_wanted {
     struct pms_strings events, metrics, definitions;

@@ -5,14 +5,14 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "kernel/access.h"
 #include "kernel/opener.h"
+#include "kernel/permissions.h"
 
 #define LIFT "run 'sudo sysctl kernel.perf_event_paranoid=%d'"
 
-static struct pms_error *explain_privilege(const struct pms_access *access,
+static struct pms_error *explain_privilege(const struct pms_permissions *access,
                                            const struct pms_encoding *encoding,
-                                           const union pms_attr *attr, struct pms_site site)
+                                           const union pms_attr *attr, struct pms_open_site site)
 {
     int needed = site.task < 0 ? 0 : attr->fields.exclude_kernel ? 2 : 1;
     if (access->refuses_all && access->paranoid > 2 && !access->has_admin)
@@ -58,10 +58,10 @@ static struct pms_error *explain_privilege(const struct pms_access *access,
 
 static struct pms_error *explain_denial(struct pms_opener *opener,
                                         const struct pms_encoding *encoding,
-                                        const union pms_attr *attr, struct pms_site site)
+                                        const union pms_attr *attr, struct pms_open_site site)
 {
-    struct pms_access access;
-    PMS_TRY(pms_access_probe(opener->context->machine, &access));
+    struct pms_permissions access;
+    PMS_TRY(pms_permissions_probe(opener->context->machine, &access));
     if (access.filtered)
         return pms_error_new(PMS_ERROR_PERMISSION,
                              "a seccomp filter blocks perf_event_open; start the container with "
@@ -114,7 +114,8 @@ static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
 }
 
 struct pms_error *pms_opener_explain(struct pms_opener *opener, const struct pms_encoding *encoding,
-                                     const union pms_attr *attr, struct pms_site site, int number)
+                                     const union pms_attr *attr, struct pms_open_site site,
+                                     int number)
 {
     struct rlimit limit = {0};
     if (encoding->pmu->absent && number != EMFILE && pms_perf_reach() == 0)

@@ -1,9 +1,9 @@
 counting_sources += files(
-  'access.c',
   'cgroup.c',
   'command.c',
   'explain.c',
   'opener.c',
+  'permissions.c',
   'procfs.c',
   'syscall.c',
   'target.c',

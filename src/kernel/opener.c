@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "kernel/access.h"
+#include "kernel/permissions.h"
 
 const char pms_user_only_note[] =
     "only user space was counted; 'sudo sysctl kernel.perf_event_paranoid=1' adds the kernel";
@@ -18,7 +18,7 @@ bool pms_is_kernel_event(const struct pms_encoding *encoding)
 }
 
 static int open_persistently(const struct pms_encoding *encoding, union pms_attr *attr,
-                             struct pms_site site, int leader)
+                             struct pms_open_site site, int leader)
 {
     int fd = pms_perf_open(attr, site, leader);
     if (fd == -EMFILE && pms_raise_file_limit())
@@ -33,7 +33,7 @@ static int open_persistently(const struct pms_encoding *encoding, union pms_attr
 }
 
 int pms_opener_open(struct pms_opener *opener, const struct pms_encoding *encoding,
-                    union pms_attr *attr, struct pms_site site, int leader)
+                    union pms_attr *attr, struct pms_open_site site, int leader)
 {
     int fd = open_persistently(encoding, attr, site, leader);
     /* Without the kernel, an event that happens only there would read 0. */

@@ -15,7 +15,7 @@ struct pms_opener {
  * or a negative errno.
  */
 int pms_opener_open(struct pms_opener *opener, const struct pms_encoding *encoding,
-                    union pms_attr *attr, struct pms_site site, int leader);
+                    union pms_attr *attr, struct pms_open_site site, int leader);
 
 /*
  * Why that open failed with errno `number`, and what to do. The message does not name the event.
@@ -23,8 +23,8 @@ int pms_opener_open(struct pms_opener *opener, const struct pms_encoding *encodi
  */
 PMS_NEW_ERROR struct pms_error *pms_opener_explain(struct pms_opener *opener,
                                                    const struct pms_encoding *encoding,
-                                                   const union pms_attr *attr, struct pms_site site,
-                                                   int number);
+                                                   const union pms_attr *attr,
+                                                   struct pms_open_site site, int number);
 
 /* Whether the event happens in the kernel alone, as a context switch does. */
 bool pms_is_kernel_event(const struct pms_encoding *encoding);

@@ -32,7 +32,7 @@ static int result_of(long returned)
     return returned < 0 ? -errno : (int)returned;
 }
 
-int pms_perf_open(const union pms_attr *attr, struct pms_site site, int leader)
+int pms_perf_open(const union pms_attr *attr, struct pms_open_site site, int leader)
 {
     /* The kernel writes its own size into attributes that it finds too large. */
     union pms_attr copy = *attr;

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "event/event.h"
+#include "hardware/event/event.h"
 
 /* perf_event_attr up to config3, whatever the age of the system's headers. */
 union pms_attr {
@@ -16,7 +16,7 @@ union pms_attr {
 };
 
 /* Where an event opens: a task, a CPU, both, or a cgroup on a CPU. */
-struct pms_site {
+struct pms_open_site {
     pid_t task;    /* -1 for every task, 0 for the calling thread */
     int cpu;       /* -1 for every CPU */
     int cgroup_fd; /* or -1 */
@@ -26,7 +26,7 @@ struct pms_site {
 void pms_attr_init(union pms_attr *attr, const struct pms_encoding *encoding);
 
 /* A descriptor that closes on exec. `leader` is -1 for a group's first member. */
-int pms_perf_open(const union pms_attr *attr, struct pms_site site, int leader);
+int pms_perf_open(const union pms_attr *attr, struct pms_open_site site, int leader);
 
 /* 0 if calls reach the kernel's perf code; otherwise what a filter or a stub answers. */
 int pms_perf_reach(void);

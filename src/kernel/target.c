@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/parse.h"
-#include "kernel/access.h"
 #include "kernel/cgroup.h"
+#include "kernel/permissions.h"
 #include "kernel/procfs.h"
 
 static bool parse_id(const char *text, pid_t *id)
@@ -31,7 +31,7 @@ static struct pms_error *add_thread(struct pms_watched *watched, struct pms_map 
                                           : NULL;
     PMS_TRY(pms_map_put(seen, (uint64_t)id, 0));
     const char *name = PMS_NEED(pms_arena_strdup(&watched->arena, status.name));
-    return pms_vector_push(&watched->threads, (struct pms_thread){process, id, name});
+    return pms_vector_push(&watched->threads, (struct pms_watched_thread){process, id, name});
 }
 
 static struct pms_error *add_process(struct pms_watched *watched, struct pms_map *seen,
@@ -104,9 +104,9 @@ static struct pms_error *find_threads(const struct pms_target *target, struct pm
     }
     if (listed || cpu_wide)
         return NULL;
-    struct pms_thread only = {target->child, target->child, "command"};
+    struct pms_watched_thread only = {target->child, target->child, "command"};
     if (!target->child)
-        only = (struct pms_thread){getpid(), gettid(), program_invocation_short_name};
+        only = (struct pms_watched_thread){getpid(), gettid(), program_invocation_short_name};
     return pms_vector_push(&watched->threads, only);
 }
 

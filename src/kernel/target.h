@@ -3,9 +3,9 @@
 
 #include <pmuscope/session.h>
 
-#include "context/context.h"
+#include "hardware/context/context.h"
 
-struct pms_thread {
+struct pms_watched_thread {
     pid_t process, id;
     const char *name;
 };
@@ -17,8 +17,8 @@ struct pms_cgroup {
 
 /* A zeroed one can be released. */
 struct pms_watched {
-    PMS_VECTOR(struct pms_thread) threads; /* empty when whole CPUs are watched */
-    struct pms_cpuset cpus;                /* the chosen ones, or all that are online */
+    PMS_VECTOR(struct pms_watched_thread) threads; /* empty when whole CPUs are watched */
+    struct pms_cpuset cpus;                        /* the chosen ones, or all that are online */
     bool cpus_chosen;
     bool whole_processes;
     const char *cgroup_root;

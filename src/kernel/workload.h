@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
-#include "result/result.h"
+#include "kernel/usage.h"
 
 struct pms_workload_options {
     char *const *argv;

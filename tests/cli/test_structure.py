@@ -1,6 +1,9 @@
-"""Folders depend one way, in the order that src/meson.build lists them."""
+"""Folders depend one way, in the order that the meson.build files list them."""
 import graphlib
 import re
+import subprocess
+from collections import Counter
+from pathlib import Path
 
 from conftest import ROOT
 
@@ -13,21 +16,34 @@ INCLUDES = {name: [header for header in re.findall(r'^#\s*include "(.+)"', text,
 
 
 def listed_folders(folder):
+    """Each folder comes before its own subfolders, which may include what it holds."""
     lists = re.findall(r"foreach folder : \[(.*?)\]|subdir\(('\w+')\)",
                        (folder / "meson.build").read_text(), re.S)
-    return re.findall(r"'(\w+)'", " ".join(map("".join, lists)))
+    for name in re.findall(r"'(\w+)'", " ".join(map("".join, lists))):
+        yield str((folder / name).relative_to(SOURCE))
+        yield from listed_folders(folder / name)
 
 
 def folder_of(name):
     return name.rpartition("/")[0]
 
 
-# What the commands share comes before the folders of the commands.
-ORDER = listed_folders(SOURCE) + [f"cli/{name}" for name in listed_folders(SOURCE / "cli")]
+ORDER = list(listed_folders(SOURCE))
+
+
+def test_the_top_level_is_the_design():
+    assert [name for name in ORDER if "/" not in name] == [
+        "base", "render", "hardware", "kernel", "counting", "sampling", "views", "cli"]
 
 
 def test_every_folder_is_listed_once():
-    assert sorted(ORDER) == sorted({folder_of(name) for name in FILES})
+    assert sorted(ORDER) == sorted(str(path.relative_to(SOURCE))
+                                   for path in SOURCE.rglob("*") if path.is_dir())
+
+
+def test_sampling_and_its_views_do_not_include_counting():
+    assert not [(name, header) for name, headers in INCLUDES.items() for header in headers
+                if name.startswith(("sampling/", "views/")) and header.startswith("counting/")]
 
 
 def test_includes_name_a_folder_and_a_file():
@@ -57,3 +73,26 @@ def test_public_headers_include_no_internal_one():
 def test_one_file_opens_events():
     assert [name for name, text in FILES.items()
             if re.search(r"(SYS|__NR)_perf_event_open", text)] == ["kernel/syscall.c"]
+
+
+def test_every_header_can_be_included_beside_every_other(tmp_path):
+    headers = sorted(name for name in FILES if name.endswith(".h"))
+    (tmp_path / "all.c").write_text("".join(f'#include "{name}"\n' for name in headers))
+    libraries = subprocess.check_output(["pkg-config", "--cflags", "json-c", "libtraceevent"],
+                                        text=True).split()
+    compiled = subprocess.run(["cc", "-fsyntax-only", "-Werror", "-D_GNU_SOURCE", f"-I{SOURCE}",
+                               f"-I{ROOT / 'include'}", *libraries, tmp_path / "all.c"],
+                              capture_output=True, text=True)
+    assert (compiled.returncode, compiled.stderr) == (0, "")
+
+
+def test_a_type_is_defined_once():
+    texts = [*FILES.values(), *map(Path.read_text, (ROOT / "include").rglob("*.h"))]
+    names = Counter(name for text in texts
+                    for name in re.findall(r"\b(?:struct|enum|union) (pms_\w+) \{", text))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_unit_tests_mirror_the_folders():
+    unit = ROOT / "tests/unit"
+    assert {str(path.parent.relative_to(unit)) for path in unit.rglob("test_*.c")} <= set(ORDER)

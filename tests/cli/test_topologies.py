@@ -27,7 +27,7 @@ def test_captured_topology(pmuscope, corpus, tmp_path, archive):
 
     def places(machine):
         return subprocess.check_output(
-            [pmuscope.path.parent / "tests/unit/machine/show_topology", machine], text=True)
+            [pmuscope.path.parent / "tests/unit/show_topology", machine], text=True)
     cpu, core, cluster, die, socket, node, cache, kind = zip(
         *(line.split() for line in places(root).splitlines()))
     columns = (cpu, core, cluster, zip(socket, die), socket, node, cache, kind)

@@ -1,6 +1,6 @@
 /* A list of events, on each machine model. */
-#include "event/spelling.h"
 #include "fuzz.h"
+#include "hardware/event/spelling.h"
 
 enum { MOST_PLANNED = 200 };
 

@@ -1,6 +1,6 @@
 /* A formula: parsed, and then computed from saved counts. */
-#include "expr/expr.h"
 #include "fuzz.h"
+#include "hardware/expr/expr.h"
 
 static const char counts[] = "S0,1,100,,a,1000,100.00,,\nS0,1,0,,b,1000,50.00,,\n"
                              "S0,1,<not counted>,,c,0,0.00,,\nS0,1,7e18,,cycles,1000,100.00,,\n"

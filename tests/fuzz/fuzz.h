@@ -1,7 +1,7 @@
 /* What the fuzz targets share. A target aborts on a fault, and otherwise returns. */
 #pragma once
 
-#include "context/context.h"
+#include "hardware/context/context.h"
 
 /* The first byte of a file is `choice`: it picks a machine or a command. The rest is `bytes`. */
 struct fuzz_input {

@@ -1,7 +1,7 @@
 /* What `tables add` stores: a compiled index, or the sources that it is made from. */
-#include "catalog/layers.h"
 #include "fuzz.h"
-#include "tables/draft.h"
+#include "hardware/catalog/layers.h"
+#include "hardware/tables/draft.h"
 
 static struct pms_error *attach(void *index, struct pms_catalog *catalog)
 {

@@ -1,7 +1,7 @@
 /* The files under sys/ and proc/ that describe a machine. */
 #include "fuzz.h"
-#include "machine/snapshot.h"
-#include "machine/topology.h"
+#include "hardware/machine/snapshot.h"
+#include "hardware/machine/topology.h"
 
 static void read_machine(struct pms_machine *machine)
 {

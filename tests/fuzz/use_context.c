@@ -1,6 +1,6 @@
-#include "event/inventory.h"
-#include "event/spelling.h"
 #include "fuzz.h"
+#include "hardware/event/inventory.h"
+#include "hardware/event/spelling.h"
 
 enum { MOST_RESOLVED = 8 };
 
@@ -14,8 +14,8 @@ static void resolve(struct pms_context *context, const char *name)
 
 void fuzz_use_context(struct pms_context *context)
 {
-    const enum pms_entry_kind kinds[] = {PMS_ENTRY_PMU_EVENT, PMS_ENTRY_HARDWARE, PMS_ENTRY_METRIC,
-                                         PMS_ENTRY_GROUP, PMS_ENTRY_PMU};
+    const enum pms_inventory_kind kinds[] = {PMS_ENTRY_PMU_EVENT, PMS_ENTRY_HARDWARE,
+                                             PMS_ENTRY_METRIC, PMS_ENTRY_GROUP, PMS_ENTRY_PMU};
     for (size_t kind = 0; kind < PMS_LENGTH(kinds); kind++) {
         PMS_SCOPED(pms_inventory_release) struct pms_inventory inventory = {0};
         if (!fuzz_ok(pms_inventory_add(&inventory, context, kinds[kind])) || kind > 0)

@@ -6,10 +6,10 @@
 #include "cli/commands.h"
 #include "cli/compare/settings.h"
 #include "cli/messages.h"
-#include "compare/print.h"
-#include "compare/trial.h"
-#include "event/syntax.h"
-#include "saved/saved.h"
+#include "counting/compare/print.h"
+#include "counting/compare/trial.h"
+#include "counting/saved/saved.h"
+#include "hardware/event/syntax.h"
 
 enum { EXIT_REGRESSED = 1, EXIT_ERROR = 2 };
 

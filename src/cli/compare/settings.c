@@ -2,8 +2,8 @@
 
 #include "base/parse.h"
 #include "cli/messages.h"
-#include "compare/compare.h"
-#include "result/repeat.h"
+#include "counting/compare/compare.h"
+#include "counting/result/repeat.h"
 
 #define FIELD(name) offsetof(struct compare_settings, name)
 

@@ -4,10 +4,10 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
-#include "event/spelling.h"
-#include "event/syntax.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "hardware/event/spelling.h"
+#include "hardware/event/syntax.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 struct settings {
     struct cli_context context;

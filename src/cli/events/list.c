@@ -86,7 +86,7 @@ static struct pms_error *sort_operands(struct settings *settings, char **operand
     return NULL;
 }
 
-static bool mentions(const struct pms_entry *entry, const char *word)
+static bool mentions(const struct pms_inventory_item *entry, const char *word)
 {
     const char *texts[] = {entry->name,  entry->other_name,  entry->pmu,
                            entry->brief, entry->description, entry->topics};
@@ -98,14 +98,14 @@ static bool mentions(const struct pms_entry *entry, const char *word)
     return false;
 }
 
-static bool belongs_to(const struct pms_entry *entry, const char *pmu)
+static bool belongs_to(const struct pms_inventory_item *entry, const char *pmu)
 {
     return entry->pmu &&
            (pms_pmu_name_matches(pmu, entry->pmu) || pms_pmu_name_matches(entry->pmu, pmu) ||
             (pms_starts_with(entry->pmu, "cpu_") && pms_equal(entry->pmu + 4, pmu)));
 }
 
-static bool is_wanted(const struct settings *settings, const struct pms_entry *entry)
+static bool is_wanted(const struct settings *settings, const struct pms_inventory_item *entry)
 {
     if (settings->pmu && !belongs_to(entry, settings->pmu))
         return false;
@@ -119,7 +119,7 @@ static bool is_wanted(const struct settings *settings, const struct pms_entry *e
 static struct pms_error *gather(const struct settings *settings, struct pms_context *context,
                                 struct pms_inventory *inventory)
 {
-    for (enum pms_entry_kind kind = 0; kind < PMS_ENTRY_KINDS; kind++) {
+    for (enum pms_inventory_kind kind = 0; kind < PMS_ENTRY_KINDS; kind++) {
         if (settings->kinds && !(settings->kinds >> kind & 1))
             continue;
         struct pms_error *error = pms_inventory_add(inventory, context, kind);

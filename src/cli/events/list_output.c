@@ -1,8 +1,8 @@
 #include "cli/events/list_output.h"
 
 #include "base/parse.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 enum { DESCRIPTION_COLUMN = 36 };
 
@@ -26,13 +26,14 @@ static const char *filled(const char *text)
     return text && *text ? text : NULL;
 }
 
-static bool starts_section(const struct pms_entry *entry, const struct pms_inventory *inventory)
+static bool starts_section(const struct pms_inventory_item *entry,
+                           const struct pms_inventory *inventory)
 {
     return entry == inventory->entries.items || entry[-1].kind != entry->kind ||
            (entry->kind == PMS_ENTRY_PMU_EVENT && !pms_equal(entry[-1].pmu, entry->pmu));
 }
 
-static void text_heading(struct pms_sink *sink, const struct pms_entry *entry, bool first)
+static void text_heading(struct pms_sink *sink, const struct pms_inventory_item *entry, bool first)
 {
     pms_text_add(&sink->text, first ? "" : "\n");
     pms_sink_style(sink, PMS_BOLD);
@@ -66,7 +67,7 @@ static void text_paragraph(struct pms_text *out, size_t *line, const char *parag
 }
 
 static void text_entry(struct pms_text *out, const struct list_style *style,
-                       const struct pms_entry *entry)
+                       const struct pms_inventory_item *entry)
 {
     size_t line = out->length;
     pms_text_add(out, "  ");
@@ -91,7 +92,7 @@ static void text_entry(struct pms_text *out, const struct list_style *style,
         pms_text_char(out, '\n');
 }
 
-static void csv_entry(struct pms_text *out, const struct pms_entry *entry)
+static void csv_entry(struct pms_text *out, const struct pms_inventory_item *entry)
 {
     const char *cells[] = {kinds[entry->kind].word,
                            entry->name,
@@ -126,7 +127,7 @@ static struct pms_error *json_words(struct pms_json *json, const char *key, cons
     return NULL;
 }
 
-static struct pms_error *json_entry(struct pms_json *json, const struct pms_entry *entry)
+static struct pms_error *json_entry(struct pms_json *json, const struct pms_inventory_item *entry)
 {
     pms_json_begin_object(json, NULL);
     pms_json_string(json, kinds[entry->kind].name_key, entry->name);
@@ -160,7 +161,7 @@ static struct pms_error *write_json(struct pms_sink *sink, const struct pms_inve
     struct pms_json json = pms_json_begin_document(&sink->text);
     size_t next = 0;
     /* Every kind of event shares the first array, which tracepoints end. */
-    for (enum pms_entry_kind kind = PMS_ENTRY_TRACEPOINT; kind < PMS_ENTRY_KINDS; kind++) {
+    for (enum pms_inventory_kind kind = PMS_ENTRY_TRACEPOINT; kind < PMS_ENTRY_KINDS; kind++) {
         pms_json_begin_array(&json, kinds[kind].array);
         while (next < inventory->entries.count && inventory->entries.items[next].kind <= kind) {
             PMS_TRY(json_entry(&json, &inventory->entries.items[next++]));

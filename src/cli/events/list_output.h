@@ -1,8 +1,8 @@
 /* The entries of `list` as text, CSV or JSON. */
 #pragma once
 
-#include "event/inventory.h"
-#include "format/sink.h"
+#include "hardware/event/inventory.h"
+#include "render/sink.h"
 
 struct list_style {
     bool descriptions, long_descriptions, details, names_only;

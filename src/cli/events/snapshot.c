@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
-#include "event/tracepoints.h"
-#include "plan/cpuid.h"
+#include "counting/plan/cpuid.h"
+#include "hardware/event/tracepoints.h"
 
 struct settings {
     struct cli_context context;

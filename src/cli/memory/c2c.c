@@ -3,7 +3,7 @@
 #include "cli/memory/lists.h"
 #include "cli/messages.h"
 #include "cli/report/view.h"
-#include "memory/sharing_print.h"
+#include "views/memory/sharing_print.h"
 
 enum { LINE_SIZE = 64 };
 

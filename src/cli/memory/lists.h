@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "memory/names.h"
+#include "views/memory/names.h"
 
 /* --top --show-all --no-source --full-symbols, for a struct pms_memory_style. */
 extern const struct cli_option cli_list_options[];

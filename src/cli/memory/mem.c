@@ -3,8 +3,8 @@
 #include "cli/memory/lists.h"
 #include "cli/messages.h"
 #include "cli/report/view.h"
-#include "memory/summary.h"
-#include "profile/print.h"
+#include "views/memory/summary.h"
+#include "views/profile/print.h"
 
 struct settings {
     struct cli_input input;
@@ -86,7 +86,7 @@ static struct pms_error *print_table(const struct settings *settings, struct pms
         PMS_TRY(pms_stream_next(stream, &sample));
         if (!sample)
             break;
-        struct pms_access access = pms_access_of(&reader, sample);
+        struct pms_memory_access access = pms_access_of(&reader, sample);
         if (access.load || access.store)
             pms_accesses_add(&totals, access, sample->weight);
         PMS_TRY(pms_profile_add(profile, sample));

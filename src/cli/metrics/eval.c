@@ -3,11 +3,11 @@
 #include "cli/context.h"
 #include "cli/messages.h"
 #include "cli/wanted.h"
-#include "output/output.h"
-#include "result/repeat.h"
-#include "saved/carried.h"
-#include "saved/replay.h"
-#include "topdown/timeline.h"
+#include "counting/output/output.h"
+#include "counting/result/repeat.h"
+#include "counting/saved/carried.h"
+#include "counting/saved/replay.h"
+#include "counting/topdown/timeline.h"
 
 /* The file does not say how to run the workload again. */
 #define TARGET "-- COMMAND"

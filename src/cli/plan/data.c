@@ -1,7 +1,7 @@
 /* The plan for programs to read. */
 #include "cli/plan/view.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 /* Where fixed and general counters both start at 0, Linux numbers the fixed ones from here. */
 enum { FIRST_FIXED_INDEX = 32 };
@@ -27,7 +27,7 @@ void plan_print_csv(const struct plan_view *view, struct pms_text *out)
     }
 }
 
-static void write_member(const struct plan_view *view, const struct pms_member *member,
+static void write_member(const struct plan_view *view, const struct pms_group_member *member,
                          int first_fixed, struct pms_json *json)
 {
     static const char *const kinds[] = {

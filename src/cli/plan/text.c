@@ -1,5 +1,5 @@
 #include "cli/plan/view.h"
-#include "format/escape.h"
+#include "render/escape.h"
 
 enum { EVENT_WIDTH = 54, MOST_GROUPS_LISTED = 8, MOST_SCOPES_LISTED = 4 };
 
@@ -26,7 +26,7 @@ static void print_counters(const struct pms_planned_pmu *pmu, struct pms_text *o
                     pmu->watchdog ? ", one held by the NMI watchdog" : "");
 }
 
-static void print_member(const struct plan_view *view, const struct pms_member *member,
+static void print_member(const struct plan_view *view, const struct pms_group_member *member,
                          struct pms_text *out)
 {
     size_t start = out->length;

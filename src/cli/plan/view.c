@@ -29,7 +29,7 @@ static struct pms_error *find_groups(const struct plan_view *view, const struct 
 {
     const struct pms_plan *plan = view->plan;
     for (size_t use = bundle->first_use; use < bundle->first_use + bundle->count; use++) {
-        const struct pms_tally *tally = &plan->tallies.items[plan->tally_of_use.items[use]];
+        const struct pms_event_sum *tally = &plan->tallies.items[plan->tally_of_use.items[use]];
         const struct pms_event *event = &view->events->events.items[tally->event];
         metric->missing = metric->missing ?: pms_event_unimplemented(event);
         for (size_t i = 0; i < event->encoding_count; i++)
@@ -81,7 +81,7 @@ const char *plan_view_obstacle(const struct pms_encoding *encoding)
     return encoding->unimplemented ?: encoding->pmu->absent ? "this machine has no core PMU" : NULL;
 }
 
-void plan_view_counter(const struct pms_member *member, struct pms_text *out)
+void plan_view_counter(const struct pms_group_member *member, struct pms_text *out)
 {
     if (member->counter_kind == PMS_COUNTER_FIXED)
         pms_text_add(out, "fixed");

@@ -1,8 +1,8 @@
 /* A plan with what its reports add: where each group counts, and which groups a metric reads. */
 #pragma once
 
-#include "format/sink.h"
-#include "request/request.h"
+#include "counting/session/request.h"
+#include "render/sink.h"
 
 struct group_view {
     const char *scope;         /* its one scope, or "all" */
@@ -33,7 +33,7 @@ void plan_view_release(struct plan_view *view);
 const char *plan_view_obstacle(const struct pms_encoding *encoding);
 
 /* "fixed1", "3", or nothing for a member that takes no counter. */
-void plan_view_counter(const struct pms_member *member, struct pms_text *out);
+void plan_view_counter(const struct pms_group_member *member, struct pms_text *out);
 
 void plan_print_text(const struct plan_view *view, struct pms_sink *sink);
 void plan_print_csv(const struct plan_view *view, struct pms_text *out);

@@ -1,7 +1,7 @@
 /* Prints how each event would be sampled. */
 #include "cli/record/record.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 /* The bits of sample_type, from the lowest up. */
 static const char *const field_names[] = {

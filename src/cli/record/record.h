@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/context.h"
-#include "record/recorder.h"
+#include "sampling/record/recorder.h"
 
 struct record_settings {
     struct pms_sampling sampling;

@@ -74,7 +74,7 @@ static struct pms_error *open_recorder(struct run *run)
     struct pms_error *error = select_events(run, DEFAULT_EVENT);
     if (!error || pms_error_code(error) != PMS_ERROR_UNSUPPORTED || settings->events.count ||
         settings->memory || settings->sampling.branch_filter ||
-        settings->sampling.call_graph == PMS_GRAPH_LBR)
+        settings->sampling.call_graph == PMS_CALL_GRAPH_LBR)
         return error;
     pms_error_free(error);
     PMS_TRY(select_events(run, CLOCK_EVENT));
@@ -226,7 +226,7 @@ static const char *find_misuse(const struct record_settings *settings, char **co
         return "choose either a frequency (-F) or a period (-c)";
     if (sampling->only_user && sampling->only_kernel)
         return "choose either --all-user or --all-kernel";
-    if (sampling->call_graph == PMS_GRAPH_LBR && sampling->branch_filter)
+    if (sampling->call_graph == PMS_CALL_GRAPH_LBR && sampling->branch_filter)
         return "--call-graph lbr needs the branch records for itself; leave out -b and -j";
     if (!settings->dry_run && (settings->context.machine || settings->format != PMS_FORMAT_TEXT))
         return "--machine and --format go with --dry-run";

@@ -24,7 +24,7 @@ static CLI_SETTER(add_fields)
 static CLI_SETTER(want_call_graph)
 {
     struct pms_sampling *sampling = field;
-    sampling->call_graph = sampling->call_graph ?: PMS_GRAPH_FP;
+    sampling->call_graph = sampling->call_graph ?: PMS_CALL_GRAPH_FP;
     return NULL;
 }
 
@@ -39,7 +39,7 @@ static CLI_SETTER(set_call_graph)
     while (chosen < PMS_LENGTH(methods) && !pms_equal_any_case(pms_trim(method), methods[chosen]))
         chosen++;
     if (chosen == PMS_LENGTH(methods) ||
-        (size && chosen != PMS_GRAPH_FP && chosen != PMS_GRAPH_DWARF))
+        (size && chosen != PMS_CALL_GRAPH_FP && chosen != PMS_CALL_GRAPH_DWARF))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not fp[,FRAMES], dwarf[,BYTES] or lbr",
                              value);
     sampling->call_graph = (enum pms_call_graph)chosen;
@@ -48,7 +48,7 @@ static CLI_SETTER(set_call_graph)
                  !sampling->graph_size || sampling->graph_size > LARGEST_STACK_COPY))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a size from 1 to %d", size,
                              LARGEST_STACK_COPY);
-    if (chosen == PMS_GRAPH_DWARF)
+    if (chosen == PMS_CALL_GRAPH_DWARF)
         sampling->graph_size += -sampling->graph_size % 8;
     return NULL;
 }

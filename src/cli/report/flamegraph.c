@@ -2,7 +2,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/report/view.h"
-#include "profile/flame.h"
+#include "views/flame/flame.h"
 
 #define DEFAULT_PAGE "flamegraph.html"
 

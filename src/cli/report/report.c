@@ -2,8 +2,8 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/report/view.h"
-#include "profile/print.h"
-#include "profile/provenance.h"
+#include "views/profile/print.h"
+#include "views/profile/provenance.h"
 
 struct settings {
     struct cli_input input;

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/input.h"
-#include "profile/frames.h"
+#include "views/profile/frames.h"
 
 static CLI_SETTER(set_depth)
 {

@@ -1,9 +1,9 @@
-#include "script/script.h"
+#include "views/script/script.h"
 
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/report/view.h"
-#include "profile/provenance.h"
+#include "views/profile/provenance.h"
 
 struct settings {
     struct cli_input input;
@@ -14,7 +14,7 @@ struct settings {
 
 static CLI_SETTER(set_fields)
 {
-    return pms_fields_parse(value, field);
+    return pms_script_fields_parse(value, field);
 }
 
 #define AT(member) offsetof(struct settings, member)

@@ -8,9 +8,9 @@
 #include "cli/messages.h"
 #include "cli/target.h"
 #include "cli/wanted.h"
-#include "kernel/access.h"
-#include "serve/exporter.h"
-#include "serve/http.h"
+#include "counting/serve/exporter.h"
+#include "counting/serve/http.h"
+#include "kernel/permissions.h"
 
 enum { LONGEST_WINDOW_MS = 24 * 3600 * 1000, LONGEST_CPU_LIST = 1 << 20 };
 

@@ -1,8 +1,8 @@
 #include "cli/stat/display.h"
 
 #include "cli/messages.h"
-#include "format/escape.h"
-#include "saved/describe.h"
+#include "counting/saved/describe.h"
+#include "render/escape.h"
 
 static void add_flag(struct stat_display *display, const char *noun, const char *flag,
                      const char *value)

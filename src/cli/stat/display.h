@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/stat/settings.h"
-#include "topdown/timeline.h"
+#include "counting/topdown/timeline.h"
 
 /* A zeroed one can be released. */
 struct stat_display {

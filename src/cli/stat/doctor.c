@@ -3,9 +3,9 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
-#include "count/checkup.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "counting/session/checkup.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 enum { VERDICT_WIDTH = 9, TOPIC_WIDTH = 22 };
 

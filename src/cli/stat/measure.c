@@ -6,7 +6,7 @@
 
 #include "cli/messages.h"
 #include "cli/stat/watch.h"
-#include "result/repeat.h"
+#include "counting/result/repeat.h"
 
 struct measurement {
     struct stat_settings *settings;

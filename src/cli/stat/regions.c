@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "cli/messages.h"
 #include "cli/stat/watch.h"
-#include "region/wishes.h"
+#include "counting/region/wishes.h"
 
 enum { LARGEST_REPORT = 1 << 30 };
 

@@ -3,8 +3,8 @@
 
 #include "cli/context.h"
 #include "cli/wanted.h"
-#include "count/session.h"
-#include "output/output.h"
+#include "counting/output/output.h"
+#include "counting/session/session.h"
 
 struct stat_settings {
     struct cli_context context;

@@ -7,7 +7,7 @@
 #include "cli/stat/measure.h"
 #include "cli/stat/regions.h"
 #include "cli/target.h"
-#include "result/repeat.h"
+#include "counting/result/repeat.h"
 
 #define FIELD(name) offsetof(struct stat_settings, name)
 

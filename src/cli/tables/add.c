@@ -4,9 +4,9 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "catalog/layers.h"
 #include "cli/tables/tables.h"
-#include "format/escape.h"
+#include "hardware/catalog/layers.h"
+#include "render/escape.h"
 
 /* The file's or folder's name, without what only says how it is packed. */
 static const char *natural_name(struct pms_arena *arena, const char *path)

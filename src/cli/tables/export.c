@@ -1,4 +1,4 @@
-#include "tables/export.h"
+#include "hardware/tables/export.h"
 
 #include "cli/tables/tables.h"
 

@@ -1,9 +1,9 @@
-#include "tables/lint.h"
+#include "hardware/tables/lint.h"
 
 #include "cli/tables/tables.h"
-#include "event/event.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "hardware/event/event.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 struct settings {
     struct cli_context context;

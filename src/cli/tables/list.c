@@ -1,8 +1,8 @@
-#include "catalog/layers.h"
 #include "cli/tables/tables.h"
-#include "context/built_in.h"
-#include "format/escape.h"
-#include "format/json.h"
+#include "hardware/catalog/layers.h"
+#include "hardware/context/built_in.h"
+#include "render/escape.h"
+#include "render/json.h"
 
 struct line {
     const char *name, *layer, *origin;

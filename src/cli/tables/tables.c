@@ -1,6 +1,6 @@
 #include "cli/tables/tables.h"
 
-#include "context/built_in.h"
+#include "hardware/context/built_in.h"
 
 int tables_main(int argc, char **argv)
 {

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
-#include "tables/store.h"
+#include "hardware/tables/store.h"
 
 command_main tables_add_main, tables_remove_main, tables_list_main, tables_update_main,
     tables_lint_main, tables_export_main;

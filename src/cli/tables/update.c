@@ -1,7 +1,7 @@
 #include <signal.h>
 
 #include "cli/tables/tables.h"
-#include "tables/tools.h"
+#include "hardware/tables/tools.h"
 
 static const char *const default_urls[] = {
     "https://github.com/torvalds/linux.git",

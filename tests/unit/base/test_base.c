@@ -3,7 +3,7 @@
 #include "base/cpuset.h"
 #include "base/intern.h"
 #include "base/suggest.h"
-#include "format/escape.h"
+#include "render/escape.h"
 
 TEST(fixed_point_matches_printf)
 {

@@ -1,0 +1,19 @@
+/* Runs commands in turn, so that a drift in the machine's state touches them all alike. */
+#pragma once
+
+#include "counting/result/repeat.h"
+#include "counting/session/request.h"
+
+struct pms_trial {
+    struct pms_request *request;
+    bool counts_optional; /* if nothing can be counted, times and memory will do */
+    bool show_output;
+    uint64_t warm_ups;
+    uint64_t runs; /* 0: at least ten, and more for quick commands */
+    void (*progress)(const char *label, double fraction);
+};
+
+/* Fills one finished repeat for each command. A command that fails ends the trial with an error. */
+PMS_MUST_USE struct pms_error *pms_trial_run(const struct pms_trial *trial,
+                                             const struct pms_strings *commands,
+                                             struct pms_repeat *repeats);

@@ -1,0 +1,26 @@
+/* The numbers and sentences that the text and the Markdown report share. */
+#pragma once
+
+#include "base/text.h"
+#include "counting/compare/compare.h"
+
+/* The most runs behind any of a candidate's readings. */
+size_t pms_candidate_runs(const struct pms_comparison *comparison, size_t candidate);
+
+/* "12.35 ms": the same scale for all readings of the measure. */
+void pms_word_mean(const struct pms_measure *measure, const struct pms_candidate_measure *reading,
+                   struct pms_text *out);
+
+/* "± 1.2%". These three append nothing where there is no value. */
+void pms_word_spread(const struct pms_candidate_measure *reading, struct pms_text *out);
+void pms_word_change(const struct pms_candidate_measure *reading, struct pms_text *out);
+void pms_word_interval(const struct pms_candidate_measure *reading, struct pms_text *out);
+
+const char *pms_word_verdict(const struct pms_candidate_measure *reading);
+
+/* "95% interval". */
+void pms_word_confidence(const struct pms_comparison *comparison, struct pms_text *out);
+
+/* Gives `print` each remark as a paragraph: notes, what is missing, and the gate's outcome. */
+void pms_word_remarks(const struct pms_comparison *comparison, struct pms_text *out,
+                      void (*print)(struct pms_text *out, const char *paragraph));

@@ -1,0 +1,84 @@
+/* The source of inputs for a run: the list of events that it is about to count. */
+#include "counting/metric/source.h"
+
+struct live {
+    struct pms_metric_source source;
+    struct pms_event_list *events;
+    struct pms_event_list probed;
+    bool whole_cores;
+};
+
+struct pms_error *pms_events_probe(struct pms_event_list *list, const char *name,
+                                   const struct pms_pmu *core, const struct pms_event **event)
+{
+    size_t index;
+    PMS_OWNED(pms_error_free)
+    struct pms_error *error = pms_events_require(list, name, core, &index);
+    *event = error ? NULL : &list->events.items[index];
+    return pms_error_is_mishap(error) ? PMS_TAKE(error) : NULL;
+}
+
+enum pms_presence pms_event_presence(const struct pms_event *event)
+{
+    if (!event)
+        return PMS_EVENT_UNKNOWN;
+    for (size_t i = 0; i < event->encoding_count; i++)
+        if (!event->encodings[i].unimplemented)
+            return PMS_EVENT_COUNTABLE;
+    return event->tool ? PMS_EVENT_COUNTABLE : PMS_EVENT_KNOWN;
+}
+
+struct pms_metric_event pms_event_as_input(const struct pms_event *event, size_t index)
+{
+    double scale = event->encoding_count ? event->encodings[0].scale : 1;
+    bool off_cores = !event->encoding_count || event->encodings[0].pmu->kind != PMS_PMU_CORE;
+    return (struct pms_metric_event){index, scale, event->tool, event->encoding_count, off_cores};
+}
+
+static struct pms_error *read_literal(struct pms_metric_source *source, enum pms_literal literal,
+                                      const struct pms_pmu *core, double *value)
+{
+    const struct live *live = (const struct live *)source;
+    return pms_literal_read(live->events->context, literal, core, live->whole_cores, value);
+}
+
+static struct pms_error *probe(struct pms_metric_source *source, const char *name,
+                               const struct pms_pmu *core, enum pms_presence *presence)
+{
+    const struct pms_event *event;
+    PMS_TRY(pms_events_probe(&((struct live *)source)->probed, name, core, &event));
+    *presence = pms_event_presence(event);
+    return NULL;
+}
+
+static struct pms_error *find(struct pms_metric_source *source, const char *name,
+                              const struct pms_pmu *core, struct pms_metric_event *event)
+{
+    struct pms_event_list *events = ((struct live *)source)->events;
+    size_t index;
+    PMS_TRY(pms_events_require(events, name, core, &index));
+    *event = pms_event_as_input(&events->events.items[index], index);
+    return NULL;
+}
+
+static struct pms_error *add_bundle(struct pms_metric_source *source, struct pms_bundle bundle,
+                                    const size_t *members, size_t *first_use)
+{
+    struct pms_event_list *events = ((struct live *)source)->events;
+    *first_use = bundle.first_use = events->uses.count;
+    for (size_t i = 0; i < bundle.count; i++)
+        PMS_TRY(pms_vector_push(&events->uses, members[i]));
+    return pms_vector_push(&events->bundles, bundle);
+}
+
+struct pms_error *pms_metrics_bind(struct pms_metrics *metrics, struct pms_event_list *events,
+                                   bool whole_cores)
+{
+    struct live live = {{read_literal, probe, find, add_bundle},
+                        events,
+                        {.context = events->context, .terse = true},
+                        whole_cores};
+    struct pms_error *error = pms_metrics_bind_source(metrics, &live.source);
+    pms_events_release(&live.probed);
+    return error;
+}

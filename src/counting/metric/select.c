@@ -1,0 +1,217 @@
+/* Which metrics are wanted. */
+#include "base/parse.h"
+#include "base/suggest.h"
+#include "counting/metric/state.h"
+
+#define LONGEST_NAME 255
+
+struct pms_error *pms_metrics_new(struct pms_context *context, struct pms_metrics **metrics)
+{
+    *metrics = PMS_NEED(calloc(1, sizeof(**metrics)));
+    (*metrics)->context = context;
+    return NULL;
+}
+
+static void release_formula(struct pms_formula *formula)
+{
+    pms_vector_release(&formula->slice);
+    pms_vector_release(&formula->operands);
+}
+
+void pms_metrics_free(struct pms_metrics *metrics)
+{
+    if (!metrics)
+        return;
+    PMS_FOR_EACH (entry, &metrics->entries) {
+        release_formula(&entry->value);
+        release_formula(&entry->threshold);
+    }
+    pms_vector_release(&metrics->entries);
+    pms_intern_release(&metrics->entry_keys);
+    pms_vector_release(&metrics->definitions);
+    pms_intern_release(&metrics->definition_names);
+    pms_program_release(&metrics->program);
+    pms_vector_release(&metrics->events);
+    pms_intern_release(&metrics->inputs);
+    pms_intern_release(&metrics->texts);
+    pms_arena_release(&metrics->arena);
+    free(metrics);
+}
+
+struct pms_error *pms_metrics_enter(struct pms_metrics *metrics, struct pms_core_metric entry,
+                                    size_t *index)
+{
+    entry.label = entry.definition.name;
+    if (*entry.modifiers)
+        entry.label =
+            PMS_NEED(pms_arena_printf(&metrics->arena, "%s:%s", entry.label, entry.modifiers));
+    PMS_SCOPED(pms_text_release) struct pms_text key = {0};
+    pms_text_add(&key, entry.label);
+    pms_text_char(&key, entry.own ? '=' : '@');
+    pms_text_add(&key, entry.core ? entry.core->name : "");
+    PMS_TRY(pms_text_check(&key));
+    PMS_TRY(pms_vector_reserve(&metrics->entries, 1));
+    PMS_TRY(pms_intern_add(&metrics->entry_keys, key.bytes, key.length, index));
+    return *index == metrics->entries.count ? pms_vector_push(&metrics->entries, entry) : NULL;
+}
+
+struct pms_error *pms_metric_core(struct pms_context *context,
+                                  const struct pms_table_metric *definition,
+                                  const struct pms_pmu **core)
+{
+    *core = NULL;
+    if (!*definition->pmu)
+        return NULL;
+    const struct pms_pmus *cores;
+    PMS_TRY(pms_machine_core_pmus(context->machine, &cores));
+    PMS_FOR_EACH (pmu, cores)
+        if (cores->count > 1 && pms_equal((*pmu)->name, definition->pmu))
+            *core = *pmu;
+    return NULL;
+}
+
+static struct pms_error *add(struct pms_metrics *metrics, const struct pms_table_metric *metric,
+                             const char *modifiers)
+{
+    struct pms_core_metric entry = {*metric, .modifiers = modifiers, .shown = true};
+    size_t index;
+    PMS_TRY(pms_metric_core(metrics->context, metric, &entry.core));
+    return pms_metrics_enter(metrics, entry, &index);
+}
+
+struct pms_error *pms_metrics_add(struct pms_metrics *metrics,
+                                  const struct pms_table_metric *metric)
+{
+    return add(metrics, metric, "");
+}
+
+static struct pms_error *offer_names(struct pms_catalog *catalog, struct pms_suggestion *suggestion)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_table_metrics all = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings groups = {0};
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_TRY(pms_catalog_metrics(catalog, NULL, &all));
+    PMS_FOR_EACH (metric, &all) {
+        pms_suggestion_offer(suggestion, metric->name);
+        PMS_TRY(pms_split(&arena, metric->groups, ";", &groups));
+    }
+    PMS_FOR_EACH (group, &groups)
+        pms_suggestion_offer(suggestion, *group);
+    return NULL;
+}
+
+static struct pms_error *refuse(struct pms_catalog *catalog, const char *name)
+{
+    struct pms_suggestion suggestion = {.typed = name};
+    const char *advice;
+    PMS_TRY(pms_catalog_absence(catalog, name, &advice));
+    if (!advice) {
+        PMS_TRY(offer_names(catalog, &suggestion));
+        PMS_TRY(pms_catalog_advice(catalog, &advice));
+    }
+    bool near = suggestion.best[0];
+    return pms_error_new(PMS_ERROR_NOT_FOUND, "unknown metric or group '%.100s'; %s%s%s%s%s", name,
+                         near ? "did you mean " : "'pmuscope list metric' has the names",
+                         suggestion.best, near ? "?" : "", advice ? "\n" : "",
+                         advice ? advice : "");
+}
+
+static struct pms_error *select_one(struct pms_metrics *metrics, const char *word)
+{
+    struct pms_catalog *catalog = metrics->context->catalog;
+    PMS_SCOPED(pms_vector_release) struct pms_table_metrics found = {0};
+    if (pms_metrics_definition(metrics, word))
+        return NULL;
+    const char *colon = strchrnul(word, ':');
+    const char *name = PMS_NEED(pms_arena_strndup(&metrics->arena, word, (size_t)(colon - word)));
+    PMS_TRY(pms_catalog_metric(catalog, name, &found));
+    PMS_TRY(pms_catalog_metrics(catalog, pms_equal_any_case(name, "all") ? NULL : name, &found));
+    if (!found.count)
+        return refuse(catalog, name);
+    PMS_FOR_EACH (metric, &found)
+        PMS_TRY(add(metrics, metric, colon + (*colon == ':')));
+    return NULL;
+}
+
+struct pms_error *pms_metrics_select(struct pms_metrics *metrics, const char *names)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_strings words = {0};
+    PMS_TRY(pms_split(&metrics->arena, names, ",", &words));
+    if (!words.count)
+        return pms_error_new(PMS_ERROR_INVALID, "the list of metrics is empty");
+    PMS_FOR_EACH (word, &words)
+        PMS_TRY(select_one(metrics, *word));
+    return NULL;
+}
+
+struct folded_name {
+    char text[LONGEST_NAME + 1];
+    size_t length;
+};
+
+static struct folded_name fold(const char *name)
+{
+    struct folded_name folded;
+    for (folded.length = 0; name[folded.length] && folded.length <= LONGEST_NAME; folded.length++) {
+        char letter = name[folded.length];
+        folded.text[folded.length] =
+            (char)(letter >= 'A' && letter <= 'Z' ? letter | 0x20 : letter);
+    }
+    return folded;
+}
+
+const struct pms_table_metric *pms_metrics_definition(const struct pms_metrics *metrics,
+                                                      const char *name)
+{
+    struct folded_name folded = fold(name);
+    size_t index = pms_intern_find(&metrics->definition_names, folded.text, folded.length);
+    return index == PMS_NONE ? NULL : &metrics->definitions.items[index];
+}
+
+static struct pms_error *check_definition(const struct pms_metrics *metrics, const char *name,
+                                          const char *formula)
+{
+    if (!*name || strlen(name) > LONGEST_NAME)
+        return pms_error_new(PMS_ERROR_INVALID, "a metric's name has 1 to %d characters",
+                             LONGEST_NAME);
+    if (pms_metrics_definition(metrics, name))
+        return pms_error_new(PMS_ERROR_INVALID, "the metric '%s' is defined twice", name);
+    PMS_SCOPED(pms_expr_release) struct pms_expr expr = {0};
+    struct pms_error *error = pms_expr_parse(formula, &expr);
+    if (!error)
+        return NULL;
+    bool slashes = strchr(formula, '/') != strrchr(formula, '/') && !strchr(formula, '@');
+    return pms_error_wrap(error, "in the formula of '%s'%s", name,
+                          slashes ? ", where pmu/terms/ is written pmu@terms@" : "");
+}
+
+struct pms_error *pms_metrics_define(struct pms_metrics *metrics, const char *definition)
+{
+    char *formula = PMS_NEED(pms_arena_strdup(&metrics->arena, definition));
+    const char *name = pms_trim(strsep(&formula, "="));
+    if (!formula || strpbrk(name, "@\\("))
+        return pms_error_new(
+            PMS_ERROR_INVALID,
+            "expected NAME=EXPRESSION, as in 'ipc=instructions/cycles', not '%.100s'", definition);
+    PMS_TRY(check_definition(metrics, name, formula));
+    struct pms_table_metric metric = {
+        .name = name,
+        .expression = formula,
+        .threshold = "",
+        .groups = "",
+        .brief = "",
+        .description = "",
+        .unit = "",
+        .scale = 1,
+        .pmu = "",
+        .source = "",
+    };
+    struct folded_name folded = fold(name);
+    size_t index;
+    PMS_TRY(pms_vector_reserve(&metrics->definitions, 1));
+    PMS_TRY(pms_intern_add(&metrics->definition_names, folded.text, folded.length, &index));
+    PMS_TRY(pms_vector_push(&metrics->definitions, metric));
+    return pms_metrics_enter(
+        metrics, (struct pms_core_metric){metric, .modifiers = "", .own = true, .shown = true},
+        &index);
+}

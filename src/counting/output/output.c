@@ -1,0 +1,66 @@
+#include "counting/output/forms.h"
+
+struct pms_error *pms_output_print(struct pms_output *output, const struct pms_result *result,
+                                   struct pms_sink *sink)
+{
+    static pms_output_form *const forms[] = {[PMS_FORMAT_TEXT] = pms_output_text,
+                                             [PMS_FORMAT_CSV] = pms_output_csv,
+                                             [PMS_FORMAT_JSON] = pms_output_json};
+    bool as_perf = output->perf_separator || output->perf_json;
+    PMS_TRY((as_perf ? pms_output_perf : forms[output->format])(output, result, sink));
+    output->printed++;
+    /* The other forms have a field for each reason. */
+    if (!output->perf_json && output->format == PMS_FORMAT_TEXT)
+        PMS_TRY(pms_output_remarks(output, result, sink));
+    return pms_sink_drain(sink);
+}
+
+void pms_output_release(struct pms_output *output)
+{
+    pms_intern_release(&output->said);
+}
+
+void pms_output_event_name(const struct pms_output *output, const struct pms_count *count,
+                           struct pms_text *name)
+{
+    pms_text_add(name, count->event);
+    if (count->user_only)
+        pms_text_add(name, pms_ends_with(count->event, "/") ? "u" : ":u");
+    if (output->split_pmus && count->pmu && !strstr(count->event, count->pmu) &&
+        !pms_equal(count->pmu, "software") && !pms_equal(count->pmu, "tracepoint") &&
+        !pms_equal(count->pmu, "tool"))
+        pms_text_printf(name, " [%s]", count->pmu);
+}
+
+const char *pms_output_missing_word(enum pms_count_status status)
+{
+    return status == PMS_UNSUPPORTED ? "<not supported>" : "<not counted>";
+}
+
+const struct pms_ratio *pms_output_ratio(const struct pms_result *result, size_t row, size_t *next,
+                                         struct pms_metric_value *value)
+{
+    if (*next == result->ratios.count || result->ratios.items[*next].count != row)
+        return NULL;
+    const struct pms_ratio *ratio = &result->ratios.items[(*next)++];
+    *value = pms_ratio_value(result, ratio);
+    return value->status == PMS_METRIC_MISSING_INPUT ? NULL : ratio;
+}
+
+const char *pms_output_rate_prefix(double *value)
+{
+    static const char *const prefixes[] = {"", "K", "M", "G"};
+    size_t step = 0;
+    for (; *value >= 1000 && step + 1 < PMS_LENGTH(prefixes); step++)
+        *value /= 1000;
+    return prefixes[step];
+}
+
+double pms_output_spread(struct pms_runs runs)
+{
+    struct pms_summary summary = pms_runs_summarise(runs);
+    if (summary.stddev == 0)
+        return 0;
+    return 100 * summary.stddev / __builtin_sqrt((double)summary.count) /
+           __builtin_fabs(summary.mean);
+}

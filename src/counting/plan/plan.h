@@ -1,0 +1,65 @@
+/* Which events share the counters at the same time. Planning opens nothing. */
+#pragma once
+
+#include "hardware/event/event.h"
+
+/* One open: an event on one PMU instance. An event may be a member of several groups. */
+struct pms_group_member {
+    size_t event;
+    const struct pms_encoding *encoding;
+    size_t group;
+    enum { PMS_COUNTER_NONE, PMS_COUNTER_GENERAL, PMS_COUNTER_FIXED } counter_kind;
+    int counter;
+    bool needs_leader; /* cannot be opened apart from the group's first member */
+};
+
+struct pms_group {
+    const struct pms_pmu *pmu;  /* of its hardware members; only a user's group mixes in others */
+    size_t first_member, count; /* a run of the plan's members, in opening order */
+    const char *user_group;     /* the {...} as written, which must not be split; else NULL */
+    size_t pass;                /* the groups of one pass fit on the counters all at once */
+    double coverage;            /* the share of time expected if all passes are opened together */
+    const char *note;           /* what a user should know about their own group, or NULL */
+};
+
+/* What the plan takes one hardware PMU to have. */
+struct pms_planned_pmu {
+    const struct pms_pmu *pmu;
+    uint64_t general, fixed; /* bit n: counter n */
+    enum pms_counter_source {
+        PMS_COUNTERS_ASSUMED,
+        PMS_COUNTERS_FROM_TABLE,
+        PMS_COUNTERS_FROM_CPUID,
+        PMS_COUNTERS_FREE_RUNNING, /* its events always count, and compete for nothing */
+    } source;
+    bool watchdog; /* the NMI watchdog holds one of them */
+    size_t passes;
+};
+
+/* One way to total an event: a member for each encoding, or PMS_NONE for an unimplemented one. */
+struct pms_event_sum {
+    size_t event;
+    const size_t *members;
+};
+
+/* A zeroed plan is empty. */
+struct pms_plan {
+    PMS_VECTOR(struct pms_group) groups; /* in opening order */
+    PMS_VECTOR(struct pms_group_member) members;
+    PMS_VECTOR(struct pms_event_sum) tallies; /* the first ones are the list's events, in order */
+    struct pms_indexes tally_of_use;          /* for each of the list's `uses` */
+    size_t passes;                            /* at least 1 */
+    PMS_VECTOR(struct pms_planned_pmu) pmus;
+    struct pms_arena arena;
+};
+
+/*
+ * The list may gain events, such as a leader that others need, and must not change afterwards.
+ * Ungrouped events of a software PMU share groups, so that one read serves many.
+ */
+PMS_MUST_USE struct pms_error *pms_plan_build(struct pms_event_list *events, struct pms_plan *plan);
+
+void pms_plan_release(struct pms_plan *plan);
+
+/* Sorts a set of members, groups or events, and drops repeats. */
+void pms_indexes_sort_unique(struct pms_indexes *indexes);

@@ -1,0 +1,328 @@
+/* Entering and leaving named regions, on any thread. */
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "counting/region/snapshot.h"
+#include "counting/region/support.h"
+#include "counting/region/tree.h"
+#include "render/escape.h"
+
+/* Zeroed by fork(): the child gets an open lock, and builds a tree of its own. */
+struct process_state {
+    pthread_mutex_t lock;
+    struct pms_region_tree *tree;
+};
+
+struct pms_regions {
+    struct process_state *process;
+    struct pms_region_tree *newest;
+    pthread_key_t thread_key;
+    bool has_key;
+    char *names;
+    struct pms_instructions instructions;
+};
+
+PMS_DEFINE_OWNED(struct pms_regions, pms_regions_close)
+
+static void unlock(struct process_state **process)
+{
+    pthread_mutex_unlock(&(*process)->lock);
+}
+
+static struct process_state *lock(const struct pms_regions *regions)
+{
+    pthread_mutex_lock(&regions->process->lock);
+    return regions->process;
+}
+
+static void free_thread(struct pms_region_thread *thread)
+{
+    pms_probe_release(&thread->probe, false);
+    pms_map_release(&thread->visit_of_key);
+    pms_arena_release(&thread->arena);
+    free(thread);
+}
+
+static void free_tree(struct pms_region_tree *tree)
+{
+    for (struct pms_region_thread *thread; (thread = tree->threads); free_thread(thread))
+        tree->threads = thread->next;
+    pms_probe_release(&tree->model, false);
+    pms_wishes_release(&tree->wishes);
+    pms_vector_release(&tree->regions);
+    pms_intern_release(&tree->keys);
+    pms_error_free(tree->mistake);
+    pms_arena_release(&tree->arena);
+    free(tree);
+}
+
+PMS_DEFINE_OWNED(struct pms_region_tree, free_tree)
+PMS_DEFINE_OWNED(struct pms_region_thread, free_thread)
+
+static struct pms_error *plant_tree(struct pms_regions *regions)
+{
+    if (regions->process->tree)
+        return NULL;
+    PMS_OWNED(free_tree) struct pms_region_tree *tree = PMS_NEED(calloc(1, sizeof(*tree)));
+    PMS_TRY(pms_wishes_open_as(&tree->wishes, regions->names, &regions->instructions));
+    PMS_TRY(pms_probe_open(tree->wishes.request, &tree->model));
+    pms_probe_close_counters(&tree->model);
+    tree->inherited = regions->newest;
+    regions->newest = PMS_TAKE(tree);
+    __atomic_store_n(&regions->process->tree, regions->newest, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+static void note_mistake(struct pms_regions *regions, struct pms_error *mistake)
+{
+    PMS_SCOPED(unlock) struct process_state *process = lock(regions);
+    if (process->tree && !process->tree->mistake)
+        process->tree->mistake = mistake;
+    else
+        pms_error_free(mistake);
+}
+
+void pms_visit_add(const struct pms_visit *visit, size_t slots, struct pms_named_region *region)
+{
+    region->calls += __atomic_load_n(&visit->calls, __ATOMIC_RELAXED);
+    region->threads++;
+    for (size_t i = 0; i < slots; i++) {
+        const struct pms_counter_reading *own = &visit->totals[i];
+        region->totals[i].value += __atomic_load_n(&own->value, __ATOMIC_RELAXED);
+        region->totals[i].enabled += __atomic_load_n(&own->enabled, __ATOMIC_RELAXED);
+        region->totals[i].running += __atomic_load_n(&own->running, __ATOMIC_RELAXED);
+    }
+}
+
+static void retire_thread(void *argument)
+{
+    struct pms_region_thread *thread = argument;
+    PMS_SCOPED(unlock) struct process_state *process = lock(thread->regions);
+    struct pms_region_tree *tree = thread->tree;
+    if (tree != process->tree)
+        return;
+    for (const struct pms_visit *visit = thread->visits; visit; visit = visit->next_in_thread)
+        pms_visit_add(visit, tree->model.slots, &tree->regions.items[visit->region]);
+    struct pms_region_thread **link = &tree->threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    free_thread(thread);
+}
+
+static struct pms_error *add_thread(struct pms_regions *regions, struct pms_region_thread **added)
+{
+    PMS_SCOPED(unlock) struct process_state *process = lock(regions);
+    PMS_TRY(plant_tree(regions));
+    struct pms_region_tree *tree = process->tree;
+    PMS_OWNED(free_thread) struct pms_region_thread *thread = PMS_NEED(calloc(1, sizeof(*thread)));
+    *thread = (struct pms_region_thread){regions, tree, tree->threads};
+    PMS_TRY(pms_probe_open(tree->wishes.request, &thread->probe));
+    thread->end =
+        PMS_NEED(pms_arena_new(&thread->arena, struct pms_counter_reading, tree->model.slots));
+    if (pthread_setspecific(regions->thread_key, thread) != 0)
+        return pms_error_no_memory();
+    *added = tree->threads = PMS_TAKE(thread);
+    return NULL;
+}
+
+static struct pms_error *find_region(struct pms_region_tree *tree, size_t parent, const char *name,
+                                     size_t *index)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text key = {0};
+    pms_text_append(&key, &parent, sizeof(parent));
+    pms_text_add(&key, name);
+    PMS_TRY(pms_text_check(&key));
+    *index = pms_intern_find(&tree->keys, key.bytes, key.length);
+    if (*index != PMS_NONE)
+        return NULL;
+    if (tree->regions.count == PMS_MAX_REGIONS)
+        return pms_error_new(PMS_ERROR_LIMIT, "there are more than %d regions", PMS_MAX_REGIONS);
+    struct pms_counter_reading *totals =
+        PMS_NEED(pms_arena_new(&tree->arena, struct pms_counter_reading, tree->model.slots));
+    PMS_TRY(pms_vector_reserve(&tree->regions, 1));
+    PMS_TRY(pms_intern_add(&tree->keys, key.bytes, key.length, index));
+    return pms_vector_push(
+        &tree->regions,
+        (struct pms_named_region){pms_intern_text(&tree->keys, *index) + sizeof(parent), parent,
+                                  .totals = totals});
+}
+
+static struct pms_error *add_visit(struct pms_region_thread *thread, const char *name, uint64_t key,
+                                   struct pms_visit **added)
+{
+    PMS_SCOPED(unlock) struct process_state *process = lock(thread->regions);
+    struct pms_region_tree *tree = process->tree;
+    struct pms_visit *visit = PMS_NEED(pms_arena_new(&thread->arena, struct pms_visit, 1));
+    visit->totals =
+        PMS_NEED(pms_arena_new(&thread->arena, struct pms_counter_reading, 2 * tree->model.slots));
+    visit->start = visit->totals + tree->model.slots;
+    visit->parent = thread->innermost;
+    PMS_TRY(
+        find_region(tree, visit->parent ? visit->parent->region : PMS_NONE, name, &visit->region));
+    visit->name = tree->regions.items[visit->region].name;
+    PMS_TRY(pms_map_put(&thread->visit_of_key, key, (uintptr_t)visit));
+    visit->next_in_thread = thread->visits;
+    *added = thread->visits = visit;
+    return NULL;
+}
+
+static struct pms_error *find_visit(struct pms_region_thread *thread, const char *name,
+                                    struct pms_visit **visit)
+{
+    if (thread->depth == PMS_DEEPEST_REGION)
+        return pms_error_new(PMS_ERROR_LIMIT, "regions nest deeper than %d", PMS_DEEPEST_REGION);
+    for (uint64_t key = pms_hash_bytes(name, strlen(name)) ^ (uintptr_t)thread->innermost;; key++) {
+        size_t address = pms_map_get(&thread->visit_of_key, key);
+        if (address == PMS_NONE)
+            return add_visit(thread, name, key, visit);
+        *visit = (struct pms_visit *)address;
+        if ((*visit)->parent == thread->innermost && pms_equal((*visit)->name, name))
+            return NULL;
+    }
+}
+
+/* NULL for a thread that is new, or new to this process. */
+static struct pms_region_thread *own_thread(const struct pms_regions *regions)
+{
+    struct pms_region_thread *thread = pthread_getspecific(regions->thread_key);
+    return thread && thread->tree == __atomic_load_n(&regions->process->tree, __ATOMIC_RELAXED)
+               ? thread
+               : NULL;
+}
+
+void pms_region_begin(struct pms_regions *regions, const char *name)
+{
+    struct pms_region_thread *thread = own_thread(regions);
+    struct pms_visit *visit = NULL;
+    struct pms_error *error = thread ? NULL : add_thread(regions, &thread);
+    if (!error && !thread->ignored_depth)
+        error = find_visit(thread, name, &visit);
+    if (PMS_UNLIKELY(error))
+        note_mistake(regions, pms_error_wrap(error, "region '%s' was not counted", name));
+    if (PMS_UNLIKELY(error || !visit)) {
+        if (thread)
+            thread->ignored_depth++;
+        return;
+    }
+    thread->innermost = visit;
+    thread->depth++;
+    visit->start[thread->probe.slots - 1].value = pms_now();
+    pms_probe_snapshot(&thread->probe, PMS_AT_START, visit->start);
+}
+
+void pms_region_end(struct pms_regions *regions, const char *name)
+{
+    struct pms_region_thread *thread = own_thread(regions);
+    if (thread && thread->ignored_depth) {
+        thread->ignored_depth--;
+        return;
+    }
+    struct pms_visit *visit = thread ? thread->innermost : NULL;
+    if (visit)
+        pms_probe_snapshot(&thread->probe, PMS_AT_STOP, thread->end);
+    if (PMS_UNLIKELY(!visit || !pms_equal(visit->name, name))) {
+        /* A child may well end the regions that its parent was in. */
+        if (visit)
+            note_mistake(regions,
+                         pms_error_new(PMS_ERROR_INVALID, "region '%s' was ended inside '%s'", name,
+                                       visit->name));
+        else if (thread && !thread->tree->inherited)
+            note_mistake(regions, pms_error_new(PMS_ERROR_INVALID,
+                                                "region '%s' was ended without a beginning", name));
+        return;
+    }
+    size_t slots = thread->probe.slots;
+    thread->end[slots - 1].value = pms_now();
+    for (size_t i = 0; i < slots; i++)
+        pms_counter_reading_add(&visit->totals[i], &visit->start[i], &thread->end[i]);
+    __atomic_store_n(&visit->calls, visit->calls + 1, __ATOMIC_RELAXED);
+    thread->innermost = visit->parent;
+    thread->depth--;
+}
+
+struct pms_error *pms_regions_open(const char *names, struct pms_regions **regions)
+{
+    PMS_OWNED(pms_regions_close) struct pms_regions *made = PMS_NEED(calloc(1, sizeof(*made)));
+    made->names = PMS_NEED(strdup(names ? names : ""));
+    void *page = NULL;
+    struct pms_error *error = pms_fork_page_new(&page);
+    made->process = page;
+    PMS_TRY(error);
+    int failure = pthread_key_create(&made->thread_key, retire_thread);
+    if (failure)
+        return pms_error_system(failure, "cannot keep regions for each thread");
+    made->has_key = true;
+    PMS_TRY(pms_instructions_read(&made->instructions));
+    PMS_TRY(plant_tree(made));
+    *regions = PMS_TAKE(made);
+    return NULL;
+}
+
+static struct pms_error *report(struct pms_regions *regions, enum pms_print_format format,
+                                struct pms_sink *sink)
+{
+    PMS_TRY(pms_print_format_check(format));
+    PMS_SCOPED(unlock) struct process_state *process = lock(regions);
+    PMS_TRY(plant_tree(regions));
+    return pms_region_tree_report(process->tree, (enum pms_format)format, sink);
+}
+
+struct pms_error *pms_regions_print(struct pms_regions *regions, enum pms_print_format format,
+                                    FILE *stream)
+{
+    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    PMS_TRY(report(regions, format, &sink));
+    return pms_print_text(&sink.text, stream);
+}
+
+/* The program may have closed the inherited descriptor, or lost the right to go through /proc. */
+static int open_report(const char *instruction)
+{
+    char *rest, path[64];
+    long process = strtol(instruction, &rest, 10), fd = strtol(rest, &rest, 10);
+    struct stat status;
+    if (fstat((int)fd, &status) == 0 && status.st_ino == strtoull(rest, NULL, 10))
+        return fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
+    snprintf(path, sizeof(path), "/proc/%ld/fd/%ld", process, fd);
+    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
+/* One write, so that the reports of several processes do not mix. */
+static struct pms_error *report_to_stat(struct pms_regions *regions)
+{
+    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
+    for (const struct pms_region_thread *thread = regions->process->tree->threads; thread;
+         thread = thread->next)
+        if (thread->innermost)
+            note_mistake(regions, pms_error_new(PMS_ERROR_INVALID, "region '%s' was never ended",
+                                                thread->innermost->name));
+    if (regions->instructions.format == PMS_PRINT_TEXT) {
+        pms_text_printf(&sink.text, "\nRegions of process %d, ", getpid());
+        pms_escape_terminal_cut(&sink.text, program_invocation_short_name, PMS_TEXT_WIDTH / 2);
+        pms_text_add(&sink.text, ":\n\n");
+    }
+    PMS_TRY(report(regions, regions->instructions.format, &sink));
+    PMS_TRY(pms_text_check(&sink.text));
+    PMS_CLOSED int fd = open_report(regions->instructions.report);
+    return pms_fd_write(fd, "the report", sink.text.bytes, sink.text.length);
+}
+
+void pms_regions_close(struct pms_regions *regions)
+{
+    if (!regions)
+        return;
+    struct pms_region_tree *tree = regions->process ? regions->process->tree : NULL;
+    /* If this fails, stat says that no report came. */
+    if (tree && regions->instructions.report)
+        pms_error_free(report_to_stat(regions));
+    if (regions->has_key)
+        pthread_key_delete(regions->thread_key);
+    if (tree)
+        free_tree(tree);
+    pms_fork_page_free(regions->process);
+    pms_instructions_release(&regions->instructions);
+    free(regions->names);
+    free(regions);
+}

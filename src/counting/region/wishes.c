@@ -1,0 +1,107 @@
+#include "counting/region/wishes.h"
+
+#include "base/parse.h"
+#include "counting/region/probe.h"
+
+/* Commas also stand inside {groups} and pmu/terms/. A breakpoint's one slash opens nothing. */
+static size_t name_length(const char *text)
+{
+    bool in_terms = false, in_group = false;
+    bool is_breakpoint = strncasecmp(text + strspn(text, " "), "mem:", strlen("mem:")) == 0;
+    size_t length = 0;
+    for (char c; (c = text[length]) && (c != ',' || in_terms || in_group); length++) {
+        in_terms ^= c == '/' && !is_breakpoint && !in_group;
+        in_group = c == '{' || (in_group && c != '}');
+    }
+    return length;
+}
+
+static struct pms_error *add_name(struct pms_request *request, const char *name)
+{
+    request->events.terse = true;
+    struct pms_error *error = pms_request_add_events(request, name);
+    request->events.terse = false;
+    if (!error || pms_error_is_mishap(error))
+        return error;
+    pms_error_free(error);
+    PMS_OWNED(pms_error_free) struct pms_error *as_metric = pms_request_add_metrics(request, name);
+    if (!as_metric || pms_error_code(as_metric) != PMS_ERROR_NOT_FOUND)
+        return PMS_TAKE(as_metric);
+    PMS_OWNED(pms_error_free) struct pms_error *as_event = pms_request_add_events(request, name);
+    if (!as_event || pms_error_code(as_event) != PMS_ERROR_NOT_FOUND)
+        return PMS_TAKE(as_event);
+    return pms_error_new(PMS_ERROR_NOT_FOUND, "%s\n%s", pms_error_message(as_event),
+                         pms_error_message(as_metric));
+}
+
+static struct pms_error *add_names(struct pms_request *request, const char *names)
+{
+    for (const char *at = names ? names : ""; *at;) {
+        size_t length = name_length(at);
+        PMS_FREED char *copy = PMS_NEED(strndup(at, length));
+        const char *name = pms_trim(copy);
+        if (*name)
+            PMS_TRY(add_name(request, name));
+        at += length + (at[length] == ',');
+    }
+    if (!request->events.events.count && !request->has_metrics)
+        return pms_request_add_defaults(request, true, 0);
+    return NULL;
+}
+
+struct pms_error *pms_wishes_open_as(struct pms_wishes *wishes, const char *names,
+                                     const struct pms_instructions *instructions)
+{
+    struct pms_context_options options = {sizeof(options), .tables = instructions->tables.items,
+                                          .table_count = instructions->tables.count};
+    PMS_TRY(pms_context_open(&options, &wishes->context));
+    PMS_TRY(pms_request_new(wishes->context, &wishes->request));
+    struct pms_request *request = wishes->request;
+    PMS_TRY(pms_request_add_lists(request, &instructions->events, &instructions->metrics,
+                                  &instructions->definitions));
+    if (!request->events.events.count && !request->has_metrics)
+        PMS_TRY(add_names(request, names));
+    return pms_probe_prepare(request);
+}
+
+struct pms_error *pms_wishes_open(struct pms_wishes *wishes, const char *names)
+{
+    return pms_wishes_open_as(wishes, names, &(struct pms_instructions){0});
+}
+
+void pms_wishes_release(struct pms_wishes *wishes)
+{
+    pms_request_free(wishes->request);
+    pms_context_free(wishes->context);
+    *wishes = (struct pms_wishes){0};
+}
+
+struct pms_error *pms_instructions_read(struct pms_instructions *instructions)
+{
+    const char *text = secure_getenv(PMS_REGIONS_VARIABLE);
+    PMS_SCOPED(pms_vector_release) struct pms_strings lines = {0};
+    if (text)
+        PMS_TRY(pms_split(&instructions->arena, text, "\n", &lines));
+    static const char letters[] = "eMmt";
+    struct pms_strings *const lists[] = {&instructions->events, &instructions->metrics,
+                                         &instructions->definitions, &instructions->tables};
+    PMS_FOR_EACH (line, &lines) {
+        const char *value = *line + 1, *letter = strchr(letters, **line);
+        if (letter)
+            PMS_TRY(pms_vector_push(lists[letter - letters], value));
+        else if (**line == 'o')
+            instructions->report = value;
+        else if (**line == 'f' && *value >= '0' && *value <= '0' + PMS_PRINT_JSON)
+            instructions->format = *value - '0';
+    }
+    return NULL;
+}
+
+void pms_instructions_release(struct pms_instructions *instructions)
+{
+    pms_vector_release(&instructions->events);
+    pms_vector_release(&instructions->metrics);
+    pms_vector_release(&instructions->definitions);
+    pms_vector_release(&instructions->tables);
+    pms_arena_release(&instructions->arena);
+}

@@ -1,0 +1,34 @@
+/* Reads saved counts: our own JSON, and what `perf stat` prints with -j or -x. */
+#pragma once
+
+#include "base/text.h"
+#include "counting/result/result.h"
+
+#define PMS_MAX_SAVED_BYTES ((size_t)16 << 30)
+/* Of objects and arrays in JSON. */
+#define PMS_MAX_SAVED_DEPTH 32
+
+struct pms_saved;
+
+/* "-" is standard input. */
+PMS_MUST_USE struct pms_error *pms_saved_open(const char *path, struct pms_saved **saved);
+
+/* Takes over the contents, even on failure. `name` is for messages. */
+PMS_MUST_USE struct pms_error *pms_saved_open_text(const char *name, struct pms_text *contents,
+                                                   struct pms_saved **saved);
+
+void pms_saved_free(struct pms_saved *saved);
+PMS_DEFINE_OWNED(struct pms_saved, pms_saved_free)
+
+/* Reads the file as `perf stat -x SEPARATOR`, where the separator would else be recognised. */
+void pms_saved_use_separator(struct pms_saved *saved, const char *separator);
+
+/*
+ * The next run or interval, valid until the next call; NULL at the end. A file without any is an
+ * error. The strings of its rows live as long as `saved`, and equal ones have the same address.
+ */
+PMS_MUST_USE struct pms_error *pms_saved_next(struct pms_saved *saved,
+                                              const struct pms_result **result);
+
+/* What was counted, once the first result has been read; NULL if the file does not say. */
+const char *pms_saved_title(const struct pms_saved *saved);

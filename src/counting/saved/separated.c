@@ -1,0 +1,313 @@
+/*
+ * Rows of `perf stat -x`. They have no heading, their fields come and go with perf's options, and
+ * perf quotes nothing, so an event may hold the separator:
+ *   [time] [scope [cpus]] value unit event [cgroup] [variance] running percent [metric unit]
+ */
+#include <ctype.h>
+
+#include "base/cpuset.h"
+#include "base/parse.h"
+#include "counting/saved/label.h"
+#include "counting/saved/reader.h"
+
+#define LONGEST_SEPARATOR 8
+/* Before the value: the time, the scope, its CPUs, and the whole part of a decimal comma. */
+#define MOST_LEADING_FIELDS 4
+
+/* A line, cut at its separators. */
+struct fields {
+    const char *const *items;
+    size_t count;
+    const char *separator;
+    bool commas;
+};
+
+/* Undoes a spreadsheet's quotes in place, and returns what follows them. */
+static char *unquote(char *field)
+{
+    char *to = field, *from = field + 1;
+    for (; *from && (*from != '"' || from[1] == '"'); from++) {
+        from += *from == '"';
+        *to++ = *from;
+    }
+    from += *from == '"';
+    *to = '\0';
+    return from;
+}
+
+static struct pms_error *cut_line(struct pms_saved *saved, const char *separator,
+                                  struct fields *fields)
+{
+    size_t length = strlen(separator);
+    saved->fields.count = 0;
+    for (char *field = saved->line.bytes, *end; field; field = end ? end + length : NULL) {
+        while (*field == ' ' && *separator != ' ')
+            field++;
+        char *rest = field;
+        if (*field == '"' && strchr(field + 1, '"'))
+            rest = unquote(field);
+        else if (*field == '<' && !strncasecmp(field, "<not ", strlen("<not ")))
+            rest = strchrnul(field, '>');
+        end = length == 1 ? strchr(rest, *separator) : strstr(rest, separator);
+        if (end)
+            *end = '\0';
+        PMS_TRY(pms_vector_push(&saved->fields, pms_trim(field)));
+    }
+    while (saved->fields.count && !**pms_vector_last(&saved->fields))
+        saved->fields.count--;
+    *fields = (struct fields){saved->fields.items, saved->fields.count, separator,
+                              pms_equal(separator, ",")};
+    return NULL;
+}
+
+static bool is_number(const char *text)
+{
+    struct pms_count count;
+    return pms_saved_parse_value(text, true, false, &count);
+}
+
+static bool is_digits(const char *text, size_t count)
+{
+    size_t length = strspn(text, "0123456789");
+    return length && !text[length] && (!count || length == count);
+}
+
+/* Whether the running time and its percentage stand at `at`. */
+static bool has_times(const struct fields *fields, size_t at, double *running, double *percent)
+{
+    struct pms_count count;
+    if (at + 1 >= fields->count ||
+        !pms_saved_parse_value(fields->items[at], true, fields->commas, &count))
+        return false;
+    *running = count.value;
+    return count.status == PMS_COUNTED && pms_saved_parse_decimal(fields->items[at + 1], percent) &&
+           *percent <= 100;
+}
+
+/* The places of a row's parts among its fields. */
+struct layout {
+    size_t value, event, times; /* `times` is the count of fields in a row without them */
+    double running, percent;
+    bool split_decimals; /* commas part both the fields and the decimals */
+};
+
+static bool find_times(const struct fields *fields, struct layout *layout)
+{
+    layout->running = 0;
+    layout->percent = 100;
+    for (layout->times = layout->event + 1; layout->times < fields->count; layout->times++) {
+        size_t at = layout->times;
+        /* The variance of repeated runs, which a decimal comma may have cut in two. */
+        if (at + 1 < fields->count && strchr(fields->items[at + 1], '%') &&
+            at + 3 < fields->count && strlen(fields->items[at + 1]) == strlen("00%"))
+            continue;
+        if (!has_times(fields, at, &layout->running, &layout->percent))
+            continue;
+        layout->split_decimals = fields->commas && is_digits(fields->items[at + 1], 0) &&
+                                 at + 2 < fields->count && is_digits(fields->items[at + 2], 2);
+        if (layout->split_decimals)
+            layout->percent += (double)strtol(fields->items[at + 2], NULL, 10) / 100;
+        return true;
+    }
+    layout->percent = 100;
+    return layout->event + 1 == fields->count;
+}
+
+static bool find_value(const struct fields *fields, struct layout *layout)
+{
+    for (size_t at = 0; at <= MOST_LEADING_FIELDS && at + 2 < fields->count; at++) {
+        const char *const *field = fields->items + at;
+        if (*field[2] && !is_number(field[2]) && !is_number(field[1]) && is_number(field[0])) {
+            *layout = (struct layout){.value = at, .event = at + 2};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_scope(const char *text)
+{
+    const char *hyphen = strrchr(text, '-');
+    return pms_label_parse(text).kind != PMS_SCOPE_THREAD || pms_equal(text, "unknown") ||
+           (hyphen && is_digits(hyphen + 1, 0));
+}
+
+/* Sets `no_cpus` for a scope that perf lists although the event has no counter in it. */
+static bool read_leading(const struct fields *fields, size_t count, struct pms_perf_row *row,
+                         bool *no_cpus)
+{
+    size_t at = 0;
+    row->count.scope = "all";
+    row->has_time = at < count && pms_saved_parse_decimal(fields->items[at], &row->time);
+    if (row->has_time || (at < count && pms_equal_any_case(fields->items[at], "summary")))
+        at++;
+    if (at < count && is_scope(fields->items[at])) {
+        row->count.scope = fields->items[at++];
+        double cpus;
+        if (at < count && pms_saved_parse_decimal(fields->items[at], &cpus)) {
+            row->count.cpus = (unsigned)PMS_MIN(cpus, PMS_MAX_CPUS);
+            *no_cpus = !row->count.cpus;
+            at++;
+        }
+    }
+    return at == count;
+}
+
+static bool has_open_terms(struct pms_text *event)
+{
+    size_t slashes = 0;
+    for (size_t i = 0; i < event->length; i++)
+        slashes += event->bytes[i] == '/';
+    return slashes == 1;
+}
+
+/* Joins again an event that held the separator, and takes what is left over for the cgroup. */
+static bool read_event(struct pms_saved *saved, const struct fields *fields,
+                       const struct layout *layout, struct pms_count *count)
+{
+    struct pms_text *event = &saved->joined;
+    bool in_names = strlen(fields->separator) == 1 && strchr(":-_", *fields->separator);
+    size_t at = layout->event, end = layout->times;
+    double variance;
+    while (end > at + 1 && pms_saved_parse_decimal(fields->items[end - 1], &variance))
+        end--;
+    event->length = 0;
+    pms_text_add(event, fields->items[at++]);
+    for (bool open = has_open_terms(event);
+         at < end && (open || in_names || *fields->items[at] == '['); at++) {
+        /* A spreadsheet takes the commas between terms for separators, and saves its own. */
+        pms_text_add(event, open && !in_names ? "," : fields->separator);
+        pms_text_add(event, fields->items[at]);
+        open = open && !strchr(fields->items[at], '/');
+    }
+    count->event = pms_text_string(event);
+    count->cgroup = at < end && *fields->items[at] ? fields->items[at] : NULL;
+    return at + 1 >= end;
+}
+
+enum line_kind { LINE_OTHER, LINE_SHORT_ROW, LINE_ROW, LINE_ROW_WITHOUT_CPUS };
+
+static enum line_kind read_row(struct pms_saved *saved, const struct fields *fields,
+                               struct pms_perf_row *row)
+{
+    struct layout layout;
+    *row = (struct pms_perf_row){0};
+    if (!find_value(fields, &layout) || !find_times(fields, &layout))
+        return LINE_OTHER;
+    const char *const *value = fields->items + layout.value;
+    struct pms_count *count = &row->count;
+    count->unit = value[1];
+    bool whole = !*count->unit || pms_equal(count->unit, "ns"), no_cpus = false;
+    pms_saved_parse_value(*value, whole, fields->commas, count);
+    bool split = layout.split_decimals && !whole && layout.value && is_digits(value[-1], 0) &&
+                 is_digits(*value, 2);
+    if (split)
+        count->value = pms_scan_real(value[-1], NULL) + count->value / 100;
+    if (!read_leading(fields, layout.value - split, row, &no_cpus) ||
+        !read_event(saved, fields, &layout, count))
+        return LINE_OTHER;
+    pms_saved_set_coverage(count, layout.running, layout.percent);
+    if (no_cpus && count->status != PMS_COUNTED)
+        return LINE_ROW_WITHOUT_CPUS;
+    return layout.times < fields->count ? LINE_ROW : LINE_SHORT_ROW;
+}
+
+/* A line that starts or ends as a row does, unlike a title or a metric's line of its own. */
+static bool is_damaged_row(const struct fields *fields)
+{
+    struct layout layout;
+    bool no_cpus;
+    if (find_value(fields, &layout) &&
+        read_leading(fields, layout.value, &(struct pms_perf_row){0}, &no_cpus))
+        return true;
+    size_t empty = 0;
+    for (size_t at = 0; at < fields->count; at++) {
+        double running, percent;
+        empty = *fields->items[at] ? 0 : empty + 1;
+        if (empty == 3)
+            return false;
+        if (at >= 3 && !is_number(fields->items[at - 1]) &&
+            has_times(fields, at, &running, &percent))
+            return true;
+    }
+    return false;
+}
+
+static bool is_comment(const char *line)
+{
+    line += *line == '"';
+    return line[0] == '#' && line[1] == ' ';
+}
+
+struct pms_error *pms_saved_read_separated(struct pms_saved *saved, bool *found)
+{
+    while (pms_saved_take_line(saved) && !pms_saved_run_ends(saved)) {
+        struct fields fields;
+        struct pms_perf_row row;
+        if (is_comment(saved->line.bytes))
+            continue;
+        PMS_TRY(cut_line(saved, saved->separator, &fields));
+        enum line_kind kind = read_row(saved, &fields, &row);
+        PMS_TRY(pms_text_check(&saved->joined));
+        if (kind == LINE_OTHER && is_damaged_row(&fields))
+            return pms_saved_mistake(saved,
+                                     "expected a value, a unit, an event and its times, as "
+                                     "'perf stat -x' writes them: %.*s",
+                                     (int)PMS_MIN(saved->line.length, 100),
+                                     saved->contents.bytes + saved->line_start);
+        bool later = false;
+        if (kind == LINE_ROW || kind == LINE_SHORT_ROW)
+            PMS_TRY(pms_saved_add_perf_row(saved, row, &later));
+        if (later) {
+            saved->at = saved->line_start;
+            break;
+        }
+    }
+    *found = saved->result.counts.count;
+    return NULL;
+}
+
+static struct pms_error *try_separator(struct pms_saved *saved, const char *separator, bool usual,
+                                       bool *found)
+{
+    struct fields fields;
+    struct pms_perf_row row;
+    saved->at = saved->line_start;
+    if (!pms_saved_take_line(saved) || !strstr(saved->line.bytes, separator))
+        return NULL;
+    PMS_TRY(cut_line(saved, separator, &fields));
+    enum line_kind kind = read_row(saved, &fields, &row);
+    *found = kind >= (usual ? LINE_SHORT_ROW : LINE_ROW);
+    if (*found) {
+        saved->separator = separator;
+        PMS_TRY(pms_saved_keep(saved, &saved->separator));
+    }
+    return NULL;
+}
+
+/* Whatever the first field is, it ends with a digit or a >, and no letter or digit follows. */
+static const char *end_of_first_field(const char *line)
+{
+    for (const char *at = line; *at; at++) {
+        bool may_end = isdigit((unsigned char)*at) || *at == '>';
+        if (may_end && !isalnum((unsigned char)at[1]) && at[1] != '.' && at[1] != '-')
+            return at + 1;
+    }
+    return "";
+}
+
+struct pms_error *pms_saved_recognise_separator(struct pms_saved *saved, bool *found)
+{
+    static const char *const usual[] = {";", "\t", "|", ","};
+    *found = false;
+    if (is_comment(saved->line.bytes))
+        return NULL;
+    const char *rest = end_of_first_field(saved->line.bytes);
+    char other[LONGEST_SEPARATOR + 1] = "";
+    memcpy(other, rest, strnlen(rest, LONGEST_SEPARATOR));
+    for (size_t i = 0; !*found && i < PMS_LENGTH(usual); i++)
+        PMS_TRY(try_separator(saved, usual[i], true, found));
+    for (size_t length = strlen(other); !*found && length; other[--length] = '\0')
+        PMS_TRY(try_separator(saved, other, false, found));
+    return NULL;
+}

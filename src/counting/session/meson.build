@@ -1,0 +1,16 @@
+counting_sources += files(
+  'checkup.c',
+  'columns.c',
+  'core_time.c',
+  'countable.c',
+  'open.c',
+  'ratios.c',
+  'read.c',
+  'request.c',
+  'rows.c',
+  'session.c',
+  'sites.c',
+  'sum.c',
+  'tool.c',
+  'trial.c',
+)

@@ -1,0 +1,253 @@
+/* Opens the plan's groups at each site, and splits those that the kernel refuses. */
+#include <errno.h>
+
+#include "counting/session/state.h"
+
+struct candidate {
+    struct pms_counter *counter; /* NULL once it is open or has failed */
+    const struct pms_encoding *encoding;
+    const char *name;
+    size_t part;
+    bool needs_leader;
+};
+
+struct candidates PMS_VECTOR_OF(struct candidate);
+
+static struct pms_error *fail(struct pms_session *session, struct pms_counter *counter,
+                              enum pms_count_status status, const char *reason)
+{
+    const struct pms_failure *last = session->last_failure;
+    if (!last || last->status != status || !pms_equal(last->reason, reason)) {
+        struct pms_failure *failure =
+            PMS_NEED(pms_arena_new(&session->arena, struct pms_failure, 1));
+        *failure =
+            (struct pms_failure){status, PMS_NEED(pms_arena_strdup(&session->arena, reason))};
+        session->last_failure = failure;
+    }
+    session->last_refusal.encoding = NULL;
+    counter->failure = session->last_failure;
+    return NULL;
+}
+
+static struct pms_error *record_refusal(struct pms_session *session,
+                                        const struct candidate *candidate,
+                                        const union pms_attr *attr, int number)
+{
+    struct pms_counter *counter = candidate->counter;
+    if (number == ESRCH)
+        return NULL;
+    /* Explaining probes the system, and every CPU or thread gives the same answer. */
+    if (session->last_refusal.encoding == candidate->encoding &&
+        session->last_refusal.number == number && number != ENODEV) {
+        counter->failure = session->last_failure;
+        return NULL;
+    }
+    PMS_OWNED(pms_error_free)
+    struct pms_error *why =
+        pms_opener_explain(&session->opener, candidate->encoding, attr, counter->site, number);
+    /* Going on without descriptors would count an arbitrary part of the target. */
+    if (number == EMFILE || pms_error_code(why) == PMS_ERROR_NO_MEMORY)
+        return PMS_TAKE(why);
+    bool lacking = pms_error_code(why) == PMS_ERROR_UNSUPPORTED;
+    PMS_TRY(fail(session, counter, lacking ? PMS_UNSUPPORTED : PMS_NOT_COUNTED,
+                 pms_error_message(why)));
+    session->last_refusal.encoding = candidate->encoding;
+    session->last_refusal.number = number;
+    return NULL;
+}
+
+static bool is_clock(const struct pms_encoding *encoding)
+{
+    return encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* Returns the descriptor, or a negative errno. `group` is empty for a leader. */
+static int open_member(struct pms_session *session, const struct candidate *candidate,
+                       struct pms_open_group *group, union pms_attr *attr)
+{
+    struct pms_open_site site = candidate->counter->site;
+    bool leads = !group->count;
+    pms_attr_init(attr, candidate->encoding);
+    struct perf_event_attr *fields = &attr->fields;
+    fields->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    fields->inherit = site.task >= 0 && !session->target.no_inherit;
+    if (leads) {
+        /* Reading an inherited group at once fails while a child is being forked or torn down. */
+        group->read_together = !fields->inherit;
+        group->starts_on_exec =
+            site.task == session->target.child && !session->options.start_by_hand;
+        fields->read_format |= group->read_together ? PERF_FORMAT_GROUP : 0;
+        fields->enable_on_exec = group->starts_on_exec;
+        fields->disabled = true;
+    } else {
+        fields->pinned = fields->exclusive = false;
+    }
+    int fd = pms_opener_open(&session->opener, candidate->encoding, attr, site,
+                             leads ? -1 : session->opened.items[group->first]->fd);
+    candidate->counter->user_only = fields->exclude_kernel && !is_clock(candidate->encoding) &&
+                                    !candidate->encoding->modifiers.exclude_kernel;
+    return fd;
+}
+
+static struct pms_error *explain_misfit(const char *user_group, const struct candidate *candidate)
+{
+    return pms_error_new(PMS_ERROR_LIMIT,
+                         "the group %s cannot stay together: %s can count %s, but has too few "
+                         "counters or filters to count it beside the events before it\n"
+                         "make the group smaller, or add :W to let it be split",
+                         user_group, candidate->encoding->pmu->name, candidate->name);
+}
+
+/* Opens one group: the first candidate that can lead, and those after it that the kernel admits. */
+static struct pms_error *open_part(struct pms_session *session, struct candidates *candidates,
+                                   const char *user_group)
+{
+    PMS_TRY(pms_vector_reserve(&session->groups, 1));
+    PMS_TRY(pms_vector_reserve(&session->opened, candidates->count));
+    struct pms_open_group group = {.first = session->opened.count};
+    size_t part = 0;
+    PMS_FOR_EACH (candidate, candidates) {
+        if (!candidate->counter || (group.count && candidate->part != part))
+            continue;
+        union pms_attr attr;
+        int fd = open_member(session, candidate, &group, &attr);
+        if (fd >= 0) {
+            candidate->counter->fd = fd;
+            session->opened.items[session->opened.count++] = candidate->counter;
+            group.count++;
+            part = candidate->part;
+        } else if (!group.count || candidate->needs_leader) {
+            PMS_TRY(record_refusal(session, candidate, &attr, -fd));
+        } else if (user_group) {
+            PMS_CLOSED int alone =
+                open_member(session, candidate, &(struct pms_open_group){0}, &attr);
+            if (alone >= 0)
+                return explain_misfit(user_group, candidate);
+            PMS_TRY(record_refusal(session, candidate, &attr, -alone));
+        } else {
+            continue;
+        }
+        candidate->counter = NULL;
+    }
+    if (group.count)
+        session->groups.items[session->groups.count++] = group;
+    return NULL;
+}
+
+static struct pms_error *open_candidates(struct pms_session *session, struct candidates *candidates,
+                                         const char *user_group)
+{
+    PMS_FOR_EACH (candidate, candidates)
+        if (candidate->counter)
+            PMS_TRY(open_part(session, candidates, user_group));
+    return NULL;
+}
+
+static int compare_sites(const struct pms_counter *a, const struct pms_counter *b)
+{
+    if (a->cgroup != b->cgroup)
+        return PMS_COMPARE(a->cgroup, b->cgroup);
+    return a->thread != b->thread ? PMS_COMPARE(a->thread, b->thread)
+                                  : PMS_COMPARE(a->site.cpu, b->site.cpu);
+}
+
+/* Members need not have the same sites, as each may have a cgroup of its own. */
+static struct pms_counter *next_site(struct pms_strand *strands, const size_t *done, size_t count)
+{
+    struct pms_counter *lowest = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (done[i] < strands[i].count &&
+            (!lowest || compare_sites(&strands[i].items[done[i]], lowest) < 0))
+            lowest = &strands[i].items[done[i]];
+    return lowest;
+}
+
+static struct pms_error *open_group(struct pms_session *session, const struct pms_group *group)
+{
+    const struct pms_group_member *members =
+        &session->request->plan.members.items[group->first_member];
+    const struct pms_event *events = session->request->events.events.items;
+    struct pms_strand *strands = &session->strands.items[group->first_member];
+    PMS_FREED size_t *parts = PMS_NEED(calloc(group->count, sizeof(size_t)));
+    PMS_FREED size_t *done = PMS_NEED(calloc(group->count, sizeof(size_t)));
+    PMS_TRY(pms_group_try(session, group, parts));
+    if (group->note && !session->pass)
+        PMS_TRY(pms_session_note(
+            session, PMS_NEED(pms_arena_printf(&session->arena, "%s: %s",
+                                               events[members[0].event].name, group->note))));
+    for (size_t i = 0; i < group->count; i++) {
+        strands[i].pass = session->pass;
+        if (is_clock(strands[i].encoding) && strands[i].encoding->modifiers.levels_given)
+            PMS_TRY(pms_session_note(session,
+                                     "the clocks count user space and the kernel alike, whatever "
+                                     "the modifier; user_time and system_time tell them apart"));
+        PMS_TRY(pms_strand_place(session, members[i].event, group->pmu, &strands[i]));
+    }
+
+    PMS_SCOPED(pms_vector_release) struct candidates candidates = {0};
+    for (const struct pms_counter *site; (site = next_site(strands, done, group->count));) {
+        candidates.count = 0;
+        for (size_t i = 0; i < group->count; i++) {
+            if (done[i] == strands[i].count || compare_sites(&strands[i].items[done[i]], site) != 0)
+                continue;
+            struct pms_counter *counter = &strands[i].items[done[i]++];
+            PMS_TRY(pms_vector_push(
+                &candidates, (struct candidate){counter->failure ? NULL : counter,
+                                                strands[i].encoding, events[members[i].event].name,
+                                                parts[i], members[i].needs_leader}));
+        }
+        PMS_TRY(open_candidates(session, &candidates, group->user_group));
+    }
+    return NULL;
+}
+
+static struct pms_error *place_unimplemented(struct pms_session *session)
+{
+    const struct pms_plan *plan = &session->request->plan;
+    for (size_t c = 0; c < plan->tallies.count; c++) {
+        const struct pms_column *column = &session->columns.items[c];
+        for (size_t i = 0; i < column->count; i++) {
+            struct pms_strand *strand = &session->strands.items[column->strands[i]];
+            if (column->strands[i] < plan->members.count)
+                continue;
+            PMS_TRY(pms_strand_place(session, column->event, strand->encoding->pmu, strand));
+            PMS_FOR_EACH (counter, strand)
+                PMS_TRY(fail(session, counter, PMS_UNSUPPORTED, strand->encoding->unimplemented));
+        }
+    }
+    return NULL;
+}
+
+static struct pms_error *open_clocks(struct pms_session *session)
+{
+    PMS_TRY(pms_clocks_place(session));
+    PMS_FOR_EACH (clock, &session->clocks) {
+        PMS_FOR_EACH (counter, clock) {
+            struct candidate alone = {counter, clock->encoding};
+            PMS_TRY(open_part(session, &(struct candidates){&alone, 1, 1}, NULL));
+        }
+    }
+    return NULL;
+}
+
+struct pms_error *pms_session_open_pass(struct pms_session *session)
+{
+    PMS_FOR_EACH (group, &session->request->plan.groups)
+        if (!session->options.by_pass || group->pass == session->pass)
+            PMS_TRY(open_group(session, group));
+    if (session->pass == 0)
+        PMS_TRY(place_unimplemented(session));
+    PMS_TRY(open_clocks(session));
+    PMS_FOR_EACH (counter, &session->opened)
+        if ((*counter)->user_only && (*counter)->site.cpu < 0)
+            return pms_session_note(session, pms_user_only_note);
+    return NULL;
+}
+
+void pms_session_close_counters(struct pms_session *session)
+{
+    /* Members go first: closing a leader would set them free to count on their own. */
+    while (session->opened.count)
+        pms_close(&session->opened.items[--session->opened.count]->fd);
+    session->groups.count = session->clocks.count = 0;
+}

@@ -1,0 +1,30 @@
+/* The events and metrics that are wanted, and once settled their plan. */
+#pragma once
+
+#include <pmuscope/session.h>
+
+#include "counting/metric/metric.h"
+#include "counting/plan/plan.h"
+
+struct pms_request {
+    struct pms_event_list events;
+    struct pms_metrics *metrics;
+    struct pms_plan plan;
+    size_t named_events; /* the first events; the rest serve metrics */
+    bool has_metrics, settled, whole_cores;
+};
+
+PMS_DEFINE_OWNED(struct pms_request, pms_request_free)
+
+/* Lists as -e, -M and --metric give them. */
+PMS_MUST_USE struct pms_error *pms_request_add_lists(struct pms_request *request,
+                                                     const struct pms_strings *events,
+                                                     const struct pms_strings *metrics,
+                                                     const struct pms_strings *definitions);
+
+/* The usual events. `detail` is the number of -d flags; without `basics` only those are added. */
+PMS_MUST_USE struct pms_error *pms_request_add_defaults(struct pms_request *request, bool basics,
+                                                        unsigned detail);
+
+/* Binds the metrics and plans, once. `whole_cores` is the value of #core_wide. */
+PMS_MUST_USE struct pms_error *pms_request_settle(struct pms_request *request, bool whole_cores);

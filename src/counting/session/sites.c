@@ -1,0 +1,146 @@
+/* Where each event opens: on which threads, CPUs and cgroups. */
+#include "base/map.h"
+#include "counting/session/state.h"
+#include "hardware/machine/topology.h"
+
+const char pms_unserved_reason[] = "its PMU serves none of the chosen CPUs";
+
+struct pms_error *pms_session_note(struct pms_session *session, const char *note)
+{
+    PMS_FOR_EACH (known, &session->notes)
+        if (pms_equal(*known, note))
+            return NULL;
+    return pms_vector_push(&session->notes, note);
+}
+
+static struct pms_error *first_of_each_socket(struct pms_session *session, struct pms_cpuset *cpus)
+{
+    const struct pms_topology *topology;
+    PMS_TRY(pms_machine_topology(session->opener.context->machine, &topology));
+    PMS_SCOPED(pms_map_release) struct pms_map sockets = {0};
+    int *kept = PMS_NEED(pms_arena_new(&session->arena, int, cpus->count));
+    PMS_FOR_EACH (cpu, cpus) {
+        const struct pms_cpu_place *place = pms_topology_find(topology, *cpu);
+        if (!place || pms_map_get(&sockets, (uint64_t)place->socket) != PMS_NONE)
+            continue;
+        kept[sockets.count] = *cpu;
+        PMS_TRY(pms_map_put(&sockets, (uint64_t)place->socket, 0));
+    }
+    *cpus = (struct pms_cpuset){kept, sockets.count};
+    return NULL;
+}
+
+/* Marks the scopes that hold any of the CPUs, and counts them. */
+static struct pms_error *mark_scopes(struct pms_scopes *scopes, struct pms_cpuset cpus,
+                                     struct pms_map *marked)
+{
+    static const struct pms_pmu on_the_cpu = {.kind = PMS_PMU_CORE};
+    size_t scope;
+    PMS_FOR_EACH (cpu, &cpus) {
+        PMS_TRY(pms_scopes_place(scopes, &on_the_cpu, *cpu, &scope));
+        PMS_TRY(pms_map_put(marked, scope, (size_t)*cpu));
+    }
+    return NULL;
+}
+
+/*
+ * A cpumask has one CPU for each core, cache, die or socket. Keeps those whose part of the machine
+ * holds a chosen CPU, and all of them if the mask follows none of these.
+ */
+static struct pms_error *serving_cpus(struct pms_session *session, const struct pms_pmu *pmu,
+                                      struct pms_cpuset *cpus)
+{
+    for (enum pms_scope_kind kind = PMS_SCOPE_CPU; kind < PMS_SCOPE_KINDS; kind++) {
+        PMS_SCOPED(pms_scopes_release) struct pms_scopes scopes = {0};
+        PMS_SCOPED(pms_map_release) struct pms_map served = {0};
+        PMS_SCOPED(pms_map_release) struct pms_map chosen = {0};
+        PMS_TRY(pms_scopes_open(session->opener.context, kind, 0, &scopes));
+        PMS_TRY(mark_scopes(&scopes, pmu->cpus, &served));
+        if (served.count != pmu->cpus.count || served.count != scopes.list.count)
+            continue;
+        PMS_TRY(mark_scopes(&scopes, session->watched.cpus, &chosen));
+        PMS_SCOPED(pms_text_release) struct pms_text list = {0};
+        for (size_t scope = 0; scope < served.count; scope++)
+            if (pms_map_get(&chosen, scope) != PMS_NONE)
+                pms_text_printf(&list, "%zu,", pms_map_get(&served, scope));
+        PMS_TRY(pms_text_check(&list));
+        return pms_cpuset_parse(&session->arena, pms_text_string(&list), cpus);
+    }
+    return NULL;
+}
+
+static struct pms_error *choose_cpus(struct pms_session *session, const struct pms_pmu *pmu,
+                                     bool per_package, struct pms_cpuset *cpus)
+{
+    static const char whole_device[] =
+        "uncore events count all traffic through their device, whatever caused it";
+    const struct pms_watched *watched = &session->watched;
+    *cpus = watched->cpus;
+    if (pmu->cpus.count)
+        PMS_TRY(pms_cpuset_intersect(&session->arena, pmu->cpus, watched->cpus, cpus));
+    if (pmu->kind != PMS_PMU_UNCORE)
+        return per_package ? first_of_each_socket(session, cpus) : NULL;
+    *cpus = pmu->cpus;
+    if (watched->cpus_chosen && pmu->cpus.count > 1)
+        PMS_TRY(serving_cpus(session, pmu, cpus));
+    return watched->cpus_chosen || watched->threads.count ? pms_session_note(session, whole_device)
+                                                          : NULL;
+}
+
+static struct pms_error *add_counter(struct pms_session *session, struct pms_strand *strand,
+                                     struct pms_counter counter)
+{
+    counter.fd = -1;
+    for (enum pms_scope_kind kind = PMS_SCOPE_THREAD; kind < PMS_SCOPE_KINDS; kind++) {
+        struct pms_scope_counts *view = &session->views[kind];
+        size_t scope = 0;
+        if (view->used && kind == PMS_SCOPE_THREAD)
+            scope = PMS_MIN(counter.thread, view->scopes.list.count - 1);
+        else if (view->used)
+            PMS_TRY(
+                pms_scopes_place(&view->scopes, strand->encoding->pmu, counter.site.cpu, &scope));
+        counter.scope[kind] = (uint32_t)scope;
+    }
+    strand->items[strand->count++] = counter;
+    return NULL;
+}
+
+static struct pms_error *place_on_threads(struct pms_session *session, struct pms_strand *strand)
+{
+    const struct pms_watched *watched = &session->watched;
+    strand->items =
+        PMS_NEED(pms_arena_new(&session->arena, struct pms_counter, watched->threads.count));
+    for (size_t i = 0; i < watched->threads.count; i++)
+        PMS_TRY(add_counter(
+            session, strand,
+            (struct pms_counter){.site = {watched->threads.items[i].id, -1, -1}, .thread = i}));
+    return NULL;
+}
+
+struct pms_error *pms_strand_place(struct pms_session *session, size_t event,
+                                   const struct pms_pmu *pmu, struct pms_strand *strand)
+{
+    static const struct pms_failure not_by_cgroup = {
+        PMS_UNSUPPORTED, "an uncore PMU cannot tell cgroups apart; count it without one"};
+    const struct pms_watched *watched = &session->watched;
+    if (watched->threads.count && pmu->kind != PMS_PMU_UNCORE)
+        return place_on_threads(session, strand);
+
+    struct pms_cpuset cpus;
+    PMS_TRY(choose_cpus(session, pmu, strand->encoding->per_package, &cpus));
+    size_t first = session->cgroup_of_event ? session->cgroup_of_event[event] : 0;
+    size_t cgroups = session->cgroup_of_event ? 1 : pms_session_cgroups(session);
+    strand->items =
+        PMS_NEED(pms_arena_new(&session->arena, struct pms_counter, cgroups * cpus.count));
+    for (size_t cgroup = first; cgroup < first + cgroups; cgroup++) {
+        int fd = watched->cgroups.count ? watched->cgroups.items[cgroup].fd : -1;
+        struct pms_counter counter = {.site = {-1, -1, fd}, .thread = PMS_NONE, .cgroup = cgroup};
+        if (fd >= 0 && pmu->kind == PMS_PMU_UNCORE)
+            counter.failure = &not_by_cgroup;
+        PMS_FOR_EACH (cpu, &cpus) {
+            counter.site.cpu = *cpu;
+            PMS_TRY(add_counter(session, strand, counter));
+        }
+    }
+    return NULL;
+}

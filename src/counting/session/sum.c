@@ -1,0 +1,158 @@
+/* Sums readings into a count for each scope and column, estimating what multiplexing hid. */
+#include "counting/session/state.h"
+
+static const char never_scheduled[] =
+    "it never got a counter, as there are too few for these events; count fewer, count for "
+    "longer, or use --exact";
+
+static uint64_t since(uint64_t now, uint64_t mark)
+{
+    return now > mark ? now - mark : 0;
+}
+
+static void add_counter(const struct pms_session *session, const struct pms_strand *strand,
+                        const struct pms_counter *counter, bool interval, struct pms_subtotal *sum)
+{
+    struct pms_counter_reading mark = interval ? counter->mark : (struct pms_counter_reading){0};
+    bool is_level = strand->encoding->snapshot;
+    uint64_t value = is_level ? counter->now.value : since(counter->now.value, mark.value);
+    uint64_t running = since(counter->now.running, mark.running);
+    uint64_t enabled = PMS_MAX(since(counter->now.enabled, mark.enabled), running);
+    /* A cgroup's clock can stand still in some kernels while its events count. */
+    if (value && !enabled && !is_level)
+        enabled = running = 1;
+    if (counter->failure && counter->fd < 0 && counter->thread == PMS_NONE)
+        enabled = session->times[strand->pass].count[PMS_TOOL_DURATION].raw;
+    if (counter->failure && !sum->failure)
+        sum->failure = counter->failure;
+    sum->counters++;
+    sum->user_only |= counter->user_only;
+    sum->reading.enabled += enabled;
+    if (!running)
+        return;
+    sum->reading.value += value;
+    sum->reading.running += running;
+    sum->enabled_with_count += enabled;
+    bool scaled = running < enabled && !is_level && !session->options.no_scale;
+    sum->estimate += scaled ? (double)value * (double)enabled / (double)running : (double)value;
+}
+
+/*
+ * A cell starts as unsupported, without a value. Time is extrapolated within a strand, never from
+ * one PMU to another: a total that lacks a PMU keeps that PMU's reason.
+ */
+static void add_subtotal(const struct pms_session *session, const struct pms_strand *strand,
+                         const struct pms_subtotal *sum, struct pms_count *cell)
+{
+    const struct pms_encoding *encoding = strand->encoding;
+    const struct pms_counter_reading *reading = &sum->reading;
+    cell->raw += reading->value;
+    cell->enabled_ns += reading->enabled;
+    cell->running_ns += reading->running;
+    cell->user_only |= sum->user_only;
+    cell->sources += encoding->pmu->kind != PMS_PMU_CORE || !cell->sources;
+    cell->cpus = encoding->pmu->kind == PMS_PMU_CORE ? cell->cpus + sum->counters
+                                                     : PMS_MAX(cell->cpus, sum->counters);
+    enum pms_count_status status = sum->failure ? sum->failure->status : PMS_NOT_COUNTED;
+    if (reading->running) {
+        status = PMS_COUNTED;
+        double estimate = sum->estimate;
+        if (sum->enabled_with_count < reading->enabled && !sum->failure && !encoding->snapshot &&
+            !session->options.no_scale)
+            estimate *= (double)reading->enabled / (double)sum->enabled_with_count;
+        cell->value += estimate * encoding->scale;
+    }
+    cell->status = PMS_MIN(cell->status, status);
+
+    const char *reason = sum->failure                            ? sum->failure->reason
+                         : reading->enabled && !reading->running ? never_scheduled
+                                                                 : NULL;
+    /* A core type that the task never visited takes nothing from the total. */
+    if (!cell->reason && (!strand->timed_by_core_type || reading->enabled))
+        cell->reason = reason;
+}
+
+static void explain_stillness(const struct pms_session *session, const struct pms_column *column,
+                              struct pms_count *cell)
+{
+    const struct pms_strand *strand = &session->strands.items[column->strands[0]];
+    if (strand->count && strand->items[0].failure) {
+        cell->reason = strand->items[0].failure->reason;
+    } else if (!session->times[strand->pass].count[PMS_TOOL_DURATION].raw) {
+        cell->reason = "counting was switched off for all of this time";
+    } else if (session->watched.threads.count || session->watched.cgroups.count) {
+        cell->idle = true;
+        cell->reason = strand->timed_by_core_type && column->count == 1
+                           ? "the target did not run on this type of core"
+                           : "the target did not run in this time";
+    } else {
+        cell->reason = "its CPU was offline";
+    }
+}
+
+static void finish_cell(const struct pms_session *session, const struct pms_column *column,
+                        struct pms_count *cell)
+{
+    if (cell->status != PMS_COUNTED) {
+        cell->value = PMS_NO_VALUE;
+        if (!cell->reason)
+            explain_stillness(session, column, cell);
+        return;
+    }
+    cell->coverage = (double)cell->running_ns / (double)cell->enabled_ns;
+    if (!*cell->unit && session->strands.items[column->strands[0]].encoding->scale == 1 &&
+        cell->value < 0x1p63)
+        cell->value = (double)(uint64_t)(cell->value + 0.5);
+}
+
+static void sum_strand(struct pms_session *session, enum pms_scope_kind kind, bool interval,
+                       size_t column_index, const struct pms_strand *strand)
+{
+    struct pms_scope_counts *view = &session->views[kind];
+    const struct pms_column *column = &session->columns.items[column_index];
+    const struct pms_event *event = &session->request->events.events.items[column->event];
+    size_t scopes = view->scopes.list.count;
+    PMS_FOR_EACH (counter, strand)
+        add_counter(session, strand, counter, interval,
+                    &session->subtotals.items[counter->cgroup * scopes + counter->scope[kind]]);
+    PMS_FOR_EACH (counter, strand) {
+        size_t slot = counter->cgroup * scopes + counter->scope[kind];
+        struct pms_subtotal *sum = &session->subtotals.items[slot];
+        struct pms_count *cell = &view->cells.items[slot * session->columns.count + column_index];
+        if (!sum->counters)
+            continue;
+        if (!cell->event)
+            *cell = (struct pms_count){
+                .scope = view->scopes.list.items[counter->scope[kind]].label,
+                .cgroup = session->watched.cgroups.count
+                              ? session->watched.cgroups.items[counter->cgroup].name
+                              : NULL,
+                .event = event->name,
+                .pmu = column->pmu,
+                .status = PMS_UNSUPPORTED,
+                .unit = event->unit,
+            };
+        add_subtotal(session, strand, sum, cell);
+        *sum = (struct pms_subtotal){0};
+    }
+}
+
+struct pms_error *pms_scope_counts_sum(struct pms_session *session, enum pms_scope_kind kind,
+                                       bool interval)
+{
+    struct pms_scope_counts *view = &session->views[kind];
+    size_t slots = pms_session_cgroups(session) * view->scopes.list.count;
+    size_t columns = session->columns.count;
+    view->cells.count = 0;
+    PMS_TRY(pms_vector_resize(&view->cells, slots * columns));
+    PMS_TRY(pms_vector_resize(&session->subtotals, slots));
+    for (size_t c = 0; c < columns; c++) {
+        const struct pms_column *column = &session->columns.items[c];
+        for (size_t i = 0; i < column->count; i++)
+            sum_strand(session, kind, interval, c, &session->strands.items[column->strands[i]]);
+        for (size_t slot = 0; slot < slots; slot++)
+            if (view->cells.items[slot * columns + c].event)
+                finish_cell(session, column, &view->cells.items[slot * columns + c]);
+    }
+    return NULL;
+}

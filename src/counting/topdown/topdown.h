@@ -1,0 +1,36 @@
+/* The top-down method: which metrics form the tree, and where the bottleneck lies. */
+#pragma once
+
+#include "counting/metric/metric.h"
+#include "render/json.h"
+#include "render/sink.h"
+
+#define PMS_MAX_TOPDOWN_LEVEL 6
+
+struct pms_topdown;
+
+/* Selects the metrics of levels 1 to `level`; 0 means those that this machine counts at once. */
+PMS_MUST_USE struct pms_error *pms_topdown_new(struct pms_context *context,
+                                               struct pms_metrics *metrics, unsigned level,
+                                               struct pms_topdown **topdown);
+void pms_topdown_free(struct pms_topdown *topdown);
+PMS_DEFINE_OWNED(struct pms_topdown, pms_topdown_free)
+
+/* What to tell the user if the tables end above the level that was asked for, else NULL. */
+const char *pms_topdown_note(const struct pms_topdown *topdown);
+
+/* Whether the tree shows this row. */
+bool pms_topdown_has(const struct pms_topdown *topdown, const struct pms_metric_value *row);
+
+/*
+ * For each scope and core type: the tree with bars, the path to the bottleneck, a sentence on it,
+ * and the command that samples it. `target` ends that command: "-a", or "-- ./app" ready quoted.
+ */
+PMS_MUST_USE struct pms_error *pms_topdown_print(const struct pms_topdown *topdown,
+                                                 const struct pms_result *result,
+                                                 const char *target, struct pms_sink *sink);
+
+/* The same findings, as the key "bottlenecks" of an open document. */
+PMS_MUST_USE struct pms_error *pms_topdown_json(const struct pms_topdown *topdown,
+                                                const struct pms_result *result, const char *target,
+                                                struct pms_json *json);

@@ -1,0 +1,79 @@
+/* Findings as sections of an HTML page, which need no script to be read. */
+#include "counting/topdown/tree.h"
+#include "render/escape.h"
+
+static void write_value(struct pms_text *out, const struct pms_topdown_finding *finding,
+                        const struct pms_topdown_share *branch)
+{
+    pms_text_add(out, "<td class=\"number\">");
+    if (__builtin_isnan(branch->percent)) {
+        pms_text_add(out, "missing</td><td colspan=\"2\">");
+        pms_escape_html(out, branch->row->reason);
+    } else if (!branch->sound) {
+        pms_text_fixed(out, branch->percent, 1);
+        pms_text_add(out, "%</td><td colspan=\"2\">out of range");
+    } else {
+        pms_text_fixed(out, branch->percent, 1);
+        pms_text_add(out, "%</td><td class=\"track\"><div><div style=\"width:");
+        pms_text_fixed(out, branch->percent, 1);
+        pms_text_add(out, "%\"></div></div></td><td class=\"mark\">");
+        pms_text_add(out, branch == finding->bottleneck ? "bottleneck "
+                          : branch->row->over_threshold ? "high "
+                                                        : "");
+        if (branch->row->coverage < PMS_NEARLY_WHOLE) {
+            pms_text_char(out, '(');
+            pms_text_fixed(out, 100 * branch->row->coverage, 0);
+            pms_text_add(out, "% seen)");
+        }
+    }
+    pms_text_add(out, "</td>");
+}
+
+static void write_branch(struct pms_text *out, const struct pms_topdown_node *node,
+                         const struct pms_topdown_finding *finding,
+                         const struct pms_topdown_share *branch)
+{
+    pms_text_printf(out, "<tr data-level=\"%u\" class=\"%s\" title=\"", node->level,
+                    branch->on_path ? "path"
+                    : branch->sound ? "sound"
+                                    : "unsound");
+    pms_escape_html(out, node->metric.brief);
+    pms_text_printf(out, "\"><th scope=\"row\" style=\"--level:%u\">", node->level);
+    pms_escape_html(out, node->metric.name);
+    pms_text_add(out, "</th>");
+    write_value(out, finding, branch);
+    pms_text_add(out, "</tr>\n");
+}
+
+static struct pms_error *write_section(const struct pms_topdown *topdown,
+                                       struct pms_topdown_finding *finding, void *state)
+{
+    struct pms_text *out = state;
+    PMS_SCOPED(pms_text_release) struct pms_text place = {0};
+    pms_topdown_place(&place, finding->scope, finding->cgroup, NULL);
+    pms_text_add(out, "<section class=\"tree\" data-place=\"");
+    pms_escape_html(out, pms_text_string(&place));
+    place.length = 0;
+    pms_topdown_place(&place, finding->scope, finding->cgroup, finding->pmu);
+    pms_text_add(out, place.length ? "\"><h2>Top-down for " : "\"><h2>Top-down");
+    pms_escape_html(out, pms_text_string(&place));
+    pms_text_add(out, "</h2>\n<p class=\"verdict\">");
+    pms_escape_html(out, pms_text_string(&finding->sentence));
+    if (finding->bottleneck) {
+        pms_text_add(out, "<br>To find the code responsible: <code>");
+        pms_escape_html(out, pms_text_string(&finding->command));
+        pms_text_add(out, "</code>");
+    }
+    pms_text_add(out, "</p>\n<table>\n");
+    PMS_FOR_EACH (branch, &finding->branches)
+        write_branch(out, &topdown->nodes.items[branch->node], finding, branch);
+    pms_text_add(out, "</table></section>\n");
+    return pms_text_check(&place);
+}
+
+struct pms_error *pms_topdown_html(const struct pms_topdown *topdown,
+                                   const struct pms_result *result, const char *target,
+                                   struct pms_text *out)
+{
+    return pms_topdown_visit(topdown, result, target, write_section, out);
+}

@@ -1,0 +1,160 @@
+#include "hardware/catalog/pattern.h"
+#include "hardware/catalog/state.h"
+
+/* The metrics chosen so far, found by key; those that share a key take successive slots. */
+struct choice {
+    struct pms_catalog *catalog;
+    struct pms_table_metrics *metrics;
+    struct pms_map places;
+};
+
+static void choice_release(struct choice *choice)
+{
+    pms_map_release(&choice->places);
+}
+
+static bool is_core_type(const struct pms_catalog *catalog, const char *name)
+{
+    PMS_FOR_EACH (core, catalog->cores)
+        if (pms_equal((*core)->name, name))
+            return true;
+    return false;
+}
+
+/* Where a table has metrics for each core type, those without a Unit are for the whole machine. */
+static bool table_tells_cores_apart(const struct pms_catalog *catalog,
+                                    const struct pms_active_section *active)
+{
+    PMS_FOR_EACH_SECTION (section, active->index, active->table)
+        if (section->kind == PMS_ROW_METRIC &&
+            is_core_type(catalog, pms_index_string(active->index, section->pmu)))
+            return true;
+    return false;
+}
+
+/* The values of `pmu` under which the section's metrics are offered; none without its PMU. */
+static struct pms_error *list_owners(const struct pms_catalog *catalog,
+                                     const struct pms_active_section *active,
+                                     struct pms_strings *owners)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
+    PMS_TRY(pms_section_pmus(catalog, active, 1, &pmus));
+    if (!pmus.count)
+        return NULL;
+    if (pmus.items[0]->kind != PMS_PMU_CORE)
+        return pms_vector_push(owners, pmus.items[0]->family);
+    bool has_unit = *pms_index_string(active->index, active->section->pmu);
+    if (catalog->cores->count == 1 || (!has_unit && table_tells_cores_apart(catalog, active)))
+        return pms_vector_push(owners, "");
+    PMS_FOR_EACH (pmu, &pmus)
+        PMS_TRY(pms_vector_push(owners, (*pmu)->name));
+    return NULL;
+}
+
+/* One name has one definition, or one for each core type. */
+static bool overrides(const struct pms_catalog *catalog, const struct pms_table_metric *chosen,
+                      const char *name, const char *owner)
+{
+    return pms_equal_any_case(chosen->name, name) &&
+           (pms_equal(chosen->pmu, owner) || !is_core_type(catalog, chosen->pmu) ||
+            !is_core_type(catalog, owner));
+}
+
+static struct pms_error *offer(struct choice *choice, const struct pms_active_section *active,
+                               const struct pms_catalog_row *row, const char *owner)
+{
+    uint64_t slot = (uint64_t)pms_index_key(row->name) << 32;
+    for (size_t place; (place = pms_map_get(&choice->places, slot)) != PMS_NONE; slot++)
+        if (overrides(choice->catalog, &choice->metrics->items[place], row->name, owner))
+            return NULL;
+    PMS_TRY(pms_map_put(&choice->places, slot, choice->metrics->count));
+    struct pms_table_metric metric = {
+        .name = row->name,
+        .expression = row->value,
+        .threshold = row->threshold,
+        .groups = row->groups,
+        .brief = row->brief,
+        .description = row->description,
+        .unit = row->unit,
+        .scale = row->scale,
+        .grouping = row->grouping,
+        .pmu = owner,
+        .source = pms_section_source(active),
+    };
+    return pms_vector_push(choice->metrics, metric);
+}
+
+struct pms_error *pms_catalog_metric(struct pms_catalog *catalog, const char *name,
+                                     struct pms_table_metrics *metrics)
+{
+    PMS_SCOPED(choice_release) struct choice choice = {catalog, metrics};
+    struct pms_search search = {PMS_ROW_METRIC, NULL, name};
+    for (;;) {
+        PMS_TRY(pms_search_next(catalog, &search));
+        if (!search.found)
+            return NULL;
+        PMS_SCOPED(pms_vector_release) struct pms_strings owners = {0};
+        PMS_TRY(list_owners(catalog, search.found, &owners));
+        PMS_FOR_EACH (owner, &owners)
+            PMS_TRY(offer(&choice, search.found, &search.row, *owner));
+    }
+}
+
+/* Whether any definition of the name, overridden or not, is in the group. */
+static struct pms_error *was_in_group(struct pms_catalog *catalog, const char *name,
+                                      const char *group, bool *member)
+{
+    struct pms_search search = {PMS_ROW_METRIC, NULL, name};
+    do {
+        PMS_TRY(pms_search_next(catalog, &search));
+        *member = search.found && pms_list_has(search.row.groups, ";", group);
+    } while (search.found && !*member);
+    return NULL;
+}
+
+/* The winning definitions say who is in a group, but they cannot make it vanish. */
+static struct pms_error *keep_group(struct pms_catalog *catalog, const char *group, size_t first,
+                                    struct pms_table_metrics *metrics)
+{
+    size_t kept = first;
+    for (size_t i = first; i < metrics->count; i++)
+        if (pms_list_has(metrics->items[i].groups, ";", group))
+            metrics->items[kept++] = metrics->items[i];
+    for (size_t i = kept == first ? first : metrics->count; i < metrics->count; i++) {
+        bool member;
+        PMS_TRY(was_in_group(catalog, metrics->items[i].name, group, &member));
+        if (member)
+            metrics->items[kept++] = metrics->items[i];
+    }
+    metrics->count = kept;
+    return NULL;
+}
+
+struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *group,
+                                      struct pms_table_metrics *metrics)
+{
+    PMS_TRY(pms_catalog_load(catalog));
+    PMS_SCOPED(choice_release) struct choice choice = {catalog, metrics};
+    size_t first = metrics->count;
+    PMS_FOR_EACH (active, &catalog->active[PMS_ROW_METRIC]) {
+        PMS_SCOPED(pms_vector_release) struct pms_strings owners = {0};
+        PMS_TRY(list_owners(catalog, active, &owners));
+        PMS_FOR_EACH (owner, &owners) {
+            PMS_FOR_EACH_ROW (at, active->section) {
+                struct pms_catalog_row row;
+                PMS_TRY(pms_section_row(active, at, &row));
+                PMS_TRY(offer(&choice, active, &row, *owner));
+            }
+        }
+    }
+    return group ? keep_group(catalog, group, first, metrics) : NULL;
+}
+
+struct pms_error *pms_catalog_group_description(struct pms_catalog *catalog, const char *group,
+                                                const char **text)
+{
+    struct pms_search search = {PMS_ROW_GROUP, NULL, group};
+    PMS_TRY(pms_search_next(catalog, &search));
+    *text = search.found ? search.row.brief : "";
+    return NULL;
+}

@@ -1,0 +1,64 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "base/map.h"
+#include "hardware/catalog/layers.h"
+
+/* A section whose table is for this machine's processors. */
+struct pms_active_section {
+    const struct pms_index *index;
+    const struct pms_index_table *table;
+    const struct pms_index_section *section;
+    uint64_t cores; /* bit n: it is for the CPUs of core PMU n */
+    enum pms_layer layer;
+    unsigned rank;
+    size_t sequence;
+};
+
+struct pms_active_sections PMS_VECTOR_OF(struct pms_active_section);
+
+struct pms_catalog {
+    struct pms_machine *machine;
+    pms_catalog_loader *load;
+    void *owner;
+    bool loaded;
+    const struct pms_pmus *cores;
+    struct pms_active_sections active[PMS_ROW_KINDS]; /* in order of precedence */
+    struct pms_arena arena;
+};
+
+PMS_MUST_USE struct pms_error *pms_catalog_load(struct pms_catalog *catalog);
+
+/* By the name alone, so that the PMU need not be read. */
+bool pms_section_names_pmu(const struct pms_active_section *active, const char *name);
+
+PMS_MUST_USE struct pms_error *pms_section_applies(const struct pms_catalog *catalog,
+                                                   const struct pms_active_section *active,
+                                                   const struct pms_pmu *pmu, bool *applies);
+
+/* Appends up to `most` PMUs that the section is for, unless they are there already. */
+PMS_MUST_USE struct pms_error *pms_section_pmus(const struct pms_catalog *catalog,
+                                                const struct pms_active_section *active,
+                                                size_t most, struct pms_pmus *pmus);
+
+/* An error if the row is damaged. */
+PMS_MUST_USE struct pms_error *pms_section_row(const struct pms_active_section *active,
+                                               size_t number, struct pms_catalog_row *row);
+
+/* The definitions of one name for one PMU, best first. Start with the first three fields. */
+struct pms_search {
+    enum pms_catalog_row_kind kind;
+    const struct pms_pmu *pmu; /* NULL for any */
+    const char *name;
+    size_t next;
+    const struct pms_active_section *found; /* NULL after the last */
+    struct pms_catalog_row row;
+};
+
+PMS_MUST_USE struct pms_error *pms_search_next(struct pms_catalog *catalog,
+                                               struct pms_search *search);
+
+static inline const char *pms_section_source(const struct pms_active_section *active)
+{
+    return pms_index_string(active->index, active->table->name);
+}

@@ -1,0 +1,13 @@
+foreach folder : ['machine', 'expr', 'catalog', 'tables']
+  subdir(folder)
+endforeach
+foundation_lib = static_library(
+  'foundation',
+  foundation_sources,
+  include_directories: includes,
+  dependencies: [json_c, plist],
+)
+
+foreach folder : ['context', 'event', 'scope']
+  subdir(folder)
+endforeach

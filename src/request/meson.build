@@ -1,1 +1,0 @@
-counting_sources += files('request.c')

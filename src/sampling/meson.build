@@ -1,0 +1,3 @@
+foreach folder : ['perfdata', 'symbols', 'stream', 'record']
+  subdir(folder)
+endforeach

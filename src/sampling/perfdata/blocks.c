@@ -1,0 +1,40 @@
+#include "sampling/perfdata/blocks.h"
+
+void pms_block_drop(struct pms_block_pool *pool, struct pms_block *block)
+{
+    if (!block || --block->users)
+        return;
+    block->next_free = pool->free;
+    pool->free = block;
+    pool->in_use--;
+}
+
+void pms_block_pool_release(struct pms_block_pool *pool)
+{
+    while (pool->free) {
+        struct pms_block *block = pool->free;
+        pool->free = block->next_free;
+        free(block);
+    }
+}
+
+struct pms_error *pms_block_lane_make_room(struct pms_block_lane *lane, struct pms_block_pool *pool)
+{
+    struct pms_block *old = lane->block, *block = pool->free;
+    if (old && lane->end < PMS_BLOCK_SIZE)
+        return NULL;
+    if (block)
+        pool->free = block->next_free;
+    else
+        block = PMS_NEED(malloc(sizeof(*block)));
+    pool->in_use++;
+    block->users = 1;
+    block->offset = old ? old->offset + lane->at : 0;
+    block->unpacked = false;
+    size_t left = pms_block_lane_left(lane);
+    if (old)
+        memcpy(block->bytes, old->bytes + lane->at, left);
+    pms_block_drop(pool, old);
+    *lane = (struct pms_block_lane){block, 0, left};
+    return NULL;
+}

@@ -1,0 +1,254 @@
+/* The start of a recording: its header, attributes and feature sections. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "sampling/perfdata/features.h"
+#include "sampling/perfdata/reader.h"
+
+static struct pms_error *read_start(struct pms_perfdata *reader, void *bytes, size_t size)
+{
+    while (reader->position < size) {
+        ssize_t got = read(reader->fd, (char *)bytes + reader->position, size - reader->position);
+        if (got < 0 && errno != EINTR)
+            return pms_error_system(errno, "cannot read %s", reader->name);
+        if (got == 0)
+            break;
+        reader->position += got > 0 ? (size_t)got : 0;
+    }
+    return NULL;
+}
+
+static struct pms_error *bad_header(const struct pms_perfdata *reader, uint64_t offset,
+                                    const char *what)
+{
+    return pms_error_new(PMS_ERROR_INVALID,
+                         "%s is damaged at offset %" PRIu64 " (%#" PRIx64 "): %s", reader->name,
+                         offset, offset, what);
+}
+
+static struct pms_error *check_magic(const struct pms_perfdata *reader,
+                                     const struct pms_file_header *file)
+{
+    if (!reader->position)
+        return pms_error_new(PMS_ERROR_INVALID, "%s is empty", reader->name);
+    if (memcmp(file->magic, "2ELIFREP", sizeof(file->magic)) == 0)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s comes from a big-endian machine, which is not supported",
+                             reader->name);
+    if (memcmp(file->magic, PMS_PERFDATA_MAGIC, sizeof(file->magic)) != 0)
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "%s is not a recording: it does not start with " PMS_PERFDATA_MAGIC,
+                             reader->name);
+    if (reader->position < PMS_PIPE_HEADER_SIZE)
+        return bad_header(reader, reader->position, "the file ends inside its header");
+    return NULL;
+}
+
+/* A file's header lies at both ends of it, so one that comes through a pipe is stored first. */
+static struct pms_error *spool(struct pms_perfdata *reader, const struct pms_file_header *file)
+{
+    const char *name = "a temporary copy of the recording", *folder = secure_getenv("TMPDIR");
+    reader->spool = open(folder ? folder : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (reader->spool < 0)
+        return pms_error_system(errno, "cannot create %s", name);
+    PMS_FREED char *buffer = PMS_NEED(malloc(PMS_BLOCK_SIZE));
+    memcpy(buffer, file, reader->position);
+    while (reader->position) {
+        PMS_TRY(pms_fd_write(reader->spool, name, buffer, reader->position));
+        reader->file_size += reader->position;
+        reader->position = 0;
+        PMS_TRY(read_start(reader, buffer, PMS_BLOCK_SIZE));
+    }
+    reader->fd = reader->spool;
+    return NULL;
+}
+
+static bool in_file(const struct pms_perfdata *reader, struct pms_file_section section)
+{
+    return section.offset <= reader->file_size &&
+           section.size <= reader->file_size - section.offset;
+}
+
+/* The cursor is overrun when the section is not all there. */
+static struct pms_error *load(const struct pms_perfdata *reader, struct pms_file_section section,
+                              struct pms_text *buffer, struct pms_cursor *bytes)
+{
+    *bytes = (struct pms_cursor){.overrun = true};
+    if (!in_file(reader, section) || section.size > PMS_MAX_SECTION_BYTES)
+        return NULL;
+    if (!pms_text_reserve(buffer, section.size))
+        return pms_error_no_memory();
+    ssize_t got = pread(reader->fd, buffer->bytes, section.size, (off_t)section.offset);
+    if (got < 0)
+        return pms_error_system(errno, "cannot read %s", reader->name);
+    if ((size_t)got == section.size)
+        *bytes = pms_cursor_over(buffer->bytes, section.size);
+    return NULL;
+}
+
+static struct pms_file_section take_section(struct pms_cursor *bytes)
+{
+    struct pms_file_section section = {.offset = pms_cursor_u64(bytes)};
+    section.size = pms_cursor_u64(bytes);
+    return section;
+}
+
+static struct pms_error *read_events(struct pms_perfdata *reader,
+                                     const struct pms_file_header *file)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text attr_buffer = {0}, id_buffer = {0};
+    struct pms_cursor attrs, ids;
+    if (file->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct pms_file_section) ||
+        !file->attrs.size || file->attrs.size % file->attr_size)
+        return bad_header(reader, offsetof(struct pms_file_header, attr_size),
+                          "the list of events has an impossible size");
+    PMS_TRY(load(reader, file->attrs, &attr_buffer, &attrs));
+    if (attrs.overrun)
+        return bad_header(reader, PMS_MIN(file->attrs.offset, reader->file_size),
+                          "the list of events is cut short");
+    uint64_t id_budget = reader->file_size;
+    while (attrs.left) {
+        size_t size = file->attr_size - sizeof(struct pms_file_section);
+        const void *attr = pms_cursor_take(&attrs, 1, size);
+        uint64_t offset = file->attrs.offset + file->attrs.size - attrs.left;
+        PMS_TRY(load(reader, take_section(&attrs), &id_buffer, &ids));
+        if (ids.overrun || ids.left > id_budget)
+            return bad_header(reader, offset, "an event's ids lie outside the file");
+        id_budget -= ids.left;
+        PMS_TRY(pms_events_add(&reader->header, &reader->index, attr, size, ids.at,
+                               ids.left / sizeof(uint64_t)));
+    }
+    PMS_TRY(load(reader, file->event_types, &attr_buffer, &attrs));
+    return pms_event_types_read(&reader->header, &reader->arena, &attrs);
+}
+
+static bool has_feature(const struct pms_file_header *file, unsigned feature)
+{
+    return file->features[feature / 64] >> feature % 64 & 1;
+}
+
+static struct pms_error *read_features(struct pms_perfdata *reader,
+                                       const struct pms_file_header *file)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text buffer = {0};
+    struct pms_file_section entry = {reader->data_end, sizeof(entry)};
+    for (unsigned feature = 0; feature < PMS_FEATURE_LIMIT; feature++) {
+        if (!has_feature(file, feature))
+            continue;
+        struct pms_cursor bytes;
+        PMS_TRY(load(reader, entry, &buffer, &bytes));
+        struct pms_file_section section = take_section(&bytes);
+        if (bytes.overrun || !in_file(reader, section)) {
+            pms_perfdata_note_damage(reader, reader->file_size,
+                                     "the file ends before the description of the machine does");
+            return NULL;
+        }
+        entry.offset += entry.size;
+        if (!pms_feature_is_read(feature))
+            continue;
+        PMS_TRY(load(reader, section, &buffer, &bytes));
+        PMS_TRY(pms_feature_read(&reader->header, &reader->arena, feature, &bytes));
+        if (bytes.overrun)
+            pms_perfdata_note_damage(reader, section.offset, "a header section is malformed");
+    }
+    return NULL;
+}
+
+/* A recorder writes the data's size last. With no data, the table of sections comes at once. */
+static struct pms_error *find_data_end(struct pms_perfdata *reader,
+                                       const struct pms_file_header *file)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text buffer = {0};
+    struct pms_cursor bytes;
+    PMS_TRY(load(reader, (struct pms_file_section){file->data.offset, sizeof(uint64_t)}, &buffer,
+                 &bytes));
+    uint64_t first = pms_cursor_u64(&bytes);
+    reader->unfinished =
+        !file->data.size && (first <= file->data.offset || first > reader->file_size);
+    if (reader->unfinished ||
+        __builtin_add_overflow(file->data.offset, file->data.size, &reader->data_end))
+        reader->data_end = UINT64_MAX;
+    /* pmuscope's recorder writes the size after each round, and may have begun the next. */
+    const uint64_t no_features[PMS_LENGTH(file->features)] = {0};
+    if (reader->data_end < reader->file_size &&
+        memcmp(file->features, no_features, sizeof(no_features)) == 0) {
+        reader->unfinished = true;
+        reader->promised_end = reader->data_end;
+        reader->data_end = UINT64_MAX;
+    }
+    return NULL;
+}
+
+static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_header *file)
+{
+    if (!reader->file_size)
+        PMS_TRY(spool(reader, file));
+    ssize_t got = pread(reader->fd, file, sizeof(*file), 0);
+    if (got < 0)
+        return pms_error_system(errno, "cannot read %s", reader->name);
+    if (got != sizeof(*file))
+        return bad_header(reader, reader->file_size, "the file ends inside its header");
+    if (file->size < sizeof(*file))
+        return bad_header(reader, offsetof(struct pms_file_header, size),
+                          "the header has an impossible size");
+    if (has_feature(file, PMS_FEATURE_DIRECTORY))
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s is part of a `perf record --threads` folder; join it with "
+                             "`perf inject -i FOLDER -o - >FILE`",
+                             reader->name);
+    PMS_TRY(read_events(reader, file));
+    if (file->data.offset < sizeof(*file) || file->data.offset > reader->file_size)
+        return bad_header(reader, offsetof(struct pms_file_header, data),
+                          "the data starts outside the file");
+    PMS_TRY(find_data_end(reader, file));
+    if (reader->data_end <= reader->file_size)
+        PMS_TRY(read_features(reader, file));
+    reader->header.compressed = has_feature(file, PMS_FEATURE_COMPRESSED);
+    reader->position = file->data.offset;
+    if (lseek(reader->fd, (off_t)reader->position, SEEK_SET) < 0)
+        return pms_error_system(errno, "cannot read %s", reader->name);
+    return NULL;
+}
+
+struct pms_error *pms_perfdata_open(struct pms_perfdata *reader, int fd, const char *name)
+{
+    *reader = (struct pms_perfdata){
+        .name = name, .fd = fd, .spool = -1, .data_end = UINT64_MAX, .promised_end = UINT64_MAX};
+    reader->order = (struct pms_order){.index = &reader->index, .pool = &reader->pool};
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return pms_error_system(errno, "cannot read %s", name);
+    reader->file_size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    reader->header.modified = status.st_mtime;
+
+    struct pms_file_header file = {0};
+    PMS_TRY(read_start(reader, &file, PMS_PIPE_HEADER_SIZE));
+    PMS_TRY(check_magic(reader, &file));
+    reader->header.pipe = file.size == PMS_PIPE_HEADER_SIZE;
+    if (!reader->header.pipe)
+        PMS_TRY(open_file(reader, &file));
+
+    /* A pipe describes itself in records, which come before its first sample. */
+    PMS_TRY(pms_perfdata_read(reader));
+    if (!reader->header.events.count)
+        return bad_header(reader, reader->damage ? reader->damage_offset : reader->position,
+                          "no event is described before the samples");
+    return pms_events_name(&reader->header, &reader->arena);
+}
+
+void pms_perfdata_release(struct pms_perfdata *reader)
+{
+    pms_order_release(&reader->order);
+    pms_block_drop(&reader->pool, reader->plain.block);
+    pms_block_drop(&reader->pool, reader->unpacked.block);
+    pms_block_pool_release(&reader->pool);
+    ZSTD_freeDCtx(reader->zstd);
+    pms_event_index_release(&reader->index);
+    pms_perfdata_header_release(&reader->header);
+    pms_arena_release(&reader->arena);
+    pms_close(&reader->spool);
+}

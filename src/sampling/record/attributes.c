@@ -1,0 +1,267 @@
+/* The attributes of a group's members: what a sample holds, how often, and how precisely. */
+#include <inttypes.h>
+
+#include "base/parse.h"
+#include "sampling/record/rules.h"
+#include "sampling/record/selection.h"
+#include "sampling/symbols/unwind.h"
+
+enum { DEFAULT_STACK_BYTES = 8192, DISTRIBUTED = 3, SHORTEST_CLOCK_PERIOD = 10000 };
+
+static struct pms_error *find_rule(struct pms_selection *selection,
+                                   const struct pms_sampler *sampler, const char *name,
+                                   struct pms_sampling_rule *rule)
+{
+    return pms_sampling_rule_find(selection->events.context, &selection->arena,
+                                  sampler->encoding->pmu, name, rule);
+}
+
+static struct pms_error *set_frequency(struct pms_selection *selection, struct pms_sampler *sampler,
+                                       uint64_t frequency)
+{
+    const char *text;
+    uint64_t limit;
+    PMS_TRY(pms_machine_value(selection->events.context->machine,
+                              "proc/sys/kernel/perf_event_max_sample_rate", &text));
+    if (!text || !pms_parse_unsigned(text, &limit) || !limit)
+        limit = frequency == PMS_HIGHEST_FREQUENCY ? PMS_DEFAULT_FREQUENCY : frequency;
+    sampler->attr.fields.freq = 1;
+    sampler->attr.fields.sample_freq = PMS_MIN(frequency, limit);
+    if (frequency <= limit || frequency == PMS_HIGHEST_FREQUENCY)
+        return NULL;
+    const char *sentence = PMS_NEED(pms_arena_printf(
+        &selection->arena,
+        "kernel.perf_event_max_sample_rate allows %" PRIu64 " samples a second, not %" PRIu64,
+        limit, frequency));
+    if (selection->sampling.strict_frequency)
+        return pms_error_new(PMS_ERROR_LIMIT, "%s", sentence);
+    return pms_selection_note(selection, sentence);
+}
+
+/* The kernel's timers run no faster, yet their samples would claim the period that was asked for.
+ */
+static struct pms_error *fit_clock_period(struct pms_selection *selection,
+                                          struct perf_event_attr *attr)
+{
+    if (attr->type != PERF_TYPE_SOFTWARE || attr->sample_period >= SHORTEST_CLOCK_PERIOD ||
+        (attr->config != PERF_COUNT_SW_CPU_CLOCK && attr->config != PERF_COUNT_SW_TASK_CLOCK))
+        return NULL;
+    attr->sample_period = SHORTEST_CLOCK_PERIOD;
+    return pms_selection_note(
+        selection,
+        pms_arena_printf(
+            &selection->arena,
+            "the clock's period is raised to %d ns, the shortest that the kernel keeps to",
+            SHORTEST_CLOCK_PERIOD));
+}
+
+/* The event's own terms win over the options, and those over its table. */
+static struct pms_error *set_rate(struct pms_selection *selection, struct pms_sampler *sampler)
+{
+    const struct pms_encoding *encoding = sampler->encoding;
+    uint64_t period = encoding->period, frequency = encoding->frequency;
+    if (!period && !frequency) {
+        period = selection->sampling.period;
+        frequency = selection->sampling.frequency;
+    }
+    /* Tracepoints, breakpoints and probes are sampled each time they fire. */
+    bool each = encoding->pmu->kind == PMS_PMU_SOFTWARE && encoding->type != PERF_TYPE_SOFTWARE;
+    if (!period && !frequency)
+        period = each ? 1 : encoding->table_period;
+    /* Asked to report its period, a software event ignores a fixed one and samples every time. */
+    if (!period || (each && period == 1))
+        sampler->attr.fields.sample_type |= PERF_SAMPLE_PERIOD;
+    if (!period)
+        return set_frequency(selection, sampler, frequency ?: PMS_DEFAULT_FREQUENCY);
+    if (period > INT64_MAX)
+        return pms_error_new(PMS_ERROR_LIMIT, "the period must be below 2^63");
+    sampler->attr.fields.sample_period = period;
+    PMS_TRY(fit_clock_period(selection, &sampler->attr.fields));
+
+    struct pms_sampling_rule rule;
+    uint64_t multiple;
+    PMS_TRY(find_rule(selection, sampler, "SamplingPeriod", &rule));
+    PMS_TRY(pms_sampling_rule_number(&rule, "multiple", &multiple));
+    if (multiple && period % multiple)
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "its period must be a multiple of %" PRIu64 ", which %" PRIu64
+                             " is not",
+                             multiple, period);
+    return NULL;
+}
+
+static struct pms_error *set_call_graph(struct pms_selection *selection,
+                                        struct perf_event_attr *attr)
+{
+    const struct pms_sampling *sampling = &selection->sampling;
+    if (sampling->call_graph != PMS_CALL_GRAPH_NONE)
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (sampling->call_graph == PMS_CALL_GRAPH_FP) {
+        attr->sample_max_stack = (uint16_t)sampling->graph_size;
+    } else if (sampling->call_graph == PMS_CALL_GRAPH_DWARF) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = pms_unwind_registers(pms_architecture_named(NULL));
+        attr->sample_stack_user = (uint32_t)sampling->graph_size ?: DEFAULT_STACK_BYTES;
+        attr->exclude_callchain_user = 1;
+        if (!attr->sample_regs_user)
+            return pms_error_new(PMS_ERROR_UNSUPPORTED, "DWARF call graphs need x86-64 or arm64");
+    } else if (sampling->call_graph == PMS_CALL_GRAPH_LBR) {
+        attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                                   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+    }
+    return NULL;
+}
+
+static struct pms_error *set_fields(struct pms_selection *selection, struct pms_sampler *sampler)
+{
+    const struct pms_sampling *sampling = &selection->sampling;
+    struct perf_event_attr *attr = &sampler->attr.fields;
+    attr->sample_type =
+        PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | sampling->fields;
+    attr->sample_id_all = 1;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        attr->sample_type |= PERF_SAMPLE_RAW;
+    attr->branch_sample_type = sampling->branch_filter;
+    PMS_TRY(set_call_graph(selection, attr));
+    if (attr->branch_sample_type)
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    if (sampling->only_user ? attr->exclude_user : sampling->only_kernel && attr->exclude_kernel)
+        return pms_error_new(PMS_ERROR_INVALID, "it leaves out %s, which is all that %s keeps",
+                             sampling->only_user ? "user space" : "the kernel",
+                             sampling->only_user ? "--all-user" : "--all-kernel");
+    if (sampling->only_user || sampling->only_kernel) {
+        attr->exclude_user = sampling->only_kernel;
+        attr->exclude_kernel = sampling->only_user;
+    }
+    return NULL;
+}
+
+/* Separate groups can take turns on the counter, which :P avoids. */
+static bool counter_is_taken(const struct pms_selection *selection,
+                             const struct pms_sampler *sampler)
+{
+    for (const struct pms_sampler *other = selection->samplers.items; other < sampler; other++)
+        if (other->takes_distribution_counter && other->encoding->pmu == sampler->encoding->pmu &&
+            (sampler->most_precise || other->leader == sampler->leader))
+            return true;
+    return false;
+}
+
+/* Why the event cannot have precise distribution, or NULL. */
+static struct pms_error *distribution_obstacle(struct pms_selection *selection,
+                                               struct pms_sampler *sampler, const char **obstacle)
+{
+    const struct pms_encoding *encoding = sampler->encoding;
+    struct pms_sampling_rule rule;
+    uint64_t counter, period;
+    bool never, has_own;
+    PMS_TRY(find_rule(selection, sampler, "PreciseDistribution", &rule));
+    PMS_TRY(pms_sampling_rule_number(&rule, "counter", &counter));
+    PMS_TRY(pms_sampling_rule_number(&rule, "period", &period));
+    PMS_TRY(pms_sampling_rule_lists(&rule, "never", encoding, &never));
+    PMS_TRY(pms_sampling_rule_lists(&rule, "fixed", encoding, &has_own));
+    *obstacle = NULL;
+    if (!sampler->attr.fields.freq && sampler->attr.fields.sample_period < period)
+        *obstacle = PMS_NEED(
+            pms_arena_printf(&selection->arena, "needs a period of at least %" PRIu64, period));
+    if (*obstacle || !pms_sampling_rule_text(&rule, "counter") || has_own)
+        return NULL;
+    never |= encoding->counters && (counter >= 64 || !(encoding->counters >> counter & 1));
+    if (never || counter_is_taken(selection, sampler))
+        *obstacle = PMS_NEED(pms_arena_printf(
+            &selection->arena, "works only on counter %" PRIu64 ", which %s", counter,
+            never ? "this event cannot use" : "another event of its group takes"));
+    sampler->takes_distribution_counter = !*obstacle;
+    return NULL;
+}
+
+static struct pms_error *set_precision(struct pms_selection *selection, struct pms_sampler *sampler)
+{
+    const struct pms_encoding *encoding = sampler->encoding;
+    const char *text, *obstacle;
+    uint64_t level = encoding->modifiers.precise, highest;
+    PMS_TRY(pms_pmu_value(encoding->pmu, "caps/max_precise", &text));
+    if (!text || !pms_parse_unsigned(text, &highest) || highest > DISTRIBUTED)
+        highest = encoding->pmu->kind == PMS_PMU_CORE ? DISTRIBUTED : 0;
+    struct pms_sampling_rule rule;
+    bool must;
+    PMS_TRY(find_rule(selection, sampler, "PreciseOnly", &rule));
+    PMS_TRY(pms_sampling_rule_lists(&rule, "event", encoding, &must));
+    sampler->least_precise = must || encoding->table_precise == 2;
+    sampler->most_precise = encoding->modifiers.most_precise || level < sampler->least_precise;
+    if (sampler->most_precise)
+        level = PMS_MAX(highest, sampler->least_precise);
+    if (level == DISTRIBUTED) {
+        PMS_TRY(distribution_obstacle(selection, sampler, &obstacle));
+        if (obstacle && !sampler->most_precise)
+            return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                                 "on this processor :ppp means precise distribution, which %s; "
+                                 ":pp has no such limit, and :P takes the best level that fits",
+                                 obstacle);
+        level -= obstacle != NULL;
+    }
+    sampler->attr.fields.precise_ip = level;
+    return NULL;
+}
+
+static struct pms_error *configure(struct pms_selection *selection, struct pms_sampler *sampler)
+{
+    pms_attr_init(&sampler->attr, sampler->encoding);
+    PMS_TRY(set_fields(selection, sampler));
+    sampler->attr.fields.precise_ip = 0;
+    if (sampler->counts_only)
+        return NULL;
+    PMS_TRY(set_rate(selection, sampler));
+    return set_precision(selection, sampler);
+}
+
+/* With :S, one member is sampled and the counts of the others come with its samples. */
+static struct pms_error *choose_sampled(struct pms_selection *selection, struct pms_sampler *group,
+                                        size_t size, struct pms_sampler **reader)
+{
+    bool read_group = false;
+    for (size_t i = 0; i < size; i++)
+        read_group |= group[i].encoding->modifiers.sample_read;
+    *reader = NULL;
+    for (struct pms_sampler *member = group; member < group + size; member++) {
+        struct pms_sampling_rule rule = {0};
+        bool listed;
+        if (size > 1)
+            PMS_TRY(find_rule(selection, member, "CountOnly", &rule));
+        PMS_TRY(pms_sampling_rule_lists(&rule, "event", member->encoding, &listed));
+        member->counts_only |=
+            listed || (*reader && !member->encoding->period && !member->encoding->frequency);
+        if (read_group && !*reader && !member->counts_only)
+            *reader = member;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_configure_group(struct pms_selection *selection, size_t leader)
+{
+    struct pms_sampler *group = &selection->samplers.items[leader], *reader;
+    size_t size = pms_selection_group_size(selection, leader);
+    PMS_TRY(choose_sampled(selection, group, size, &reader));
+    bool any_sampled = false;
+    for (struct pms_sampler *member = group; member < group + size; member++) {
+        struct pms_error *error = configure(selection, member);
+        if (error)
+            return pms_error_wrap(error, "cannot sample %s", member->name);
+        if (member != group)
+            member->attr.fields.pinned = member->attr.fields.exclusive = 0;
+        any_sampled |= !member->counts_only;
+    }
+    if (!any_sampled)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s and its group can only be counted; add an event to sample, as in "
+                             "{%s,cycles,...}:S",
+                             group->name, group->name);
+    for (struct pms_sampler *member = group; reader && member < group + size; member++) {
+        struct perf_event_attr *attr = &member->attr.fields;
+        if (member->counts_only) /* readers make their samples from the sampled member's */
+            attr->sample_type = reader->attr.fields.sample_type;
+        attr->sample_type |= PERF_SAMPLE_READ;
+        attr->read_format |= PERF_FORMAT_ID | (size > 1 ? PERF_FORMAT_GROUP : 0);
+    }
+    return NULL;
+}

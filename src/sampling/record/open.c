@@ -1,0 +1,406 @@
+#include "sampling/record/open.h"
+
+#include <errno.h>
+
+#include "kernel/opener.h"
+#include "sampling/record/recorder.h"
+
+enum { FORMAT_LOST = 1 << 4, LARGEST_GROUP_READ = 16384 };
+
+/* Returns an errno. */
+static int probe(struct perf_event_attr wanted)
+{
+    union pms_attr attr = {wanted};
+    attr.fields.type = PERF_TYPE_SOFTWARE;
+    attr.fields.config = PERF_COUNT_SW_DUMMY;
+    attr.fields.size = sizeof(attr);
+    attr.fields.disabled = attr.fields.exclude_kernel = 1;
+    PMS_CLOSED int fd = pms_perf_open(&attr, (struct pms_open_site){0, -1, -1}, -1);
+    return fd < 0 ? -fd : 0;
+}
+
+bool pms_can_sample_fields(uint64_t fields)
+{
+    return probe((struct perf_event_attr){.sample_type = fields}) == 0;
+}
+
+/* Leaves out the refinements that this kernel predates. */
+static void fit_to_kernel(struct pms_selection *selection)
+{
+    bool counts_lost = probe((struct perf_event_attr){.read_format = FORMAT_LOST}) != EINVAL;
+    bool has_build_ids = counts_lost || probe((struct perf_event_attr){.build_id = 1}) != EINVAL;
+    bool has_ksymbols = has_build_ids || probe((struct perf_event_attr){.ksymbol = 1}) != EINVAL;
+    bool splits_weight =
+        !(selection->sampling.fields & PERF_SAMPLE_WEIGHT_STRUCT) ||
+        probe((struct perf_event_attr){.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}) != EINVAL;
+    PMS_FOR_EACH (sampler, &selection->samplers) {
+        struct perf_event_attr *attr = &sampler->attr.fields;
+        attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                             PERF_FORMAT_ID | (counts_lost ? FORMAT_LOST : 0);
+        attr->build_id &= has_build_ids;
+        attr->ksymbol &= has_ksymbols;
+        if (!splits_weight && attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+            attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+    }
+}
+
+/* On a machine with two core types, the watched CPUs may all be of one. */
+static struct pms_error *restrict_to_cpus(struct pms_selection *selection, struct pms_cpuset cpus)
+{
+    const char *first_name = selection->samplers.items[0].name;
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->samplers.count; i++) {
+        struct pms_sampler sampler = selection->samplers.items[i];
+        PMS_TRY(pms_cpuset_intersect(&selection->arena, sampler.cpus.count ? sampler.cpus : cpus,
+                                     cpus, &sampler.cpus));
+        sampler.leader -= i - kept;
+        if (sampler.cpus.count)
+            selection->samplers.items[kept++] = sampler;
+        else
+            PMS_TRY(pms_selection_note(
+                selection, pms_arena_printf(&selection->arena,
+                                            "%s is not sampled: it runs on none of the chosen CPUs",
+                                            sampler.name)));
+    }
+    selection->samplers.count = kept;
+    return kept
+               ? NULL
+               : pms_error_new(PMS_ERROR_INVALID, "%s runs on none of the chosen CPUs", first_name);
+}
+
+/* Each cgroup gets its own copy of the events; with several, they are named EVENT@CGROUP. */
+static struct pms_error *repeat_for_cgroups(struct pms_selection *selection,
+                                            const struct pms_watched *watched)
+{
+    size_t count = selection->samplers.count;
+    for (size_t i = count; i < count * watched->cgroups.count; i++) {
+        struct pms_sampler copy = selection->samplers.items[i - count];
+        copy.leader += count;
+        PMS_TRY(pms_vector_push(&selection->samplers, copy));
+    }
+    for (size_t i = 0; i < count * watched->cgroups.count; i++) {
+        struct pms_sampler *sampler = &selection->samplers.items[i];
+        const struct pms_cgroup *cgroup = &watched->cgroups.items[i / count];
+        sampler->cgroup_fd = cgroup->fd;
+        if (watched->cgroups.count > 1)
+            sampler->name =
+                PMS_NEED(pms_arena_printf(&selection->arena, "%s@%s", sampler->name, cgroup->name));
+    }
+    return NULL;
+}
+
+/*
+ * Mappings must be reported from every CPU, from every thread and from the very start. Where the
+ * first event cannot do that, an event that counts nothing is added.
+ */
+static struct pms_error *choose_tracker(struct pms_selection *selection, struct pms_opened *opened,
+                                        bool delayed)
+{
+    struct pms_cpuset online;
+    PMS_TRY(pms_machine_online_cpus(selection->events.context->machine, &online));
+    const struct pms_sampler *first = &selection->samplers.items[0];
+    if (delayed || !opened->watched.threads.count || first->cpus.count != online.count ||
+        first->attr.fields.pinned ||
+        (first->attr.fields.sample_type & PERF_SAMPLE_READ &&
+         pms_selection_group_size(selection, 0) < selection->samplers.count)) {
+        PMS_TRY(pms_events_parse(&selection->events, "dummy:u"));
+        const struct pms_event *event = pms_vector_last(&selection->events.events);
+        opened->tracker = selection->samplers.count;
+        struct pms_sampler dummy = {event->name, event->encodings, .leader = opened->tracker,
+                                    .cpus = online, .cgroup_fd = -1};
+        pms_attr_init(&dummy.attr, dummy.encoding);
+        dummy.attr.fields.sample_type =
+            PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+        dummy.attr.fields.sample_period = dummy.attr.fields.sample_id_all = 1;
+        PMS_TRY(pms_vector_push(&selection->samplers, dummy));
+    }
+    const struct pms_sampling *sampling = &selection->sampling;
+    struct perf_event_attr *attr = &selection->samplers.items[opened->tracker].attr.fields;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->build_id = attr->ksymbol = 1;
+    attr->context_switch = sampling->switches;
+    /* perf finds unwind tables through the data mappings. */
+    attr->mmap_data =
+        sampling->fields & PERF_SAMPLE_ADDR || sampling->call_graph == PMS_CALL_GRAPH_DWARF;
+    return NULL;
+}
+
+static struct pms_error *fit_to_target(struct pms_selection *selection,
+                                       const struct pms_target *target,
+                                       const struct pms_opened *opened, bool delayed)
+{
+    for (size_t i = 0; i < selection->samplers.count; i++) {
+        struct pms_sampler *sampler = &selection->samplers.items[i];
+        struct perf_event_attr *attr = &sampler->attr.fields;
+        if (selection->samplers.count > 1)
+            attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+        attr->disabled = sampler->leader == i;
+        attr->enable_on_exec =
+            attr->disabled && target->child && (!delayed || i == opened->tracker);
+        attr->inherit = opened->watched.threads.count && !target->no_inherit;
+        if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
+            attr->inherit = 0;
+            PMS_TRY(pms_selection_note(selection,
+                                       "with :S, threads and processes that start later are not "
+                                       "sampled; to include them, sample the CPUs with -a"));
+        }
+    }
+    return NULL;
+}
+
+struct opening {
+    struct pms_selection *selection;
+    struct pms_opened *opened;
+    struct pms_opener opener;
+};
+
+/* Newer kernels refuse their own call chains to a user, even where only user space is sampled. */
+static int open_attr(struct opening *opening, const struct pms_sampler *sampler,
+                     union pms_attr *attr, struct pms_open_site site, int leader)
+{
+    union pms_attr asked = *attr;
+    struct pms_encoding encoding = *sampler->encoding;
+    encoding.modifiers.levels_given |= opening->selection->sampling.only_kernel;
+    int fd = pms_opener_open(&opening->opener, &encoding, attr, site, leader);
+    if (fd != -EACCES || !(asked.fields.sample_type & PERF_SAMPLE_CALLCHAIN))
+        return fd;
+    *attr = asked;
+    attr->fields.exclude_callchain_kernel = 1;
+    return pms_opener_open(&opening->opener, &encoding, attr, site, leader);
+}
+
+/* Whether the event opens once `attr` has had something taken out. */
+static bool opens_as(struct opening *opening, const struct pms_sampler *sampler,
+                     union pms_attr attr, struct pms_open_site site, int leader)
+{
+    PMS_CLOSED int fd = open_attr(opening, sampler, &attr, site, leader);
+    return fd >= 0;
+}
+
+/* Finds which request the kernel minds by dropping one after another. NULL if it is none of them.
+ */
+static const char *find_objection(struct opening *opening, const struct pms_sampler *sampler,
+                                  struct pms_open_site site, int leader, int number)
+{
+    union pms_attr attr = sampler->attr;
+    struct perf_event_attr *fields = &attr.fields;
+    fields->sample_type &= ~PERF_SAMPLE_PHYS_ADDR;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "physical addresses are hidden from this user; run as root or leave out --phys-data";
+    if (number == EACCES || number == EPERM)
+        return NULL;
+    fields->sample_max_stack = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "its call chains would be deeper than kernel.perf_event_max_stack allows";
+    fields->sample_type &= ~(PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "page sizes need Linux 5.11";
+    fields->sample_type &= ~PERF_SAMPLE_BRANCH_STACK;
+    fields->branch_sample_type = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "its PMU does not record those branches, which -b, -j and --call-graph lbr need; "
+               "--call-graph fp and dwarf work everywhere";
+    fields->precise_ip = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return sampler->most_precise
+                   ? "it needs precise sampling, which this machine does not offer"
+                   : "its PMU refuses that precise level; :P takes the best that "
+                     "it accepts";
+    fields->freq = 0;
+    fields->sample_period = fields->sample_type = 0;
+    if (opens_as(opening, sampler, attr, site, leader))
+        return "its PMU counts it, but does not sample it, or not with this period";
+    return NULL;
+}
+
+static struct pms_error *explain(struct opening *opening, const struct pms_sampler *sampler,
+                                 struct pms_open_site site, int leader, int number)
+{
+    const char *objection =
+        number == EMFILE ? NULL : find_objection(opening, sampler, site, leader, number);
+    /* The last attempt may have left out the kernel, which is then not the reason. */
+    union pms_attr tried = sampler->attr;
+    PMS_CLOSED __attribute__((unused)) int fd = open_attr(opening, sampler, &tried, site, leader);
+    return pms_error_wrap(
+        objection ? pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", objection)
+                  : pms_opener_explain(&opening->opener, sampler->encoding, &tried, site, number),
+        "cannot sample %s", sampler->name);
+}
+
+static int open_most_precise(struct opening *opening, struct pms_sampler *sampler,
+                             struct pms_open_site site, int leader)
+{
+    for (;; sampler->attr.fields.precise_ip--) {
+        union pms_attr attr = sampler->attr;
+        int fd = open_attr(opening, sampler, &attr, site, leader);
+        if (fd >= 0)
+            sampler->attr = attr;
+        if (fd >= 0 || fd == -ESRCH || !sampler->most_precise || sampler->ids.count ||
+            sampler->attr.fields.precise_ip <= sampler->least_precise)
+            return fd;
+    }
+}
+
+static struct pms_error *open_group(struct opening *opening, size_t first,
+                                    struct pms_open_site site)
+{
+    struct pms_opened *opened = opening->opened;
+    size_t end = first + pms_selection_group_size(opening->selection, first);
+    int leader = -1;
+    for (size_t i = first; i < end; i++) {
+        struct pms_sampler *sampler = &opening->selection->samplers.items[i];
+        int fd = open_most_precise(opening, sampler, site, leader);
+        if (fd == -ESRCH) /* the thread has ended */
+            return NULL;
+        if (fd < 0)
+            return explain(opening, sampler, site, leader, -fd);
+        PMS_TRY(pms_rings_add(&opened->rings, site.cpu, fd));
+        uint64_t id = 0;
+        int result = pms_perf_control(fd, PERF_EVENT_IOC_ID, (unsigned long)&id);
+        if (result < 0)
+            return pms_error_system(-result, "cannot identify %s", sampler->name);
+        PMS_TRY(pms_vector_push(&sampler->ids, id));
+        PMS_TRY(pms_vector_push(&opened->events, (struct pms_opened_event){fd, i}));
+        leader = i == first ? fd : leader;
+    }
+    return NULL;
+}
+
+/* Whether the leader opens and another member then does not, as the groups of :W are tested. */
+static struct pms_error *try_group(struct opening *opening, size_t first, size_t size,
+                                   struct pms_open_site site, bool *refused)
+{
+    PMS_FREED int *fds = PMS_NEED(calloc(size, sizeof(*fds)));
+    size_t count = 0;
+    for (; count < size; count++) {
+        struct pms_sampler member = opening->selection->samplers.items[first + count];
+        fds[count] = open_most_precise(opening, &member, site, count ? fds[0] : -1);
+        if (fds[count] < 0)
+            break;
+    }
+    *refused = count && count < size && (fds[count] == -EINVAL || fds[count] == -ENOSPC);
+    while (count)
+        close(fds[--count]);
+    return NULL;
+}
+
+/* Members that are only read, or that lead for another's sake, are nothing without their group. */
+static struct pms_error *split_if_weak(struct opening *opening, size_t first, pid_t task)
+{
+    struct pms_selection *selection = opening->selection;
+    struct pms_sampler *group = &selection->samplers.items[first];
+    size_t size = pms_selection_group_size(selection, first);
+    bool splits = size > 1;
+    for (size_t i = 0; i < size; i++)
+        splits &= group[i].weak && !group[i].counts_only;
+    if (splits)
+        PMS_TRY(try_group(opening, first, size,
+                          (struct pms_open_site){task, group->cpus.items[0], group->cgroup_fd},
+                          &splits));
+    if (!splits)
+        return NULL;
+    for (size_t i = 1; i < size; i++) {
+        group[i].leader = first + i;
+        group[i].attr.fields.disabled = 1;
+        group[i].attr.fields.enable_on_exec = group->attr.fields.enable_on_exec;
+    }
+    return pms_selection_note(
+        selection,
+        pms_arena_printf(&selection->arena,
+                         "the weak group of %s does not fit, so its events are sampled apart",
+                         group->name));
+}
+
+/* A name says so, as in perf, when the kernel would not let itself be sampled. */
+static struct pms_error *mark_user_only(struct pms_selection *selection)
+{
+    PMS_FOR_EACH (sampler, &selection->samplers) {
+        if (!sampler->attr.fields.exclude_kernel || sampler->encoding->modifiers.exclude_kernel ||
+            selection->sampling.only_user)
+            continue;
+        const char *colon = strchr(sampler->name, ':');
+        if (colon && sampler->attr.fields.type == PERF_TYPE_TRACEPOINT)
+            colon = strchr(colon + 1, ':');
+        sampler->name = PMS_NEED(pms_arena_printf(&selection->arena, "%s%su", sampler->name,
+                                                  colon || strchr(sampler->name, '/') ? "" : ":"));
+    }
+    return pms_selection_note(selection, pms_user_only_note);
+}
+
+static struct pms_error *open_everywhere(struct pms_selection *selection, struct pms_opened *opened)
+{
+    struct opening opening = {selection, opened, {.context = selection->events.context}};
+    const struct pms_watched *watched = &opened->watched;
+    for (size_t thread = 0; thread < PMS_MAX(watched->threads.count, 1); thread++) {
+        pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
+        for (size_t i = 0; i < selection->samplers.count; i++) {
+            const struct pms_sampler *sampler = &selection->samplers.items[i];
+            if (!thread)
+                PMS_TRY(split_if_weak(&opening, i, task));
+            for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
+                PMS_TRY(open_group(
+                    &opening, i,
+                    (struct pms_open_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
+        }
+    }
+    PMS_FOR_EACH (sampler, &selection->samplers)
+        if (!sampler->ids.count)
+            return pms_error_new(PMS_ERROR_NOT_FOUND,
+                                 "the tasks ended before they could be sampled");
+    return opening.opener.user_only ? mark_user_only(selection) : NULL;
+}
+
+struct pms_error *pms_open_selection(struct pms_selection *selection,
+                                     const struct pms_target *target, bool delayed,
+                                     struct pms_opened *opened)
+{
+    PMS_TRY(pms_watched_find(selection->events.context, target, &opened->watched));
+    PMS_TRY(restrict_to_cpus(selection, opened->watched.cpus));
+    PMS_TRY(repeat_for_cgroups(selection, &opened->watched));
+    PMS_TRY(choose_tracker(selection, opened, delayed));
+    PMS_TRY(fit_to_target(selection, target, opened, delayed));
+    fit_to_kernel(selection);
+    return open_everywhere(selection, opened);
+}
+
+struct pms_error *pms_opened_enable(const struct pms_opened *opened,
+                                    const struct pms_selection *selection, size_t sampler, bool on)
+{
+    PMS_FOR_EACH (event, &opened->events) {
+        if (selection->samplers.items[event->sampler].leader != event->sampler ||
+            (sampler != PMS_NONE && event->sampler != sampler))
+            continue;
+        int result = pms_perf_enable(event->fd, on);
+        if (result < 0 && on)
+            return pms_error_system(-result, "cannot start %s",
+                                    selection->samplers.items[event->sampler].name);
+    }
+    return NULL;
+}
+
+struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,
+                                        const struct pms_selection *selection, size_t index)
+{
+    const struct pms_sampler *sampler = &selection->samplers.items[index];
+    uint64_t format = sampler->attr.fields.read_format,
+             words[LARGEST_GROUP_READ / sizeof(uint64_t)];
+    /* The count, both times, the id, the losses; or the size, both times, and three words each. */
+    size_t lost_at = format & PERF_FORMAT_GROUP ? 5 + 3 * (index - sampler->leader) : 4;
+    struct pms_event_tally tally = {0};
+    PMS_FOR_EACH (event, &opened->events) {
+        ssize_t size = event->sampler == index ? read(event->fd, words, sizeof(words)) : 0;
+        if (size <= 0)
+            continue;
+        tally.enabled += words[1];
+        tally.running += words[2];
+        tally.lost += format & FORMAT_LOST ? words[lost_at] : 0;
+    }
+    return tally;
+}
+
+void pms_opened_release(struct pms_opened *opened)
+{
+    pms_rings_release(&opened->rings);
+    pms_vector_release(&opened->events);
+    pms_watched_release(&opened->watched);
+}

@@ -1,0 +1,84 @@
+/* Describes running processes from /proc. */
+#include "base/file.h"
+#include "base/parse.h"
+#include "sampling/record/side_band.h"
+#include "sampling/symbols/optional.h"
+
+enum { LARGEST_MAPS = 1 << 30 };
+
+void pms_side_band_name(struct pms_side_band *band, pid_t pid, pid_t tid, const char *name)
+{
+    const int32_t ids[] = {pid, tid};
+    char kept[16] = "";
+    memcpy(kept, name, strnlen(name, sizeof(kept) - 1));
+    pms_side_band_put(band, PERF_RECORD_COMM, PERF_RECORD_MISC_USER, ids, sizeof(ids), kept);
+}
+
+static struct pms_error *describe_threads(struct pms_side_band *band, int process, pid_t pid)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings threads = {0};
+    PMS_TRY(pms_folder_list(&arena, process, "task", &threads));
+    PMS_FOR_EACH (thread, &threads) {
+        uint64_t tid;
+        const char *name;
+        PMS_TRY(pms_unless_mishap(pms_file_value(
+            &arena, process, PMS_NEED(pms_arena_printf(&arena, "task/%s/comm", *thread)), &name)));
+        if (name && pms_parse_unsigned(*thread, &tid))
+            pms_side_band_name(band, pid, (pid_t)tid, name);
+    }
+    return NULL;
+}
+
+/* A number, and the one character after it. */
+static uint64_t take_number(char **at, int base)
+{
+    uint64_t number = strtoull(*at, at, base);
+    *at += **at != '\0';
+    return number;
+}
+
+/* "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234   /usr/bin/true" */
+static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid, char *line)
+{
+    struct pms_mmap_body body = {pid, pid, .start = take_number(&line, 16)};
+    body.size = take_number(&line, 16) - body.start;
+    const char *access = strsep(&line, " ");
+    if (!line || strlen(access) < 4 || (access[2] != 'x' && !band->tracker->attr.fields.mmap_data))
+        return NULL;
+    body.protection = (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
+                      (access[2] == 'x' ? PROT_EXEC : 0);
+    body.flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+    body.page_offset = take_number(&line, 16);
+    body.file.major = (uint32_t)take_number(&line, 16);
+    body.file.minor = (uint32_t)take_number(&line, 16);
+    body.file.inode = take_number(&line, 10);
+    const char *path = line + strspn(line, " ");
+    struct pms_binary *binary = NULL;
+    if (body.protection & PROT_EXEC && *path) {
+        size_t known = band->binaries->list.count;
+        PMS_TRY(pms_binaries_add(band->binaries,
+                                 (struct pms_binary){path, .inode = body.file.inode, .pid = pid},
+                                 &binary));
+        if (band->binaries->list.count > known)
+            pms_binary_identify(binary);
+    }
+    pms_side_band_mmap(band, body, *path ? path : "//anon",
+                       binary && body.file.inode ? &binary->id : NULL);
+    return NULL;
+}
+
+struct pms_error *pms_side_band_process(struct pms_side_band *band, pid_t pid)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text path = {0}, maps = {0};
+    pms_text_printf(&path, "/proc/%d", pid);
+    PMS_TRY(pms_text_check(&path));
+    PMS_CLOSED int process = open(pms_text_string(&path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (process < 0)
+        return NULL;
+    PMS_TRY(pms_unless_mishap(describe_threads(band, process, pid)));
+    PMS_TRY(pms_unless_mishap(pms_file_read(process, "maps", LARGEST_MAPS, &maps)));
+    for (char *rest = maps.length ? maps.bytes : NULL; rest;)
+        PMS_TRY(describe_mapping(band, pid, strsep(&rest, "\n")));
+    return NULL;
+}

@@ -1,0 +1,134 @@
+#include "sampling/stream/chain.h"
+
+#include "sampling/perfdata/events.h"
+
+/* The user part comes in a later record; a cookie stands here in its place. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+struct walk {
+    struct pms_chain *chain;
+    struct pms_locator *locator;
+    const struct pms_process *process;
+    uint32_t depth;
+    uint32_t user_start; /* the depth where user frames begin, or UINT32_MAX */
+};
+
+static unsigned mode_of_context(uint64_t marker)
+{
+    if (marker == PERF_CONTEXT_USER)
+        return PERF_RECORD_MISC_USER;
+    return marker == PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_HYPERVISOR;
+}
+
+static struct pms_error *add_recorded(struct walk *walk, const struct pms_sample_extras *extras)
+{
+    struct pms_chain *chain = walk->chain;
+    struct pms_locator *locator = walk->locator;
+    struct pms_maps *maps = pms_locator_maps(locator, walk->process, PERF_RECORD_MISC_USER);
+    const unsigned char *at = extras->chain;
+    size_t depth = 0, max_depth = chain->max_depth;
+    for (size_t left = extras->chain_length; left && depth < max_depth; left--) {
+        uint64_t ip = pms_load_u64(at);
+        at += sizeof(ip);
+        if (ip < PERF_CONTEXT_MAX) {
+            chain->ips[depth] = ip;
+            /* After junk comes more, which the cache would only miss. */
+            if (depth && chain->frames[depth - 1] + 1 == locator->nowhere)
+                PMS_TRY(pms_locator_resolve(locator, maps, ip, true, &chain->frames[depth]));
+            else
+                PMS_TRY(pms_locate(locator, maps, ip, depth > 0, &chain->frames[depth]));
+            depth++;
+        } else if (ip == CONTEXT_USER_DEFERRED) {
+            chain->has_deferred = true;
+            break;
+        } else {
+            maps = pms_locator_maps(locator, walk->process, mode_of_context(ip));
+            if (ip == PERF_CONTEXT_USER)
+                walk->user_start = (uint32_t)depth;
+        }
+    }
+    walk->depth = (uint32_t)depth;
+    return NULL;
+}
+
+static struct pms_error *add_user_frame(struct walk *walk, uint64_t ip)
+{
+    struct pms_chain *chain = walk->chain;
+    if (walk->depth == chain->max_depth)
+        return NULL;
+    uint32_t depth = walk->depth++;
+    chain->ips[depth] = ip;
+    return pms_locate(walk->locator,
+                      pms_locator_maps(walk->locator, walk->process, PERF_RECORD_MISC_USER), ip,
+                      depth > 0, &chain->frames[depth]);
+}
+
+/* LBR holds the calls that have not returned. They replace the user frames but for the first. */
+static struct pms_error *add_branch_calls(struct walk *walk, const struct pms_sample *sample)
+{
+    if (walk->user_start < walk->depth)
+        walk->depth = walk->user_start + 1;
+    else if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+        PMS_TRY(add_user_frame(walk, sample->ip));
+    else
+        PMS_TRY(add_user_frame(walk, sample->branches[0].to));
+    for (size_t i = 0; i < sample->branch_count; i++)
+        PMS_TRY(add_user_frame(walk, sample->branches[i].from));
+    return NULL;
+}
+
+static struct pms_object *find_object(void *context, uint64_t address, uint64_t *shift)
+{
+    const struct walk *walk = context;
+    const struct pms_mapped *mapped = pms_maps_find(walk->process->maps, address);
+    if (!mapped)
+        return NULL;
+    *shift = mapped->shift;
+    return walk->locator->tables->dsos.items[mapped->dso].object;
+}
+
+static struct pms_error *add_unwound(struct walk *walk, const struct perf_event_attr *attr,
+                                     const struct pms_sample_extras *extras,
+                                     const struct pms_sample *sample)
+{
+    struct pms_chain *chain = walk->chain;
+    if (chain->architecture == PMS_ARCH_OTHER) {
+        chain->could_not_unwind = true;
+        return NULL;
+    }
+    const struct pms_unwind_input input = {
+        .architecture = chain->architecture,
+        .register_mask = attr->sample_regs_user,
+        .registers = sample->user_registers,
+        .stack = extras->stack,
+        .stack_size = extras->stack_size,
+        .locate = find_object,
+        .context = walk,
+    };
+    uint64_t addresses[PMS_UNWIND_DEPTH];
+    size_t count;
+    PMS_TRY(pms_unwind(&input, addresses, PMS_MIN(chain->max_depth, PMS_UNWIND_DEPTH), &count));
+    if (count)
+        walk->depth = PMS_MIN(walk->depth, walk->user_start);
+    for (size_t i = 0; i < count; i++)
+        PMS_TRY(add_user_frame(walk, addresses[i]));
+    return NULL;
+}
+
+struct pms_error *pms_chain_build(struct pms_chain *chain, struct pms_locator *locator,
+                                  const struct perf_event_attr *attr,
+                                  const struct pms_process *process,
+                                  const struct pms_sample_extras *extras, struct pms_sample *sample)
+{
+
+    struct walk walk = {chain, locator, process, 0, UINT32_MAX};
+    PMS_TRY(add_recorded(&walk, extras));
+    if (sample->branch_count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        PMS_TRY(add_branch_calls(&walk, sample));
+    else if (extras->stack_size && sample->user_registers)
+        PMS_TRY(add_unwound(&walk, attr, extras, sample));
+    sample->depth = walk.depth;
+    sample->frames = chain->frames;
+    sample->frame_ips = chain->ips;
+    return NULL;
+}

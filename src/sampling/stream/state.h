@@ -1,0 +1,38 @@
+/* The inside of a stream. */
+#pragma once
+
+#include "sampling/perfdata/reader.h"
+#include "sampling/stream/chain.h"
+#include "sampling/stream/filter.h"
+#include "sampling/stream/lookahead.h"
+
+struct pms_stream {
+    struct pms_stream_options options;
+    struct pms_perfdata reader;
+    struct pms_stream_tables tables;
+    struct pms_tasks tasks;
+    struct pms_locator locator;
+    struct pms_filter filter;
+    struct pms_arena arena;
+    int own_fd;
+
+    struct pms_sample sample;
+    struct pms_sample_extras extras;
+    size_t decoded_event;   /* whose fields the two above hold */
+    bool resolved, chained; /* how far the record has been worked out */
+
+    /* The last count read of each event id, for the periods of samples that carry counts. */
+    struct pms_map count_by_id;
+    PMS_VECTOR(uint64_t) counts;
+
+    uint64_t records, next_progress;
+    bool progress_shown;
+    const char *damage;
+
+    struct pms_lookahead lookahead;
+    struct pms_chain chain;
+    struct pms_aligned_arrays room;
+};
+
+/* Sums up the losses and the damage, once the last sample has been read. */
+PMS_MUST_USE struct pms_error *pms_stream_conclude(struct pms_stream *stream);

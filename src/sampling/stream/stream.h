@@ -1,0 +1,100 @@
+/*
+ * The samples of a recording, in one pass, with their threads, dsos and symbols resolved.
+ * Every view reads this stream. Memory follows the distinct addresses, not the file.
+ *
+ *     for (const struct pms_sample *sample;;) {
+ *         PMS_TRY(pms_stream_next(stream, &sample));
+ *         if (!sample)
+ *             break;
+ *     }
+ */
+#pragma once
+
+#include "sampling/stream/sample.h"
+
+/* A longer call chain loses its outermost frames. */
+#define PMS_MAX_FRAMES 8192
+
+/* NULL lets everything through. Lists are separated by commas, as perf's are. */
+struct pms_sample_filter {
+    const char *comms, *dsos, *symbols, *pids, *tids;
+    const char *cpus;    /* 0-3,8 */
+    const char *times;   /* START,END in seconds, either optional; or 10%-20%, 10%/2; several */
+    unsigned operations; /* PERF_MEM_OP_LOAD, PERF_MEM_OP_STORE or both; 0 for any sample */
+};
+
+struct pms_stream_options {
+    struct pms_sample_filter filter;
+    const char *symfs, *vmlinux, *kallsyms;
+    bool force; /* reads a file that belongs to neither this user nor root */
+    bool no_demangle;
+    bool no_symbols;    /* opens no binaries: every function is PMS_UNKNOWN_ID */
+    bool call_chains;   /* resolves them, and unwinds where needed */
+    uint32_t max_depth; /* of call chains; 0 for PMS_MAX_FRAMES */
+    /* Faster: samples keep their order to changes of threads and maps, but not to each other. */
+    bool any_order;
+    /* Called a few times a second, once reading has taken a while, and then with 1. Or NULL. */
+    void (*progress)(void *context, double fraction);
+    void *context;
+};
+
+/* Of one event, within the filter's CPUs and times but whatever its other lists: perf's 100%. */
+struct pms_event_totals {
+    uint64_t samples, period;
+};
+
+/* What the numbers in samples stand for. The vectors grow, and so move, in pms_stream_*() calls. */
+struct pms_stream_tables {
+    PMS_VECTOR(struct pms_location) locations;
+    PMS_VECTOR(struct pms_function) functions;
+    PMS_VECTOR(struct pms_dso) dsos;
+    struct pms_strings comms;
+    PMS_VECTOR(struct pms_event_totals) totals; /* by event */
+    uint64_t lost_samples, lost_records, throttles;
+    uint64_t aux_bytes; /* trace data, which is skipped */
+};
+
+struct pms_stream;
+
+/* "-" is standard input. The options' strings must outlive the stream. */
+PMS_MUST_USE struct pms_error *pms_stream_open(const char *path,
+                                               const struct pms_stream_options *options,
+                                               struct pms_stream **out);
+
+/* The same for a file or pipe that stays the caller's to close. `name` is for messages. */
+PMS_MUST_USE struct pms_error *pms_stream_open_fd(int fd, const char *name,
+                                                  const struct pms_stream_options *options,
+                                                  struct pms_stream **out);
+
+void pms_stream_free(struct pms_stream *stream);
+PMS_DEFINE_OWNED(struct pms_stream, pms_stream_free)
+
+/* Both pointers last as long as the stream. The events do not change once it is open. */
+const struct pms_perfdata_header *pms_stream_header(const struct pms_stream *stream);
+const struct pms_stream_tables *pms_stream_tables(const struct pms_stream *stream);
+
+/* Changes the option of the same name, once the header has shown what is there. */
+void pms_stream_set_call_chains(struct pms_stream *stream, bool call_chains);
+
+/*
+ * The next sample that passes the filter, valid until the next call; NULL at the end. A sample
+ * that reads a whole group comes once for each member that counted. Damage ends the stream
+ * without an error: see pms_stream_damage().
+ */
+PMS_MUST_USE struct pms_error *pms_stream_next(struct pms_stream *stream,
+                                               const struct pms_sample **sample);
+
+/* The location of another code address, such as a branch's, in the current sample's process. */
+PMS_MUST_USE struct pms_error *pms_stream_locate(struct pms_stream *stream, uint64_t ip,
+                                                 uint32_t *location);
+
+/* What holds the current sample's data address. Keeps nothing for each address. */
+PMS_MUST_USE struct pms_error *pms_stream_locate_data(struct pms_stream *stream,
+                                                      struct pms_datum *datum);
+
+/* Once the stream has ended: why part of the file could not be read, with the offset; or NULL. */
+const char *pms_stream_damage(const struct pms_stream *stream);
+
+/* Once it has ended: appends what else the user should know, such as lost samples, one a string. */
+PMS_MUST_USE struct pms_error *pms_stream_notes(struct pms_stream *stream,
+                                                struct pms_strings *notes);

@@ -1,0 +1,164 @@
+/* Chooses where the symbols of the kernel and its modules come from, and relocates them. */
+#include <sys/utsname.h>
+
+#include "sampling/symbols/cache.h"
+#include "sampling/symbols/listings.h"
+#include "sampling/symbols/running_kernel.h"
+
+#define RUNNING_KALLSYMS "/proc/kallsyms"
+enum { SMALLEST_PAGE = 4096 };
+
+/* The start alone proves nothing: kernels that are not placed at random all have the same one. */
+static bool lies_like_running(const struct pms_object *kernel)
+{
+    return pms_running_kernel_symbol(kernel->anchor) == kernel->anchor_address &&
+           kernel->image_end &&
+           (pms_running_kernel_symbol("_etext") == kernel->image_end ||
+            pms_running_kernel_symbol("_edata") == kernel->image_end);
+}
+
+bool pms_recorded_on_running_kernel(const struct pms_symbols *symbols)
+{
+    struct utsname host;
+    const char *recorded = symbols->options.kernel_release;
+    if (recorded)
+        return uname(&host) == 0 && pms_equal(host.release, recorded);
+    PMS_FOR_EACH (object, &symbols->objects)
+        if ((*object)->kind == PMS_OBJECT_KERNEL && (*object)->anchor_address)
+            return lies_like_running(*object);
+    return false;
+}
+
+static struct pms_error *is_running(struct pms_object *object, bool *running)
+{
+    const char *module = NULL;
+    if (object->kind == PMS_OBJECT_MODULE)
+        module = PMS_NEED(
+            pms_arena_strndup(&object->arena, object->name + 1, strcspn(object->name + 1, "/]")));
+    struct pms_build_id id;
+    PMS_TRY(pms_build_id_of_running(module, &id));
+    *running = object->build_id.size && (id.size || module)
+                   ? pms_build_id_equal(&id, &object->build_id)
+                   : pms_recorded_on_running_kernel(object->symbols);
+    return NULL;
+}
+
+static bool has_symbols(const struct pms_object *object)
+{
+    return object->table.entries.count != 0;
+}
+
+static struct pms_error *try_kallsyms(struct pms_object *object, const char *path)
+{
+    if (has_symbols(object))
+        return NULL;
+    object->listing.length = 0;
+    PMS_TRY(pms_read_listing(path, &object->listing));
+    return object->listing.length ? pms_parse_kallsyms(object->listing.bytes, NULL, &object->table)
+                                  : NULL;
+}
+
+/* A copy is read many times faster than the kernel can print the list. */
+static struct pms_error *try_cached_kallsyms(struct pms_object *object, bool running)
+{
+    const char *cache = object->symbols->options.build_id_cache;
+    struct pms_build_id id = object->build_id;
+    /* The copy may be from another boot, which only an anchor makes up for. */
+    if (!id.size && running && object->anchor_address)
+        PMS_TRY(pms_build_id_of_running(NULL, &id));
+    if (!cache || !id.size)
+        return NULL;
+    return try_kallsyms(object,
+                        PMS_NEED(pms_build_id_path(&object->arena, cache, &id, "/kallsyms")));
+}
+
+static struct pms_error *note_unused(struct pms_object *object, const char *path)
+{
+    if (has_symbols(object))
+        return NULL;
+    return pms_symbols_note(
+        object->symbols,
+        PMS_NEED(pms_arena_printf(&object->arena, "%s is not used: %s", path,
+                                  object->saw_other_build
+                                      ? "its build id differs from the recorded kernel's"
+                                      : "no symbols can be read from it")));
+}
+
+static struct pms_error *find_kernel_symbols(struct pms_object *object)
+{
+    const struct pms_symbols_options *options = &object->symbols->options;
+    if (options->kallsyms) {
+        PMS_TRY(try_kallsyms(object, options->kallsyms));
+        PMS_TRY(note_unused(object, options->kallsyms));
+    }
+    if (options->vmlinux && !has_symbols(object)) {
+        PMS_TRY(pms_load_elf_symbols(object));
+        PMS_TRY(note_unused(object, options->vmlinux));
+    }
+    bool running;
+    PMS_TRY(is_running(object, &running));
+    PMS_TRY(try_cached_kallsyms(object, running));
+    if (running)
+        PMS_TRY(try_kallsyms(object, RUNNING_KALLSYMS));
+    /* Without an anchor, nothing says where a vmlinux was loaded. */
+    if (!has_symbols(object) && object->anchor_address)
+        PMS_TRY(pms_load_elf_symbols(object));
+    if (has_symbols(object))
+        return NULL;
+    return pms_symbols_note(
+        object->symbols,
+        running
+            ? "the kernel's addresses are hidden from this user (see kernel.kptr_restrict), so "
+              "its symbols are unknown"
+            : "the recorded kernel is not the running one, so its symbols are unknown; name its "
+              "files with --vmlinux or --kallsyms");
+}
+
+struct pms_error *pms_load_kernel_symbols(struct pms_object *object)
+{
+    PMS_TRY(find_kernel_symbols(object));
+    /* Each boot puts the kernel somewhere else. */
+    const struct pms_symbol_entry *anchor = pms_symbol_entry_named(&object->table, object->anchor);
+    if (anchor && object->anchor_address)
+        object->slide = object->anchor_address - anchor->address;
+    return NULL;
+}
+
+/* Copies one module's lines, since parsing changes the text and other modules need it too. */
+static void copy_module_lines(const struct pms_text *all, const char *name, struct pms_text *lines)
+{
+    for (const char *at = all->bytes; (at = strstr(at, name));) {
+        const char *before = memrchr(all->bytes, '\n', (size_t)(at - all->bytes));
+        const char *line = before ? before + 1 : all->bytes;
+        at = strchrnul(at, '\n');
+        pms_text_append(lines, line, (size_t)(at - line));
+        pms_text_char(lines, '\n');
+    }
+}
+
+static struct pms_error *load_module_from_kallsyms(struct pms_object *object)
+{
+    struct pms_symbols *symbols = object->symbols;
+    if (!symbols->module_kallsyms.length)
+        PMS_TRY(pms_read_listing(symbols->options.kallsyms ?: RUNNING_KALLSYMS,
+                                 &symbols->module_kallsyms));
+    if (!symbols->module_kallsyms.length)
+        return NULL;
+    copy_module_lines(&symbols->module_kallsyms, object->name, &object->listing);
+    pms_text_char(&object->listing, '\0');
+    PMS_TRY(pms_text_check(&object->listing));
+    PMS_TRY(pms_parse_kallsyms(object->listing.bytes, object->name, &object->table));
+    /* The module may have been loaded again since. Its code begins on a page. */
+    if (has_symbols(object))
+        object->slide = -(object->table.entries.items[0].address / SMALLEST_PAGE * SMALLEST_PAGE);
+    return NULL;
+}
+
+struct pms_error *pms_load_module_symbols(struct pms_object *object)
+{
+    bool running;
+    PMS_TRY(is_running(object, &running));
+    if (running || object->symbols->options.kallsyms)
+        PMS_TRY(load_module_from_kallsyms(object));
+    return has_symbols(object) ? NULL : pms_load_elf_symbols(object);
+}

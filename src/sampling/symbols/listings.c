@@ -1,0 +1,137 @@
+#include "sampling/symbols/listings.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+#include "base/prefetch.h"
+#include "sampling/symbols/optional.h"
+
+struct pms_error *pms_read_listing(const char *path, struct pms_text *listing)
+{
+    errno = 0;
+    PMS_CLOSED int fd = pms_open_regular(path);
+    if (fd < 0)
+        return pms_mishap_reading(path);
+    struct stat status;
+    if (fstat(fd, &status) != 0 || (uint64_t)status.st_size > PMS_LARGEST_LISTING)
+        return NULL;
+    if (!pms_text_reserve(listing, (size_t)status.st_size + BUFSIZ))
+        return pms_error_no_memory();
+    pms_prefault(listing->bytes, (size_t)status.st_size);
+    return pms_unless_mishap(pms_fd_read(fd, path, PMS_LARGEST_LISTING, listing));
+}
+
+static bool is_blank(char character)
+{
+    return character == ' ' || character == '\t';
+}
+
+static char *skip_blanks(char *at)
+{
+    while (is_blank(*at))
+        at++;
+    return at;
+}
+
+/* Ends the line at *rest, without its trailing blanks, and moves on. NULL at the end. */
+static char *take_line(char **rest)
+{
+    char *line = *rest;
+    if (!*line)
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    *rest = *end ? end + 1 : end;
+    while (end > line && is_blank(end[-1]))
+        end--;
+    *end = '\0';
+    return skip_blanks(*line < ' ' || *line > '~' ? line + strspn(line, PMS_BYTE_ORDER_MARK)
+                                                  : line);
+}
+
+/* A hexadecimal column and the blanks after it. strtoull() would triple the time for kallsyms. */
+static bool take_hex(char **at, uint64_t *value)
+{
+    static const uint8_t successors[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+    };
+    char *start = *at + ((*at)[0] == '0' && ((*at)[1] | ' ') == 'x' ? 2 : 0), *end = start;
+    uint64_t sum = 0;
+    for (unsigned successor; (successor = successors[(uint8_t)*end]); end++)
+        sum = sum << 4 | (successor - 1);
+    *value = sum;
+    *at = skip_blanks(end);
+    return end > start && end - start <= 16 && *at > end;
+}
+
+struct pms_error *pms_parse_kallsyms(char *text, const char *module, struct pms_symbol_table *table)
+{
+    for (char *line; (line = take_line(&text));) {
+        uint64_t address;
+        /* Without permission every address reads as 0. */
+        if (!take_hex(&line, &address) || !address || !line[0] || !is_blank(line[1]))
+            continue;
+        char type = line[0], letter = (char)(type | ' ');
+        if (letter != 't' && letter != 'w' && (module || (letter != 'd' && letter != 'b')))
+            continue;
+        char *name = skip_blanks(line + 1), *name_end = name + strcspn(name, " \t");
+        if (name[0] == '$' || (module ? !pms_equal(skip_blanks(name_end), module) : *name_end))
+            continue;
+        *name_end = '\0';
+        unsigned binding = type == 'W' ? STB_WEAK : type == letter ? STB_LOCAL : STB_GLOBAL;
+        PMS_TRY(pms_vector_push(&table->entries,
+                                (struct pms_symbol_entry){address, name, .binding = binding}));
+    }
+    return pms_symbol_table_sort(table);
+}
+
+struct pms_error *pms_parse_jit_map(char *text, struct pms_symbol_table *table)
+{
+    table->latest_wins = true;
+    for (char *line; (line = take_line(&text));) {
+        uint64_t address, size;
+        if (take_hex(&line, &address) && take_hex(&line, &size) && size)
+            PMS_TRY(
+                pms_vector_push(&table->entries, (struct pms_symbol_entry){address, line, size}));
+    }
+    return pms_symbol_table_sort(table);
+}
+
+/* A process names its map by the pid that it has in its own namespace. */
+static struct pms_error *innermost_pid(struct pms_arena *arena, int pid, uint64_t *inner)
+{
+    const char *status;
+    PMS_TRY(pms_unless_mishap(pms_file_value(
+        arena, AT_FDCWD, PMS_NEED(pms_arena_printf(arena, "/proc/%d/status", pid)), &status)));
+    *inner = (uint64_t)pid;
+    const char *line = status ? strstr(status, "\nNSpid:") : NULL;
+    if (line) {
+        char *pids = PMS_NEED(pms_arena_strndup(arena, line + 1, strcspn(line + 1, "\n")));
+        const char *last = strrchr(pids, '\t');
+        if (last)
+            pms_parse_unsigned(last + 1, inner);
+    }
+    return NULL;
+}
+
+struct pms_error *pms_load_jit_symbols(struct pms_object *object)
+{
+    struct pms_arena *arena = &object->arena;
+    if (object->contained) {
+        uint64_t inner;
+        PMS_TRY(innermost_pid(arena, object->pid, &inner));
+        PMS_TRY(
+            pms_read_listing(PMS_NEED(pms_arena_printf(arena, "/proc/%d/root" PMS_JIT_MAP_FORMAT,
+                                                       object->pid, (int)inner)),
+                             &object->listing));
+    }
+    const char *roots[] = {object->symbols->options.symfs, ""};
+    for (size_t i = 0; i < PMS_LENGTH(roots) && !object->listing.length; i++)
+        if (roots[i])
+            PMS_TRY(
+                pms_read_listing(PMS_NEED(pms_arena_printf(arena, "%s%s", roots[i], object->path)),
+                                 &object->listing));
+    return object->listing.length ? pms_parse_jit_map(object->listing.bytes, &object->table) : NULL;
+}

@@ -1,0 +1,246 @@
+/* Finds the files of the very build that was recorded. */
+#include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <sys/utsname.h>
+#include <zlib.h>
+
+#include "sampling/symbols/cache.h"
+#include "sampling/symbols/object.h"
+#include "sampling/symbols/optional.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+/* Candidates are offered in order of preference, and the first that fits is kept. */
+struct search {
+    struct pms_object *object;
+    struct pms_arena arena;
+    const char *roots[2]; /* prefixes for the recorded machine's paths */
+    size_t root_count;
+    struct pms_build_id id;
+    bool has_checksum; /* without a build id, a debug link's checksum identifies the file */
+    GElf_Word checksum;
+    bool wants_debug;
+    Elf *found;
+};
+
+static void release_search(struct search *search)
+{
+    elf_end(search->found);
+    pms_arena_release(&search->arena);
+}
+
+static struct pms_error *begin_search(struct search *search, struct pms_object *object)
+{
+    search->object = object;
+    search->id = object->build_id;
+    if (object->contained)
+        search->roots[search->root_count++] =
+            PMS_NEED(pms_arena_printf(&search->arena, "/proc/%d/root", object->pid));
+    search->roots[search->root_count++] = object->symbols->options.symfs ?: "";
+    return NULL;
+}
+
+static bool has_checksum(Elf *elf, GElf_Word checksum)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(elf, &size);
+    return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;
+}
+
+static void offer(struct search *search, Elf *candidate)
+{
+    PMS_OWNED(elf_end) Elf *elf = candidate;
+    if (!elf)
+        return;
+    if (search->wants_debug && !pms_elf_has(elf, ".symtab") && !pms_elf_has(elf, ".debug_info") &&
+        !pms_elf_has(elf, ".debug_str"))
+        return;
+    struct pms_build_id id = pms_elf_build_id(elf);
+    if (search->id.size ? pms_build_id_equal(&id, &search->id)
+                        : !search->has_checksum || has_checksum(elf, search->checksum))
+        search->found = PMS_TAKE(elf);
+    else if (!search->wants_debug)
+        search->object->saw_other_build = true;
+}
+
+static struct pms_error *try_path(struct search *search, const char *path)
+{
+    errno = 0;
+    if (!search->found)
+        offer(search, pms_elf_open(PMS_NEED(path)));
+    return pms_mishap_reading(path);
+}
+
+/* A path of the recorded machine. NULL stands for a failed allocation, here and in try_path(). */
+static struct pms_error *try_in_roots(struct search *search, const char *path)
+{
+    const char *inside = PMS_NEED(path);
+    for (size_t i = 0; i < search->root_count; i++) {
+        const char *slash = *search->roots[i] && *inside != '/' ? "/" : "";
+        PMS_TRY(try_path(
+            search, pms_arena_printf(&search->arena, "%s%s%s", search->roots[i], slash, inside)));
+    }
+    return NULL;
+}
+
+static struct pms_error *try_cache(struct search *search, const char *suffix)
+{
+    const char *folder = search->object->symbols->options.build_id_cache;
+    if (!folder || !search->id.size)
+        return NULL;
+    return try_path(search, pms_build_id_path(&search->arena, folder, &search->id, suffix));
+}
+
+/* The client library is slow to load and reaches the network, so only DEBUGINFOD_URLS brings it. */
+static void try_debuginfod(struct search *search, const char *function)
+{
+    const char *urls = secure_getenv("DEBUGINFOD_URLS");
+    if (search->found || !search->id.size || !urls || !*urls)
+        return;
+    void **library = &search->object->symbols->debuginfod;
+    if (!*library && !(*library = dlopen("libdebuginfod.so.1", RTLD_LAZY)))
+        return;
+    void *(*begin)(void) = dlsym(*library, "debuginfod_begin");
+    int (*fetch)(void *, const unsigned char *, int, char **) = dlsym(*library, function);
+    void (*end)(void *) = dlsym(*library, "debuginfod_end");
+    void *client = begin && fetch && end ? begin() : NULL;
+    if (client) {
+        offer(search,
+              pms_elf_from_fd(fetch(client, search->id.bytes, search->id.size, NULL), false));
+        end(client);
+    }
+}
+
+static struct pms_error *try_vmlinux(struct search *search)
+{
+    static const char *const places[][2] = {
+        {"/boot/vmlinux-", ""},
+        {DEBUG_FOLDER "/boot/vmlinux-", ""},
+        {DEBUG_FOLDER "/lib/modules/", "/vmlinux"},
+        {"/lib/modules/", "/build/vmlinux"},
+    };
+    const struct pms_symbols_options *options = &search->object->symbols->options;
+    if (options->vmlinux)
+        return try_path(search, options->vmlinux);
+    if (!search->id.size && !pms_recorded_on_running_kernel(search->object->symbols))
+        return NULL;
+    struct utsname host;
+    uname(&host);
+    for (size_t i = 0; i < PMS_LENGTH(places); i++)
+        PMS_TRY(try_in_roots(search, pms_arena_printf(&search->arena, "%s%s%s", places[i][0],
+                                                      options->kernel_release ?: host.release,
+                                                      places[i][1])));
+    return search->id.size ? try_path(search, "vmlinux") : NULL;
+}
+
+static struct pms_error *search_binary(struct search *search)
+{
+    struct pms_object *object = search->object;
+    if (object->kind == PMS_OBJECT_VDSO) {
+        size_t size;
+        const void *image = pms_vdso_image(&size);
+        if (size && (search->id.size || pms_recorded_on_running_kernel(object->symbols)))
+            offer(search, pms_elf_from_bytes(image, size, false));
+        return try_cache(search, "/vdso");
+    }
+    if (object->kind == PMS_OBJECT_KERNEL)
+        PMS_TRY(try_vmlinux(search));
+    else if (object->path[0] != '[')
+        PMS_TRY(try_in_roots(search, object->path));
+    PMS_TRY(try_cache(search, "/elf"));
+    PMS_TRY(try_cache(search, "")); /* before perf 4.8 */
+    if (object->kind == PMS_OBJECT_FILE)
+        try_debuginfod(search, "debuginfod_find_executable");
+    return NULL;
+}
+
+struct pms_error *pms_locate_binary(struct pms_object *object)
+{
+    if (object->binary_sought || object->kind == PMS_OBJECT_NAMELESS ||
+        object->kind == PMS_OBJECT_JIT)
+        return NULL;
+    object->binary_sought = true;
+    PMS_SCOPED(release_search) struct search search = {0};
+    PMS_TRY(begin_search(&search, object));
+    PMS_TRY(search_binary(&search));
+    object->binary = PMS_TAKE(search.found);
+    if (object->binary)
+        object->build_id = pms_elf_build_id(object->binary);
+    return NULL;
+}
+
+static struct pms_error *try_by_build_id(struct search *search)
+{
+    if (!search->id.size)
+        return NULL;
+    PMS_TRY(try_in_roots(search,
+                         pms_build_id_path(&search->arena, DEBUG_FOLDER, &search->id, ".debug")));
+    return try_cache(search, "/debug");
+}
+
+static struct pms_error *try_debug_link(struct search *search)
+{
+    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
+    const struct pms_object *object = search->object;
+    errno = 0;
+    const char *link =
+        object->binary ? dwelf_elf_gnu_debuglink(object->binary, &search->checksum) : NULL;
+    PMS_TRY(pms_mishap_reading(object->path));
+    search->has_checksum = link != NULL;
+    int folder_length = (int)(basename(object->path) - object->path);
+    for (size_t i = 0; link && i < PMS_LENGTH(places); i++)
+        PMS_TRY(try_in_roots(search,
+                             pms_arena_printf(&search->arena, "%s%.*s%s%s", places[i][0],
+                                              folder_length, object->path, places[i][1], link)));
+    return NULL;
+}
+
+static struct pms_error *locate_debug(struct pms_object *object)
+{
+    object->debug_sought = true;
+    PMS_SCOPED(release_search) struct search search = {.wants_debug = true};
+    PMS_TRY(begin_search(&search, object));
+    PMS_TRY(try_debug_link(&search));
+    if (search.id.size) {
+        PMS_TRY(try_by_build_id(&search));
+        PMS_TRY(try_in_roots(&search,
+                             pms_arena_printf(&search.arena, DEBUG_FOLDER "%s", object->path)));
+        PMS_TRY(try_in_roots(
+            &search, pms_arena_printf(&search.arena, DEBUG_FOLDER "%s.debug", object->path)));
+        try_debuginfod(&search, "debuginfod_find_debuginfo");
+    }
+    object->debug = PMS_TAKE(search.found);
+    return NULL;
+}
+
+static struct pms_error *choose_if_has(const struct pms_object *object, Elf *file,
+                                       const char *section, Elf **chosen)
+{
+    errno = 0;
+    *chosen = pms_elf_has(file, section) ? file : NULL;
+    return pms_mishap_reading(object->path);
+}
+
+struct pms_error *pms_locate_section(struct pms_object *object, const char *section, Elf **elf)
+{
+    PMS_TRY(pms_locate_binary(object));
+    PMS_TRY(choose_if_has(object, object->binary, section, elf));
+    if (*elf)
+        return NULL;
+    if (object->binary_sought && !object->debug_sought)
+        PMS_TRY(locate_debug(object));
+    return choose_if_has(object, object->debug, section, elf);
+}
+
+struct pms_error *pms_locate_shared_debug(struct pms_object *object, const char *path,
+                                          const struct pms_build_id *id, Elf **elf)
+{
+    PMS_SCOPED(release_search) struct search search = {.wants_debug = true};
+    PMS_TRY(begin_search(&search, object));
+    search.id = *id;
+    PMS_TRY(try_in_roots(&search, path));
+    PMS_TRY(try_by_build_id(&search));
+    try_debuginfod(&search, "debuginfod_find_debuginfo");
+    *elf = PMS_TAKE(search.found);
+    return NULL;
+}

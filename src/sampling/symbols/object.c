@@ -1,0 +1,156 @@
+/* From an object's offsets to its symbols. */
+#include "sampling/symbols/object.h"
+
+#include "sampling/symbols/debug_info.h"
+#include "sampling/symbols/frame_rules.h"
+#include "sampling/symbols/listings.h"
+#include "sampling/symbols/optional.h"
+
+const char *pms_object_path(const struct pms_object *object)
+{
+    return object->path;
+}
+
+const char *pms_object_name(const struct pms_object *object)
+{
+    return object->name;
+}
+
+static struct pms_error *note_other_build(struct pms_object *object)
+{
+    const char *sentence = PMS_NEED(pms_arena_printf(
+        &object->arena,
+        "%s has changed since it was recorded with build id %s, so its symbols are not used",
+        object->path, pms_build_id_text(&object->build_id).hex));
+    return pms_symbols_note(object->symbols, sentence);
+}
+
+static bool has_segments(const struct pms_object *object)
+{
+    return object->kind == PMS_OBJECT_FILE || object->kind == PMS_OBJECT_VDSO;
+}
+
+static struct pms_error *lay_out(struct pms_object *object)
+{
+    object->laid_out = true;
+    if (!has_segments(object))
+        return pms_object_load_table(object);
+    PMS_TRY(pms_locate_binary(object));
+    Elf *elf = object->binary;
+    if (!elf)
+        PMS_TRY(pms_locate_section(object, ".symtab", &elf));
+    if (!elf)
+        return object->saw_other_build ? note_other_build(object) : NULL;
+    PMS_TRY_READING(object->path, pms_elf_segments(elf, !object->binary, &object->segments));
+    return NULL;
+}
+
+struct pms_error *pms_object_load_table(struct pms_object *object)
+{
+    if (object->table_loaded)
+        return NULL;
+    object->table_loaded = true;
+    object->table.keep_mangled = object->symbols->options.keep_mangled;
+    switch (object->kind) {
+    case PMS_OBJECT_FILE:
+    case PMS_OBJECT_VDSO:
+        PMS_TRY_READING(object->path, pms_load_elf_symbols(object));
+        break;
+    case PMS_OBJECT_JIT:
+        return pms_load_jit_symbols(object);
+    case PMS_OBJECT_KERNEL:
+        return pms_load_kernel_symbols(object);
+    case PMS_OBJECT_MODULE:
+        PMS_TRY(pms_load_module_symbols(object));
+        return !object->table.entries.count && object->saw_other_build ? note_other_build(object)
+                                                                       : NULL;
+    case PMS_OBJECT_NAMELESS:
+        break;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_object_translate(struct pms_object *object, uint64_t offset,
+                                       uint64_t *address, bool *known)
+{
+    if (!object->laid_out)
+        PMS_TRY(lay_out(object));
+    *address = offset - object->slide;
+    *known = !has_segments(object);
+    PMS_FOR_EACH (segment, &object->segments) {
+        if (offset - segment->offset < segment->size) {
+            *address = offset - segment->offset + segment->address;
+            *known = true;
+            break;
+        }
+    }
+    return NULL;
+}
+
+struct pms_error *pms_object_address(struct pms_object *object, uint64_t offset, uint64_t *address)
+{
+    bool known;
+    return pms_object_translate(object, offset, address, &known);
+}
+
+/* The inverse of translation. What lies past the file's end, in .bss, continues its segment. */
+static uint64_t offset_of(const struct pms_object *object, uint64_t address)
+{
+    uint64_t offset = address + object->slide;
+    PMS_FOR_EACH (segment, &object->segments)
+        if (segment->address <= address)
+            offset = address - segment->address + segment->offset;
+    return offset;
+}
+
+static struct pms_error *find(struct pms_object *object, uint64_t address,
+                              const struct pms_symbol **symbol, uint64_t *into)
+{
+    struct pms_chosen_symbol *found;
+    PMS_TRY(pms_object_load_table(object));
+    PMS_TRY(pms_symbol_table_find(&object->table, address, &found));
+    if (found) {
+        if (!found->symbol.start)
+            found->symbol.start = offset_of(object, found->address);
+        *symbol = &found->symbol;
+        *into = address - found->address;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_object_symbol(struct pms_object *object, uint64_t offset,
+                                    const struct pms_symbol **symbol)
+{
+    *symbol = NULL;
+    uint64_t address, into;
+    bool known;
+    PMS_TRY(pms_object_translate(object, offset, &address, &known));
+    return known ? find(object, address, symbol, &into) : NULL;
+}
+
+struct pms_error *pms_object_variable(struct pms_object *object, uint64_t shift, uint64_t address,
+                                      const struct pms_symbol **variable, uint64_t *into)
+{
+    *variable = NULL;
+    if (!object->laid_out)
+        PMS_TRY(lay_out(object));
+    if (!has_segments(object))
+        return find(object, address - shift - object->slide, variable, into);
+    PMS_FOR_EACH (code, &object->segments)
+        if (code->executable)
+            return find(object, address - shift - code->offset + code->address, variable, into);
+    return NULL;
+}
+
+void pms_object_release(struct pms_object *object)
+{
+    pms_frame_rules_free(object->frame_rules);
+    pms_debug_info_free(object->debug_info);
+    pms_symbol_table_release(&object->table);
+    pms_text_release(&object->listing);
+    pms_vector_release(&object->segments);
+    elf_end(object->mini_debug);
+    elf_end(object->debug);
+    elf_end(object->binary);
+    pms_arena_release(&object->arena);
+}

@@ -1,0 +1,83 @@
+/* What the files of this folder share about objects. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/intern.h"
+#include "sampling/symbols/elf_file.h"
+#include "sampling/symbols/table.h"
+
+#define PMS_JIT_MAP_FORMAT "/tmp/perf-%d.map"
+
+struct pms_symbols {
+    struct pms_symbols_options options;
+    struct pms_arena arena;
+    struct pms_intern keys; /* numbers the objects */
+    PMS_VECTOR(struct pms_object *) objects;
+    struct pms_map roots; /* by pid: the identity of a root that is not ours, or 0 */
+    struct pms_strings notes;
+    struct pms_text module_kallsyms; /* empty until a module needs it */
+    void *debuginfod;                /* the library, once loaded */
+};
+
+enum pms_object_kind {
+    PMS_OBJECT_NAMELESS,
+    PMS_OBJECT_FILE,
+    PMS_OBJECT_VDSO,
+    PMS_OBJECT_JIT,
+    PMS_OBJECT_KERNEL,
+    PMS_OBJECT_MODULE,
+};
+
+struct pms_object {
+    struct pms_symbols *symbols;
+    enum pms_object_kind kind;
+    const char *path, *name;
+    struct pms_build_id build_id; /* as recorded, or else of the file that was found */
+    int pid;
+    bool contained; /* the process has a root of its own */
+    /* A symbol of the kernel, and where it was when recorded. */
+    const char *anchor;
+    uint64_t anchor_address, image_end;
+    struct pms_arena arena;
+
+    /* Each part below is loaded when first needed. */
+    bool binary_sought, debug_sought, laid_out, table_loaded;
+    bool saw_other_build;
+    Elf *binary, *debug, *mini_debug;
+    struct pms_segments segments; /* with none, an address is the offset less the slide */
+    uint64_t slide;
+    struct pms_symbol_table table;
+    struct pms_text listing; /* holds the names from kallsyms or a JIT's map */
+    struct pms_debug_info *debug_info;
+    struct pms_frame_rules *frame_rules;
+};
+
+/* object.c */
+PMS_MUST_USE struct pms_error *pms_object_load_table(struct pms_object *object);
+/* Like pms_object_address(), and says whether the object has that offset. */
+PMS_MUST_USE struct pms_error *pms_object_translate(struct pms_object *object, uint64_t offset,
+                                                    uint64_t *address, bool *known);
+void pms_object_release(struct pms_object *object);
+
+/* symbols.c */
+PMS_MUST_USE struct pms_error *pms_symbols_note(struct pms_symbols *symbols, const char *sentence);
+
+/* locate.c: these leave the file NULL when the recorded build is nowhere to be found. */
+PMS_MUST_USE struct pms_error *pms_locate_binary(struct pms_object *object);
+/* The binary if it has that section, else the separate debug file if that has it. */
+PMS_MUST_USE struct pms_error *pms_locate_section(struct pms_object *object, const char *section,
+                                                  Elf **elf);
+/* The file that dwz made of what several debug files share. */
+PMS_MUST_USE struct pms_error *pms_locate_shared_debug(struct pms_object *object, const char *path,
+                                                       const struct pms_build_id *id, Elf **elf);
+
+/* elf_symbols.c and plt.c */
+PMS_MUST_USE struct pms_error *pms_load_elf_symbols(struct pms_object *object);
+PMS_MUST_USE struct pms_error *pms_add_plt_symbols(Elf *elf, struct pms_symbol_table *table);
+
+/* kernel.c */
+PMS_MUST_USE struct pms_error *pms_load_kernel_symbols(struct pms_object *object);
+PMS_MUST_USE struct pms_error *pms_load_module_symbols(struct pms_object *object);
+/* Whether, for want of a build id, the recording may be taken to be from the running kernel. */
+bool pms_recorded_on_running_kernel(const struct pms_symbols *symbols);

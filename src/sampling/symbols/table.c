@@ -1,0 +1,198 @@
+#include "sampling/symbols/table.h"
+
+#include <elf.h>
+
+#include "sampling/symbols/demangle.h"
+
+enum {
+    DIGIT_BITS = 11,
+    DIGITS = 1 << DIGIT_BITS,
+    PAGE = 4096,
+    ENTRIES_A_STRETCH = 2,
+    ENCLOSING_REACH = 16, /* how many symbols may lie inside another that is still found */
+};
+
+static void sort_by_digit(const struct pms_symbol_entry *from, struct pms_symbol_entry *to,
+                          size_t count, unsigned shift)
+{
+    size_t starts[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        starts[(from[i].address >> shift) % DIGITS + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++)
+        starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
+}
+
+static void drop_index(struct pms_symbol_table *table)
+{
+    free(PMS_TAKE(table->chosen));
+    free(PMS_TAKE(table->stretch_starts));
+}
+
+/* A radix sort: several times faster than qsort, and stable, which the choice of alias needs. */
+struct pms_error *pms_symbol_table_sort(struct pms_symbol_table *table)
+{
+    drop_index(table);
+    size_t count = table->entries.count;
+    uint64_t varying = 0;
+    bool sorted = true;
+    for (size_t i = 1; i < count; i++) {
+        varying |= table->entries.items[i].address ^ table->entries.items[0].address;
+        sorted &= table->entries.items[i - 1].address <= table->entries.items[i].address;
+    }
+    if (sorted)
+        return NULL;
+    PMS_FREED struct pms_symbol_entry *spare = PMS_NEED(reallocarray(NULL, count, sizeof(*spare)));
+    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((varying >> shift) % DIGITS == 0)
+            continue;
+        struct pms_symbol_entry *from = table->entries.items;
+        sort_by_digit(from, spare, count, shift);
+        table->entries.items = spare;
+        table->entries.capacity = count;
+        spare = from;
+    }
+    return NULL;
+}
+
+static size_t stretch_of(const struct pms_symbol_table *table, uint64_t address)
+{
+    uint64_t stretch = (address - table->entries.items[0].address) >> table->stretch_bits;
+    return PMS_MIN(stretch, table->entries.count / ENTRIES_A_STRETCH);
+}
+
+/* A search of the whole table would wait for memory at most of its steps. */
+static struct pms_error *index_stretches(struct pms_symbol_table *table)
+{
+    size_t count = table->entries.count, last = count / ENTRIES_A_STRETCH;
+    uint64_t span = pms_vector_last(&table->entries)->address - table->entries.items[0].address;
+    for (table->stretch_bits = 0; table->stretch_bits < 63 && span >> table->stretch_bits > last;)
+        table->stretch_bits++;
+    uint32_t *starts = PMS_NEED(calloc(last + 2, sizeof(*starts)));
+    PMS_FOR_EACH (entry, &table->entries)
+        starts[stretch_of(table, entry->address) + 1]++;
+    for (size_t stretch = 0; stretch <= last; stretch++)
+        starts[stretch + 1] += starts[stretch];
+    table->stretch_starts = starts;
+    return NULL;
+}
+
+const struct pms_symbol_entry *pms_symbol_entry_before(const struct pms_symbol_table *table,
+                                                       uint64_t address)
+{
+    const struct pms_symbol_entry *entry = table->entries.items;
+    if (!table->entries.count || entry->address > address)
+        return NULL;
+    size_t left = table->entries.count;
+    if (table->stretch_starts) {
+        const uint32_t *start = &table->stretch_starts[stretch_of(table, address)];
+        size_t first = start[0] ? start[0] - 1 : 0;
+        entry += first;
+        left = start[1] - first;
+    }
+    for (; left > 1; left -= left / 2)
+        entry = entry[left / 2].address <= address ? entry + left / 2 : entry;
+    return entry;
+}
+
+const struct pms_symbol_entry *pms_symbol_entry_named(const struct pms_symbol_table *table,
+                                                      const char *name)
+{
+    PMS_FOR_EACH (entry, &table->entries)
+        if (pms_equal(entry->name, name))
+            return entry;
+    return NULL;
+}
+
+struct alias {
+    const char *name;
+    uint64_t size;
+    unsigned binding;
+};
+
+/* perf's order of preference, so that both tools put samples under the same name. */
+static bool displaces(const struct alias *later, const struct alias *earlier)
+{
+    int order = PMS_COMPARE(later->size != 0, earlier->size != 0);
+    if (!order)
+        order = PMS_COMPARE(later->binding != STB_WEAK, earlier->binding != STB_WEAK);
+    if (!order)
+        order = PMS_COMPARE(later->binding == STB_GLOBAL, earlier->binding == STB_GLOBAL);
+    if (!order)
+        order = PMS_COMPARE(strspn(earlier->name, "_"), strspn(later->name, "_"));
+    if (!order)
+        order = PMS_COMPARE(strlen(later->name), strlen(earlier->name));
+    return order > 0;
+}
+
+/* The distance to the next symbol. The last one gets the rest of its page, and one more. */
+static uint64_t room_after(const struct pms_symbol_table *table,
+                           const struct pms_symbol_entry *last)
+{
+    if (last == pms_vector_last(&table->entries))
+        return -last->address % PAGE + PAGE;
+    return last[1].address - last->address;
+}
+
+static struct pms_error *choose_alias(struct pms_symbol_table *table,
+                                      const struct pms_symbol_entry *last,
+                                      struct pms_chosen_symbol **chosen)
+{
+    const struct pms_symbol_entry *entry = last;
+    while (!table->latest_wins && entry > table->entries.items &&
+           entry[-1].address == last->address)
+        entry--;
+    struct alias best = {0};
+    for (; entry <= last; entry++) {
+        struct alias alias = {entry->name, entry->size, entry->binding};
+        /* As in perf, only the last alias of each section of symbols is given the room. */
+        if (!alias.size && (entry == last || entry[1].dynamic != entry->dynamic))
+            alias.size = room_after(table, last);
+        if (!table->keep_mangled)
+            alias.name = PMS_NEED(pms_demangle(&table->arena, alias.name));
+        if (entry->stub)
+            alias.name = PMS_NEED(pms_arena_printf(&table->arena, "%s@plt", alias.name));
+        if (!best.name || displaces(&alias, &best))
+            best = alias;
+    }
+    *chosen = PMS_NEED(pms_arena_new(&table->arena, struct pms_chosen_symbol, 1));
+    **chosen = (struct pms_chosen_symbol){{.name = best.name, .size = best.size}, last->address};
+    return NULL;
+}
+
+struct pms_error *pms_symbol_table_find(struct pms_symbol_table *table, uint64_t address,
+                                        struct pms_chosen_symbol **symbol)
+{
+    *symbol = NULL;
+    const struct pms_symbol_entry *nearest = pms_symbol_entry_before(table, address);
+    if (!nearest)
+        return NULL;
+    if (!table->stretch_starts)
+        PMS_TRY(index_stretches(table));
+    if (!table->chosen)
+        table->chosen = PMS_NEED(calloc(table->entries.count, sizeof(*table->chosen)));
+    size_t before = (size_t)(nearest - table->entries.items);
+    for (size_t back = 0; back <= PMS_MIN(before, (size_t)ENCLOSING_REACH); back++) {
+        const struct pms_symbol_entry *last = nearest - back;
+        if (back && address - last->address >= last->size)
+            continue;
+        if (back)
+            last = pms_symbol_entry_before(table, last->address);
+        struct pms_chosen_symbol **chosen = &table->chosen[last - table->entries.items];
+        if (!*chosen)
+            PMS_TRY(choose_alias(table, last, chosen));
+        if (address - last->address < (*chosen)->symbol.size) {
+            *symbol = *chosen;
+            break;
+        }
+    }
+    return NULL;
+}
+
+void pms_symbol_table_release(struct pms_symbol_table *table)
+{
+    pms_vector_release(&table->entries);
+    drop_index(table);
+    pms_arena_release(&table->arena);
+}

@@ -1,0 +1,53 @@
+/*
+ * A sorted symbol table. Loading only sorts: choosing among aliases and demangling wait until an
+ * address is asked about, since a profile touches few of a table's symbols.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "sampling/symbols/symbols.h"
+
+struct pms_symbol_entry {
+    uint64_t address;
+    const char *name;     /* borrowed */
+    uint64_t size : 56;   /* 0: reaches to the next symbol */
+    uint64_t binding : 4; /* STB_* */
+    uint64_t dynamic : 1; /* from .dynsym, which comes after .symtab */
+    uint64_t stub : 1;    /* a PLT entry that leads to `name` */
+};
+
+/* The alias that stands for its address. */
+struct pms_chosen_symbol {
+    struct pms_symbol symbol; /* `start` is left to the table's owner */
+    uint64_t address;
+};
+
+/* A zeroed table is empty. */
+struct pms_symbol_table {
+    PMS_VECTOR(struct pms_symbol_entry) entries;
+    struct pms_chosen_symbol **chosen; /* beside the last entry of each address */
+    /* Where each of many equal stretches of addresses begins among the entries. */
+    uint32_t *stretch_starts;
+    unsigned stretch_bits;
+    struct pms_arena arena;
+    bool keep_mangled;
+    bool latest_wins; /* a JIT reuses addresses */
+};
+
+/* Call after adding entries and before finding. */
+PMS_MUST_USE struct pms_error *pms_symbol_table_sort(struct pms_symbol_table *table);
+
+/* NULL when no symbol covers the address. */
+PMS_MUST_USE struct pms_error *pms_symbol_table_find(struct pms_symbol_table *table,
+                                                     uint64_t address,
+                                                     struct pms_chosen_symbol **symbol);
+
+/* The last entry that starts at or before the address, or NULL. */
+const struct pms_symbol_entry *pms_symbol_entry_before(const struct pms_symbol_table *table,
+                                                       uint64_t address);
+
+/* A slow search by name, or NULL. */
+const struct pms_symbol_entry *pms_symbol_entry_named(const struct pms_symbol_table *table,
+                                                      const char *name);
+
+void pms_symbol_table_release(struct pms_symbol_table *table);

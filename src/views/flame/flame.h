@@ -1,0 +1,50 @@
+/* Whole stacks under their command's name, as a flame graph or as folded text. */
+#pragma once
+
+#include "render/sink.h"
+#include "views/profile/frames.h"
+#include "views/profile/tree.h"
+
+/* What colours a frame. */
+enum pms_frame_kind { PMS_KIND_THREAD, PMS_KIND_USER, PMS_KIND_KERNEL, PMS_KIND_INLINED };
+
+struct pms_flame_event {
+    const char *name;
+    struct perf_event_attr attr;
+    bool paired; /* with an event of the baseline */
+    struct pms_sample_tally current, baseline;
+};
+
+/* Start with the first two members. It outlives the streams that it reads. */
+struct pms_flame {
+    bool inlines;
+    bool kinds; /* frames of one name stay apart when their kinds differ */
+
+    bool compared;
+    PMS_VECTOR(struct pms_flame_event) events;
+    struct pms_arena arena;
+    struct pms_intern labels;   /* a name, a NUL and a kind */
+    PMS_VECTOR(uint32_t) ranks; /* of each label, in alphabetical order */
+    PMS_VECTOR(struct pms_interned) ranked;
+    struct pms_stacks stacks;
+    struct pms_text scratch;
+};
+
+/* Reads the stream to its end. The older recording of two is the baseline, and is read second. */
+PMS_MUST_USE struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *stream,
+                                              bool baseline);
+
+/* The nodes' labels index `ranked`. */
+PMS_MUST_USE struct pms_error *pms_flame_tree(const struct pms_flame *flame, size_t event,
+                                              struct pms_call_tree *tree);
+
+/* "command;outer;inner COUNT" in alphabetical order, with the baseline's count first if any. */
+PMS_MUST_USE struct pms_error *pms_flame_folded(const struct pms_flame *flame, size_t event,
+                                                bool periods, struct pms_sink *sink);
+
+/* An HTML page with a graph for each of the events. */
+PMS_MUST_USE struct pms_error *pms_flame_page(const struct pms_flame *flame,
+                                              const struct pms_indexes *events, const char *title,
+                                              struct pms_sink *sink);
+
+void pms_flame_release(struct pms_flame *flame);

@@ -1,0 +1,30 @@
+/* `c2c report` as text, JSON, CSV or a page. */
+#pragma once
+
+#include "render/sink.h"
+#include "views/memory/line.h"
+
+/* Sentences that the text report and the page share. Not escaped. */
+void pms_sharing_overview(const struct pms_sharing *sharing, size_t shown, struct pms_text *out);
+void pms_line_title(const struct pms_sharing *sharing, const struct pms_line *line,
+                    struct pms_text *out);
+void pms_line_overview(const struct pms_sharing *sharing, const struct pms_line *line,
+                       struct pms_text *out);
+
+void pms_line_row_code(const struct pms_sharing *sharing, const struct pms_line_row *row,
+                       struct pms_text *out);
+
+struct pms_total {
+    const char *name;
+    uint64_t count;
+};
+#define PMS_SHARING_TOTALS 10
+void pms_sharing_totals(const struct pms_sharing *sharing,
+                        struct pms_total totals[PMS_SHARING_TOTALS]);
+
+/* Each prints the whole report. */
+typedef struct pms_error *pms_sharing_printer(const struct pms_sharing *sharing,
+                                              const struct pms_memory_style *style,
+                                              struct pms_sink *sink);
+PMS_MUST_USE pms_sharing_printer pms_sharing_text, pms_sharing_json, pms_sharing_csv,
+    pms_sharing_page;

@@ -1,0 +1,232 @@
+/* `mem report` for programs. */
+#include "views/memory/columns.h"
+#include "views/memory/summary.h"
+
+static const char *const operation_names[] = {[PMS_LOADS] = "loads", [PMS_STORES] = "stores"};
+static const char *const cause_names[] = {
+    [PMS_BLOCKED_BY_DATA] = "data", [PMS_BLOCKED_BY_ADDRESS] = "address"};
+static const struct {
+    const char *name;
+    unsigned percent;
+} percentiles[] = {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"max", 100}};
+
+static void json_latencies(struct pms_json *json, const char *key,
+                           const struct pms_latencies *latencies)
+{
+    pms_json_begin_object(json, key);
+    pms_json_real(json, "mean", pms_ratio(latencies->sum, latencies->count));
+    for (size_t i = 0; i < PMS_LENGTH(percentiles); i++)
+        pms_json_real(json, percentiles[i].name,
+                      pms_latencies_percentile(latencies, percentiles[i].percent));
+    pms_json_end_object(json);
+}
+
+static void json_levels(const struct pms_memory_summary *summary,
+                        enum pms_memory_operation operation, struct pms_json *json)
+{
+    const struct pms_operation_sums *sums = &summary->totals.of[operation];
+    pms_json_begin_array(json, operation_names[operation]);
+    for (enum pms_memory_level level = 0; level < PMS_LEVEL_COUNT; level++) {
+        const struct pms_level_latencies *latencies = &summary->levels[operation][level];
+        if (!sums->by_level[level])
+            continue;
+        pms_json_begin_object(json, NULL);
+        pms_json_string(json, "level", pms_memory_level_name(level));
+        pms_json_unsigned(json, "samples", sums->by_level[level]);
+        pms_json_real(json, "share", pms_ratio(sums->by_level[level], sums->samples));
+        pms_json_real(json, "latency_share", pms_ratio(latencies->cache.sum, sums->latency));
+        json_latencies(json, "cache_latency", &latencies->cache);
+        json_latencies(json, "instruction_latency", &latencies->instruction);
+        pms_json_end_object(json);
+    }
+    pms_json_end_array(json);
+}
+
+static struct pms_error *json_code(const struct pms_memory_summary *summary,
+                                   const struct pms_memory_style *style, uint32_t location,
+                                   struct pms_json *json)
+{
+    struct pms_code_name name;
+    PMS_TRY(pms_code_name_find(summary->tables, location, !style->no_source, &name));
+    pms_code_name_json(&name, json);
+    return NULL;
+}
+
+static struct pms_error *json_rows(const struct pms_memory_summary *summary,
+                                   const struct pms_memory_style *style, bool code,
+                                   struct pms_json *json)
+{
+    const struct pms_memory_rows *rows = code ? &summary->code : &summary->data;
+    pms_json_begin_array(json, code ? "code" : "data");
+    for (size_t i = 0; i < PMS_MIN(rows->count, style->rows); i++) {
+        const struct pms_memory_row *row = &rows->items[i];
+        pms_json_begin_object(json, NULL);
+        if (code) {
+            PMS_TRY(json_code(summary, style, row->location, json));
+        } else {
+            pms_data_region_json(summary->tables, &row->region, json);
+            pms_json_hex(json, "start", row->region.start);
+            pms_json_unsigned(json, "size", row->region.end - row->region.start);
+        }
+        pms_json_real(json, "share", pms_ratio(row->cost, summary->cost));
+        pms_json_string(json, "level", pms_memory_level_name(pms_memory_row_level(summary, row)));
+        pms_accesses_json(&row->accesses, json);
+        pms_json_unsigned(json, "tlb_misses", row->accesses.tlb_misses);
+        pms_json_end_object(json);
+    }
+    pms_json_end_array(json);
+    return NULL;
+}
+
+static struct pms_error *json_blocked(const struct pms_memory_summary *summary,
+                                      const struct pms_memory_style *style,
+                                      enum pms_block_cause cause, struct pms_json *json)
+{
+    for (size_t i = 0; i < PMS_MIN(summary->blocked[cause].count, style->rows); i++) {
+        const struct pms_blocked_loads *loads = &summary->blocked[cause].items[i];
+        pms_json_begin_object(json, NULL);
+        pms_json_string(json, "by", cause_names[cause]);
+        PMS_TRY(json_code(summary, style, loads->location, json));
+        pms_data_region_json(summary->tables, &loads->region, json);
+        pms_json_unsigned(json, "loads", loads->samples);
+        pms_json_real(json, "cache_latency",
+                      pms_measured_mean(loads->cache_latency, loads->samples));
+        pms_json_real(json, "instruction_latency",
+                      pms_measured_mean(loads->instruction_latency, loads->samples));
+        pms_json_string(json, "cause", pms_block_explanation(cause));
+        pms_json_end_object(json);
+    }
+    return NULL;
+}
+
+struct pms_error *pms_memory_summary_json(const struct pms_memory_summary *summary,
+                                          const struct pms_memory_style *style,
+                                          struct pms_sink *sink)
+{
+    struct pms_json json = pms_json_begin_document(&sink->text);
+    pms_totals_json(&summary->totals, &json);
+    json_levels(summary, PMS_LOADS, &json);
+    json_levels(summary, PMS_STORES, &json);
+    PMS_TRY(json_rows(summary, style, true, &json));
+    PMS_TRY(json_rows(summary, style, false, &json));
+    pms_json_begin_array(&json, "blocked");
+    for (enum pms_block_cause cause = 0; cause < PMS_BLOCK_CAUSE_COUNT; cause++)
+        PMS_TRY(json_blocked(summary, style, cause, &json));
+    pms_json_end_array(&json);
+    pms_json_end_document(&json);
+    return NULL;
+}
+
+/* All sections share one table. Cells that a section lacks are empty. */
+struct csv_row {
+    const char *section, *name, *level;
+    uint64_t samples[PMS_OPERATION_COUNT];
+    double share, cache_mean, instruction_mean;
+    const struct pms_level_latencies *latencies; /* or NULL */
+};
+
+static void csv_latencies(struct pms_text *out, double mean, const struct pms_latencies *latencies)
+{
+    pms_cell_number(out, mean);
+    for (size_t i = 0; i < PMS_LENGTH(percentiles); i++)
+        pms_cell_number(out, pms_latencies_percentile(latencies, percentiles[i].percent));
+}
+
+static void csv_row(struct pms_text *out, struct csv_row row)
+{
+    static const struct pms_level_latencies none;
+    const struct pms_level_latencies *latencies = row.latencies ? row.latencies : &none;
+    pms_text_add(out, row.section);
+    pms_cell_text(out, row.name);
+    pms_cell_text(out, row.level);
+    pms_cell_number(out, (double)row.samples[PMS_LOADS]);
+    pms_cell_number(out, (double)row.samples[PMS_STORES]);
+    pms_cell_number(out, row.share);
+    csv_latencies(out, row.cache_mean, &latencies->cache);
+    csv_latencies(out, row.instruction_mean, &latencies->instruction);
+    pms_text_char(out, '\n');
+}
+
+static void csv_levels(const struct pms_memory_summary *summary,
+                       enum pms_memory_operation operation, struct pms_text *out)
+{
+    const struct pms_operation_sums *sums = &summary->totals.of[operation];
+    for (enum pms_memory_level level = 0; level < PMS_LEVEL_COUNT; level++) {
+        const struct pms_level_latencies *both = &summary->levels[operation][level];
+        struct csv_row row = {
+            .section = operation_names[operation],
+            .level = pms_memory_level_name(level),
+            .share = pms_ratio(sums->by_level[level], sums->samples),
+            .cache_mean = pms_ratio(both->cache.sum, both->cache.count),
+            .instruction_mean = pms_ratio(both->instruction.sum, both->instruction.count),
+            .latencies = both,
+        };
+        row.samples[operation] = sums->by_level[level];
+        if (row.samples[operation])
+            csv_row(out, row);
+    }
+}
+
+static struct pms_error *csv_rows(const struct pms_memory_summary *summary,
+                                  const struct pms_memory_style *style, bool code,
+                                  struct pms_text *name, struct pms_text *out)
+{
+    const struct pms_memory_rows *rows = code ? &summary->code : &summary->data;
+    for (size_t i = 0; i < PMS_MIN(rows->count, style->rows); i++) {
+        const struct pms_memory_row *row = &rows->items[i];
+        const struct pms_operation_sums *sums = row->accesses.of;
+        if (code)
+            PMS_TRY(pms_code_text(summary->tables, row->location, style, name));
+        else
+            pms_data_region_text(summary->tables, &row->region, name);
+        csv_row(out, (struct csv_row){
+                         .section = code ? "code" : "data",
+                         .name = pms_text_hand_over(name, out),
+                         .level = pms_memory_level_name(pms_memory_row_level(summary, row)),
+                         .samples = {sums[PMS_LOADS].samples, sums[PMS_STORES].samples},
+                         .share = pms_ratio(row->cost, summary->cost),
+                         .cache_mean = pms_mean_latency(&sums[summary->costed]),
+                         .instruction_mean = __builtin_nan(""),
+                     });
+    }
+    return NULL;
+}
+
+static struct pms_error *csv_blocked(const struct pms_memory_summary *summary,
+                                     const struct pms_memory_style *style,
+                                     enum pms_block_cause cause, struct pms_text *name,
+                                     struct pms_text *out)
+{
+    for (size_t i = 0; i < PMS_MIN(summary->blocked[cause].count, style->rows); i++) {
+        const struct pms_blocked_loads *loads = &summary->blocked[cause].items[i];
+        PMS_TRY(pms_code_text(summary->tables, loads->location, style, name));
+        csv_row(
+            out,
+            (struct csv_row){
+                .section = cause == PMS_BLOCKED_BY_DATA ? "blocked_data" : "blocked_address",
+                .name = pms_text_hand_over(name, out),
+                .samples = {loads->samples},
+                .share = pms_ratio(loads->samples, summary->totals.of[PMS_LOADS].samples),
+                .cache_mean = pms_measured_mean(loads->cache_latency, loads->samples),
+                .instruction_mean = pms_measured_mean(loads->instruction_latency, loads->samples),
+            });
+    }
+    return NULL;
+}
+
+struct pms_error *pms_memory_summary_csv(const struct pms_memory_summary *summary,
+                                         const struct pms_memory_style *style,
+                                         struct pms_sink *sink)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text name = {0};
+    struct pms_text *out = &sink->text;
+    pms_text_add(out, "section,name,level,loads,stores,share,"
+                      "cache_mean,cache_p50,cache_p90,cache_p99,cache_max,instruction_mean,"
+                      "instruction_p50,instruction_p90,instruction_p99,instruction_max\n");
+    csv_levels(summary, PMS_LOADS, out);
+    csv_levels(summary, PMS_STORES, out);
+    PMS_TRY(csv_rows(summary, style, true, &name, out));
+    PMS_TRY(csv_rows(summary, style, false, &name, out));
+    PMS_TRY(csv_blocked(summary, style, PMS_BLOCKED_BY_DATA, &name, out));
+    return csv_blocked(summary, style, PMS_BLOCKED_BY_ADDRESS, &name, out);
+}

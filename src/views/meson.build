@@ -1,0 +1,3 @@
+foreach folder : ['memory', 'profile', 'flame', 'script']
+  subdir(folder)
+endforeach

@@ -1,0 +1,51 @@
+/* What sort.c knows of each sort key, and keys.c acts on. */
+#pragma once
+
+#include "views/memory/data_source.h"
+
+/* Where a key's value comes from. */
+enum origin {
+    COMM,
+    PID,
+    TID,
+    CPU,
+    WEIGHT,
+    INSTRUCTION_LATENCY,
+    RETIRE_LATENCY,
+    DATA_SOURCE,
+    DATA_SYMBOL,
+    DATA_OBJECT,
+    DATA_LINE,
+    PHYSICAL_ADDRESS,
+    DATA_PAGE_SIZE,
+    CODE_PAGE_SIZE,
+    /* These are of frames. */
+    DSO,
+    SYMBOL,
+    SYMBOL_OFFSET,
+    SOURCE_LINE,
+    SOURCE_FILE,
+};
+
+/* What a value is. */
+enum meaning {
+    NUMBER,
+    SUMMED,       /* a number, shown times the row's samples */
+    TASK,         /* a number, shown with the task's name */
+    COMM_NAME,    /* in the stream's table */
+    TEXT,         /* interned */
+    MARKED_TEXT,  /* the same, after [k] or [.] */
+    SOURCE_FIELD, /* bits of data_src */
+    ADDRESS,
+    PAGE_BYTES,
+};
+
+struct pms_key_kind {
+    const char *name, *title;
+    enum origin origin;
+    enum meaning meaning;
+    uint64_t needs; /* any of these bits of sample_type */
+    const char *recorded_by;
+    enum pms_data_source_field field;
+    const char *alias;
+};

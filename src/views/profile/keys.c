@@ -1,0 +1,262 @@
+#include "views/profile/keys.h"
+
+#include "views/profile/key_kind.h"
+
+/* The value of a key that the event did not record. */
+#define ABSENT UINT64_MAX
+
+/* Marks a location that stands for a symbol. Stripped programs have too many to keep as text. */
+#define UNNAMED (UINT64_C(1) << 62)
+
+enum { CACHE_LINE = 64, MARK_LENGTH = sizeof("[k] ") - 1 };
+
+void pms_key_values_release(struct pms_key_values *values)
+{
+    pms_intern_release(&values->texts);
+    pms_map_release(&values->process_names);
+    pms_map_release(&values->thread_names);
+    pms_text_release(&values->scratch);
+}
+
+/* Interns the scratch text. Equal texts stay apart where what they name differs. */
+static struct pms_error *keep_text(struct pms_key_values *values, uint64_t identity,
+                                   uint64_t *value)
+{
+    pms_text_char(&values->scratch, '\0');
+    pms_text_append(&values->scratch, &identity, sizeof(identity));
+    PMS_TRY(pms_text_check(&values->scratch));
+    size_t id;
+    PMS_TRY(pms_intern_add(&values->texts, values->scratch.bytes, values->scratch.length, &id));
+    *value = id;
+    return NULL;
+}
+
+static void add_address(struct pms_text *out, uint64_t address)
+{
+    pms_text_add(out, "0x");
+    pms_text_repeat(out, '0', (size_t)__builtin_clzll(address | 1) / 4);
+    pms_text_hex(out, address);
+}
+
+static void add_symbol(struct pms_text *out, bool kernel, const char *name, uint64_t address)
+{
+    pms_text_add(out, kernel ? "[k] " : "[.] ");
+    if (name)
+        pms_text_add(out, name);
+    else
+        add_address(out, address);
+}
+
+static struct pms_error *of_data(struct pms_key_values *values, enum origin origin,
+                                 const struct pms_sample *sample, uint64_t *value)
+{
+    struct pms_datum datum;
+    PMS_TRY(pms_stream_locate_data(values->stream, &datum));
+    const struct pms_stream_tables *tables = pms_stream_tables(values->stream);
+    struct pms_text *text = &values->scratch;
+    text->length = 0;
+    if (origin == DATA_OBJECT) {
+        pms_text_add(text, tables->dsos.items[datum.dso].name);
+        return keep_text(values, 0, value);
+    }
+    bool kernel = (int64_t)sample->address < 0;
+    if (origin == DATA_LINE) {
+        add_symbol(text, kernel, NULL, sample->address & -(uint64_t)CACHE_LINE);
+        return keep_text(values, datum.domain, value);
+    }
+    add_symbol(text, kernel, tables->functions.items[datum.variable].name, sample->address);
+    if (datum.variable != PMS_UNKNOWN_ID)
+        pms_add_offset(text, datum.into);
+    return keep_text(values, datum.variable, value);
+}
+
+/* A task goes by the last name that its own thread had, or else by the first that is met. */
+static struct pms_error *of_task(struct pms_map *names, int32_t task,
+                                 const struct pms_sample *sample, uint64_t *value)
+{
+    *value = task < 0 ? ABSENT : (uint64_t)task;
+    size_t known = pms_map_get(names, *value);
+    if (known == PMS_NONE || (known != sample->comm && task == sample->tid))
+        return pms_map_put(names, *value, sample->comm);
+    return NULL;
+}
+
+static uint64_t plain_value(const struct pms_key_kind *kind, const struct pms_sample *sample)
+{
+    switch (kind->origin) {
+    case CPU:
+        return (uint64_t)(int64_t)sample->cpu;
+    case WEIGHT:
+        return sample->weight;
+    case INSTRUCTION_LATENCY:
+        return sample->instruction_latency;
+    case RETIRE_LATENCY:
+        return sample->retire_latency;
+    case DATA_SOURCE:
+        return pms_data_source_field_bits(kind->field, sample->data_source);
+    case PHYSICAL_ADDRESS:
+        return sample->physical_address;
+    case DATA_PAGE_SIZE:
+        return sample->data_page_size;
+    case CODE_PAGE_SIZE:
+        return sample->code_page_size;
+    default:
+        return sample->comm;
+    }
+}
+
+static bool is_recorded(const struct pms_key_kind *kind, const struct pms_stream *stream,
+                        uint32_t event)
+{
+    return !kind->needs ||
+           pms_stream_header(stream)->events.items[event].attr.sample_type & kind->needs;
+}
+
+struct pms_error *pms_keys_of_sample(const struct pms_sort *sort, struct pms_key_values *values,
+                                     const struct pms_sample *sample, uint64_t *out)
+{
+    for (size_t i = 0; i < sort->count; i++) {
+        const struct pms_key_kind *kind = sort->items[i].kind;
+        if (sort->items[i].of_frames)
+            continue;
+        if (!is_recorded(kind, values->stream, sample->event))
+            *out = ABSENT;
+        else if (kind->origin == PID)
+            PMS_TRY(of_task(&values->process_names, sample->pid, sample, out));
+        else if (kind->origin == TID)
+            PMS_TRY(of_task(&values->thread_names, sample->tid, sample, out));
+        else if (kind->needs == PERF_SAMPLE_ADDR)
+            PMS_TRY(of_data(values, kind->origin, sample, out));
+        else
+            *out = plain_value(kind, sample);
+        out++;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_keys_of_frame(const struct pms_sort *sort, struct pms_key_values *values,
+                                    const struct pms_frame *frame, uint64_t *out)
+{
+    struct pms_text *text = &values->scratch;
+    for (size_t i = 0; i < sort->count; i++) {
+        enum origin origin = sort->items[i].kind->origin;
+        if (!sort->items[i].of_frames)
+            continue;
+        if (sort->items[i].kind->meaning == MARKED_TEXT && !frame->function) {
+            *out++ = UNNAMED | frame->location;
+            continue;
+        }
+        uint64_t identity = 0;
+        text->length = 0;
+        if (origin == DSO) {
+            pms_text_add(text, frame->dso.name);
+        } else if (origin == SOURCE_LINE) {
+            pms_frame_source(frame, text);
+        } else if (origin == SOURCE_FILE) {
+            pms_text_add(text, frame->file ?: "[unknown]");
+        } else {
+            add_symbol(text, frame->kernel, frame->function, frame->at.offset);
+            if (frame->inlined)
+                pms_text_add(text, " (inlined)");
+            else if (origin == SYMBOL_OFFSET)
+                pms_add_offset(text, frame->into);
+            identity = (uint64_t)frame->at.dso << 32 | (frame->inlined ? 0 : frame->at.function);
+        }
+        PMS_TRY(keep_text(values, identity, out++));
+    }
+    return NULL;
+}
+
+void pms_page_size_text(uint64_t size, struct pms_text *out)
+{
+    if (!size) {
+        pms_text_add(out, "N/A");
+        return;
+    }
+    const char *unit = "BKMG";
+    for (; size >= 1024 && unit[1]; unit++)
+        size /= 1024;
+    pms_text_unsigned(out, size);
+    pms_text_char(out, *unit);
+}
+
+static void add_marked_text(const struct pms_key_values *values, uint64_t value, bool decorated,
+                            struct pms_text *out)
+{
+    if (!(value & UNNAMED)) {
+        pms_text_add(out, pms_intern_text(&values->texts, value) + (decorated ? 0 : MARK_LENGTH));
+        return;
+    }
+    struct pms_frame frame = pms_frame_at(values->stream, (uint32_t)value);
+    if (decorated)
+        add_symbol(out, frame.kernel, NULL, frame.at.offset);
+    else
+        add_address(out, frame.at.offset);
+}
+
+void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *values,
+                  uint64_t value, uint64_t samples, enum pms_key_form form, struct pms_text *out)
+{
+    const struct pms_key_kind *kind = key->kind;
+    const struct pms_strings *comms = &pms_stream_tables(values->stream)->comms;
+    bool decorated = form == PMS_KEY_DECORATED;
+    if (value == ABSENT) {
+        pms_text_add(out, decorated ? "N/A" : "");
+        return;
+    }
+    switch (kind->meaning) {
+    case NUMBER:
+    case SUMMED:
+    case TASK:
+        pms_text_unsigned(out, kind->meaning == SUMMED ? value * samples : value);
+        if (kind->meaning == TASK && decorated) {
+            const struct pms_map *names =
+                kind->origin == PID ? &values->process_names : &values->thread_names;
+            pms_text_char(out, ':');
+            pms_text_add(out, comms->items[pms_map_get(names, value)]);
+        }
+        break;
+    case COMM_NAME:
+        pms_text_add(out, comms->items[value]);
+        break;
+    case TEXT:
+        pms_text_add(out, pms_intern_text(&values->texts, value));
+        break;
+    case MARKED_TEXT:
+        add_marked_text(values, value, decorated, out);
+        break;
+    case SOURCE_FIELD:
+        pms_data_source_field_text(out, kind->field, value);
+        break;
+    case ADDRESS:
+        add_address(out, value);
+        break;
+    case PAGE_BYTES:
+        pms_page_size_text(value, out);
+        break;
+    }
+}
+
+bool pms_key_same_width(const struct pms_sort_key *key, uint64_t a, uint64_t b)
+{
+    if (key->kind->meaning == MARKED_TEXT && a != ABSENT && b != ABSENT && a & b & UNNAMED)
+        return true;
+    return a == b && key->kind->meaning != SUMMED;
+}
+
+void pms_key_json(const struct pms_sort_key *key, struct pms_key_values *values, uint64_t value,
+                  uint64_t samples, struct pms_json *json)
+{
+    enum meaning meaning = key->kind->meaning;
+    if (value == ABSENT) {
+        pms_json_null(json, key->name);
+    } else if (meaning <= TASK) {
+        pms_json_unsigned(json, key->name, meaning == SUMMED ? value * samples : value);
+    } else {
+        values->scratch.length = 0;
+        pms_key_text(key, values, value, samples, PMS_KEY_BARE, &values->scratch);
+        const char *text = pms_text_string(&values->scratch);
+        pms_json_string(json, key->name, meaning == SOURCE_FIELD ? text + strspn(text, " ") : text);
+        json->out->failed |= values->scratch.failed;
+    }
+}

@@ -1,0 +1,23 @@
+/* A finished profile as text, CSV or JSON. */
+#pragma once
+
+#include "render/sink.h"
+#include "views/profile/profile.h"
+
+struct pms_table_style {
+    bool samples, periods; /* more columns */
+    bool quiet;            /* no titles */
+    bool wide;             /* names stay whole, however long the lines get */
+    const char *separator; /* instead of aligned columns; or NULL */
+};
+
+PMS_MUST_USE struct pms_error *pms_profile_text(const struct pms_profile *profile,
+                                                const struct pms_table_style *style,
+                                                struct pms_sink *sink);
+
+PMS_MUST_USE struct pms_error *pms_profile_csv(const struct pms_profile *profile,
+                                               struct pms_sink *sink);
+
+/* Adds the member "events" to a document that is being written to the sink. */
+PMS_MUST_USE struct pms_error *pms_profile_json(struct pms_profile *profile, struct pms_json *json,
+                                                struct pms_sink *sink);

@@ -1,0 +1,11 @@
+/* Where and how a recording was made: what --header shows. */
+#pragma once
+
+#include "render/json.h"
+#include "sampling/perfdata/header.h"
+
+/* Comment lines, with perf's labels. */
+void pms_provenance_text(const struct pms_perfdata_header *header, struct pms_text *out);
+
+/* Adds the member "header". */
+void pms_provenance_json(const struct pms_perfdata_header *header, struct pms_json *json);

@@ -1,0 +1,61 @@
+/* The distinct call stacks of a profile, each with the samples that had it. Zeroed, it is empty. */
+#pragma once
+
+#include "views/profile/frames.h"
+
+struct pms_sample_tally {
+    uint64_t samples, period;
+};
+
+static inline void pms_sample_tally_add(struct pms_sample_tally *sum, struct pms_sample_tally more)
+{
+    sum->samples += more.samples;
+    sum->period += more.period;
+}
+
+#define PMS_NO_ROOT UINT32_MAX
+
+struct pms_stack {
+    struct pms_sample_tally tally;
+    const uint32_t *frames; /* once expanded */
+    uint32_t depth;
+    uint32_t owner; /* keeps otherwise equal stacks apart: a row, or an event */
+    uint32_t root;  /* a frame that stands outside all the others, or PMS_NO_ROOT */
+    uint32_t event, innermost_site;
+    uint32_t locations[]; /* until expanded */
+};
+
+/* Stacks wait their turn to be counted, while what they will be compared with is fetched. */
+enum { PMS_QUEUED_STACKS = 16 };
+
+struct pms_queued_stack {
+    uint64_t hash, period;
+    uint32_t owner, root, event, innermost_site;
+    PMS_VECTOR(uint32_t) locations; /* none in a free place */
+};
+
+struct pms_stacks {
+    struct pms_queued_stack queue[PMS_QUEUED_STACKS];
+    size_t turn;
+    PMS_VECTOR(struct pms_stack *) all;
+    size_t expanded;
+    struct pms_map by_hash; /* to the addresses of those not yet expanded */
+    struct pms_arena arena;
+};
+
+/*
+ * Counts the sample's stack by its locations, which costs no work for each frame. A sample without
+ * a chain has its own address for one.
+ */
+PMS_MUST_USE struct pms_error *pms_stacks_add(struct pms_stacks *stacks, struct pms_frames *frames,
+                                              const struct pms_sample *sample, uint32_t owner,
+                                              uint32_t root, uint64_t period);
+
+/*
+ * Gives the stacks added since the last call their frames. A run of addresses that nothing maps,
+ * which is what code without frame pointers leaves in a chain, becomes one frame.
+ */
+PMS_MUST_USE struct pms_error *pms_stacks_expand(struct pms_stacks *stacks,
+                                                 struct pms_frames *frames, bool outermost_first);
+
+void pms_stacks_release(struct pms_stacks *stacks);

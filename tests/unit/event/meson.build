@@ -1,1 +1,0 @@
-unit_tests += ['event/test_events', 'event/test_syntax']

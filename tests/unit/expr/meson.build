@@ -1,1 +1,0 @@
-unit_tests += ['expr/test_expr']

@@ -1,3 +1,0 @@
-unit_tests += ['machine/test_machine']
-
-executable('show_topology', 'show_topology.c', dependencies: counting)

@@ -1,1 +1,0 @@
-unit_tests += ['memory/test_data_source', 'memory/test_latency']

@@ -1,1 +1,0 @@
-unit_tests += ['metric/test_saved']

@@ -1,1 +1,0 @@
-unit_tests += ['perfdata/test_maps']

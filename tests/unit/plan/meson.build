@@ -1,1 +1,0 @@
-unit_tests += ['plan/test_cpuid', 'plan/test_packing', 'plan/test_planner', 'plan/test_scopes']

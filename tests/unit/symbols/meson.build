@@ -1,1 +1,0 @@
-unit_tests += ['symbols/test_tables', 'symbols/test_self']

@@ -1,1 +1,0 @@
-unit_tests += ['tables/test_catalog', 'tables/test_pattern']
