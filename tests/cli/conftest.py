@@ -49,7 +49,7 @@ def pmuscope():
 
 @pytest.fixture(scope="session")
 def machines():
-    """The folder of machine models: spr, adl, zen4, m1 and yitian."""
+    """The folder of machine models, from tests/fixtures/make_machines.py."""
     return BUILD / "tests/machines"
 
 

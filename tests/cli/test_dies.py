@@ -33,9 +33,9 @@ def test_a_die_implies_its_socket_and_node(placed, machines):
 
 
 def test_evidence_is_ranked(placed, machines, tmp_path):
-    root = shutil.copytree(machines / "yitian", tmp_path / "yitian")
-    (root / PMUS / "arm_cmn_0/device/numa_node").write_text("1\n")
-    (root / PMUS / "arm_cmn_1/device/numa_node").write_text("-1\n")
+    root = shutil.copytree(machines / "yitian", tmp_path / "yitian", symlinks=True)
+    (root / PMUS / "arm_cmn_0/../numa_node").write_text("1\n")
+    (root / PMUS / "arm_cmn_1/../numa_node").write_text("-1\n")
     for pmu, node in (("ali_drw_21000", 1), ("ali_drw_23000", 5)):
         (root / PMUS / pmu / "device").mkdir(exist_ok=True)
         (root / PMUS / pmu / "device/numa_node").write_text(f"{node}\n")
@@ -49,7 +49,7 @@ def test_evidence_is_ranked(placed, machines, tmp_path):
 
 
 def test_nodes_are_dies_only_where_a_table_says_so(placed, machines, tmp_path):
-    root = shutil.copytree(machines / "yitian", tmp_path / "other",
+    root = shutil.copytree(machines / "yitian", tmp_path / "other", symlinks=True,
                            ignore=shutil.ignore_patterns("ali_drw_*"))
     events = "cycles,hnf_cache_miss"
     assert set(placed(root, "--per-die", events=events).values()) == {"S36-D0"}

@@ -27,7 +27,7 @@ def refusal(pmuscope, machines):
 def altered(machines, tmp_path):
     """A copy of a model with some files replaced."""
     def make(machine, files):
-        root = shutil.copytree(machines / machine, tmp_path / machine)
+        root = shutil.copytree(machines / machine, tmp_path / machine, symlinks=True)
         for path, text in files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_text(f"{text}\n")

@@ -30,6 +30,11 @@ def test_nothing_of_a_model_is_lost(pmuscope, machines, tmp_path, model):
     pmuscope("snapshot", "--machine", machines / model, "copy")
     copy = contents(tmp_path / "copy")
     for path, text in contents(machines / model).items():
+        if path.startswith("sys/devices/platform/"):
+            # A snapshot has no links: it puts the device inside its PMU's folder.
+            die, _, rest = path.partition(":0")[2].partition("/")
+            inside = rest if "/" in rest else f"arm_cmn_{die}/device/{rest}"
+            path = f"sys/bus/event_source/devices/{inside}"
         if not path.endswith("mux_interval_ms"):
             assert copy[path].strip() == text.strip()
 
