@@ -2,6 +2,7 @@
 shared_cli_sources = files(
   'commands.c',
   'context.c',
+  'display.c',
   'messages.c',
   'options.c',
   'setters.c',

@@ -230,3 +230,14 @@ def test_what_the_tools_really_print(pmuscope, request, privileged, tool, form, 
     clocks = {(c["scope"],): c["value"] for c in first["counts"] if c["event"] == "cpu-clock"}
     assert values(first, "scope") == clocks and min(clocks.values()) > 0
     assert ("all" in clocks.popitem()[0]) == ("-a" not in options)
+
+
+@pytest.mark.parametrize("form", [["-x", "\\t"], ["-j"], ["--no-big-num", "-v"], ["--format=csv"]])
+def test_eval_takes_the_display_flags_of_stat(pmuscope, form):
+    pmuscope("stat", "--format", "json", "-o", "own", "-e", "faults", "true")
+    (count,) = json.loads(Path("own").read_text())["counts"]
+    for _ in range(2):
+        pmuscope("eval", "own", *form, "--append", "-o", "shown")
+    shown = Path("shown").read_text()
+    assert shown.count("faults") == 2 and str(count["raw"]) in shown and "\\t" not in shown
+    assert shown.count("kind,name") == (form == ["--format=csv"])

@@ -1,25 +1,19 @@
 /* `eval`: metrics and the top-down tree from saved counts. */
 #include "cli/commands.h"
 #include "cli/context.h"
+#include "cli/display.h"
 #include "cli/messages.h"
 #include "cli/wanted.h"
-#include "counting/output/output.h"
 #include "counting/result/repeat.h"
 #include "counting/saved/carried.h"
 #include "counting/saved/replay.h"
-#include "counting/topdown/timeline.h"
-
-/* The file does not say how to run the workload again. */
-#define TARGET "-- COMMAND"
 
 struct settings {
-    const char *input, *separator, *html;
-    bool topdown, whole_cores;
-    uint64_t level;
+    const char *input, *separator;
+    bool whole_cores;
     struct cli_wanted wanted;
     struct cli_context context;
-    struct cli_output destination;
-    struct pms_output output;
+    struct cli_display_settings display;
 };
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -30,15 +24,8 @@ static const struct cli_option options[] = {
      "the separator that 'perf stat -x' was given, if it is not recognised"},
     {'a', "all-cpus", NULL, cli_set_true, FIELD(whole_cores),
      "perf counted whole CPUs, which some formulas need to know"},
-    {0, "topdown", NULL, cli_set_true, FIELD(topdown), "show the top-down tree"},
-    {'l', "level", "N", cli_set_positive, FIELD(level), "the depth of that tree"},
-    {0, "td-level", "N", cli_set_positive, FIELD(level), NULL},
-    {0, "html", "FILE", cli_set_string, FIELD(html), "also write a page with charts over time"},
-    {0, "metric-only", NULL, cli_set_true, FIELD(output.metrics_only), "leave out the counts"},
-    {'x', "field-separator", "SEP", cli_set_string, FIELD(output.perf_separator),
-     "print the columns of 'perf stat -x'"},
-    {'j', "json-output", NULL, cli_set_true, FIELD(output.perf_json),
-     "print the lines of 'perf stat -j'"},
+    {0, "topdown", NULL, cli_set_true, FIELD(display.topdown), "show the top-down tree"},
+    {'l', "level", "N", cli_set_positive, FIELD(display.topdown_level), "the depth of that tree"},
     {0},
 };
 
@@ -53,7 +40,8 @@ static const struct cli_syntax syntax = {
                                                 {cli_machine_options, FIELD(context)},
                                                 {cli_tables_options, FIELD(context)},
                                                 {cli_die_map_options, FIELD(context)},
-                                                {cli_output_options, FIELD(destination)},
+                                                {cli_output_options, FIELD(display.destination)},
+                                                {cli_display_options, FIELD(display)},
                                                 {0}},
     .takes_operands = true,
 };
@@ -63,22 +51,16 @@ struct evaluation {
     struct pms_saved *saved;
     struct pms_context *context;
     struct pms_metrics *metrics;
-    struct pms_topdown *topdown;
     struct pms_replay *replay;
-    struct pms_timeline *timeline;
+    struct cli_display display;
     struct pms_repeat intervals; /* for the page, which needs their sum */
-    struct pms_sink sink, page;
-    bool page_written;
 };
 
 static void release_evaluation(struct evaluation *evaluation)
 {
-    pms_sink_release(&evaluation->page);
-    pms_sink_release(&evaluation->sink);
     pms_repeat_release(&evaluation->intervals);
-    pms_timeline_free(evaluation->timeline);
     pms_replay_free(evaluation->replay);
-    pms_topdown_free(evaluation->topdown);
+    cli_display_release(&evaluation->display);
     pms_metrics_free(evaluation->metrics);
     pms_context_free(evaluation->context);
     pms_saved_free(evaluation->saved);
@@ -86,7 +68,7 @@ static void release_evaluation(struct evaluation *evaluation)
 
 static bool asks_for_metrics(const struct settings *settings)
 {
-    return settings->topdown || !cli_wanted_is_empty(&settings->wanted);
+    return settings->display.topdown || !cli_wanted_is_empty(&settings->wanted);
 }
 
 static bool uses_carried_machine(const struct evaluation *evaluation)
@@ -100,7 +82,8 @@ static struct pms_error *open_context(struct evaluation *evaluation)
     struct pms_machine *machine = NULL;
     if (uses_carried_machine(evaluation))
         PMS_TRY(pms_saved_machine(evaluation->saved, &machine));
-    else if (!settings->context.machine && (settings->topdown || settings->wanted.metrics.count))
+    else if (!settings->context.machine &&
+             (settings->display.topdown || settings->wanted.metrics.count))
         cli_note(
             "the file does not name its machine, so this one is assumed; --machine names another");
     return cli_context_open_on(&settings->context, machine, &evaluation->context);
@@ -114,25 +97,30 @@ static struct pms_error *select_metrics(struct evaluation *evaluation)
         PMS_TRY(pms_metrics_define(evaluation->metrics, *definition));
     PMS_FOR_EACH (names, &settings->wanted.metrics)
         PMS_TRY(pms_metrics_select(evaluation->metrics, *names));
-    if (!settings->topdown)
-        return NULL;
-    PMS_TRY(pms_topdown_new(evaluation->context, evaluation->metrics,
-                            (unsigned)PMS_MIN(settings->level, UINT32_MAX), &evaluation->topdown));
-    if (pms_topdown_note(evaluation->topdown))
-        cli_note("%s", pms_topdown_note(evaluation->topdown));
     return NULL;
 }
 
-static struct pms_error *extend_json(void *owner, const struct pms_result *result,
-                                     struct pms_json *json)
+static struct pms_error *describe_machine(void *owner, struct pms_json *json)
 {
     const struct evaluation *evaluation = owner;
-    if (evaluation->topdown)
-        PMS_TRY(pms_topdown_json(evaluation->topdown, result, TARGET, json));
     bool machine_known = evaluation->settings->context.machine || uses_carried_machine(evaluation);
-    if (evaluation->settings->output.printed || !machine_known)
-        return NULL;
-    return pms_replay_describe_machine(evaluation->replay, json);
+    return machine_known ? pms_replay_describe_machine(evaluation->replay, json) : NULL;
+}
+
+static struct pms_error *prepare_display(struct evaluation *evaluation)
+{
+    struct settings *settings = evaluation->settings;
+    struct cli_display *display = &evaluation->display;
+    *display = (struct cli_display){&settings->display,
+                                    .rows_beside_tree = !cli_wanted_is_empty(&settings->wanted),
+                                    .describe_machine = describe_machine, .owner = evaluation};
+    pms_text_add(&display->title, pms_saved_title(evaluation->saved) ?: settings->input);
+    /* The file does not say how to run the workload again. */
+    pms_text_add(&display->target, "-- COMMAND");
+    PMS_TRY(cli_display_prepare(display, evaluation->context, evaluation->metrics));
+    if (display->timeline)
+        pms_timeline_set_title(display->timeline, display->title.bytes);
+    return NULL;
 }
 
 static struct pms_error *prepare(struct evaluation *evaluation, const struct pms_result *first)
@@ -144,38 +132,13 @@ static struct pms_error *prepare(struct evaluation *evaluation, const struct pms
                              settings->input);
     PMS_TRY(open_context(evaluation));
     PMS_TRY(select_metrics(evaluation));
+    PMS_TRY(prepare_display(evaluation));
     struct pms_replay_options chosen = {evaluation->context, uses_carried_machine(evaluation),
                                         settings->whole_cores};
     PMS_TRY(
         pms_replay_new(evaluation->saved, first, chosen, evaluation->metrics, &evaluation->replay));
-    const char *title = pms_saved_title(evaluation->saved);
-    settings->output.title = title ? title : settings->input;
-    settings->output.format = settings->destination.format;
-    settings->output.split_pmus = pms_replay_splits_pmus(evaluation->replay);
-    settings->output.extend_json = extend_json;
-    settings->output.owner = evaluation;
-    if (settings->html) {
-        PMS_TRY(pms_timeline_new(&evaluation->timeline));
-        pms_timeline_set_title(evaluation->timeline, settings->output.title);
-        PMS_TRY(pms_sink_open(&evaluation->page, settings->html, PMS_SINK_REPLACE, STDOUT_FILENO));
-    }
-    return pms_sink_open(&evaluation->sink, settings->destination.path, PMS_SINK_REPLACE,
-                         STDOUT_FILENO);
-}
-
-static struct pms_error *print(struct evaluation *evaluation, const struct pms_result *result)
-{
-    struct pms_output *output = &evaluation->settings->output;
-    struct pms_sink *sink = &evaluation->sink;
-    bool as_tree = evaluation->topdown && output->format == PMS_FORMAT_TEXT &&
-                   !output->perf_separator && !output->perf_json;
-    if (!as_tree || !cli_wanted_is_empty(&evaluation->settings->wanted))
-        PMS_TRY(pms_output_print(output, result, sink));
-    if (as_tree) {
-        PMS_TRY(pms_topdown_print(evaluation->topdown, result, TARGET, sink));
-        PMS_TRY(pms_output_remarks(output, &(struct pms_result){.notes = result->notes}, sink));
-    }
-    return pms_sink_drain(sink);
+    settings->display.output.split_pmus = pms_replay_splits_pmus(evaluation->replay);
+    return cli_display_open(&evaluation->display);
 }
 
 static struct pms_error *compute(struct evaluation *evaluation, const struct pms_result **result)
@@ -185,26 +148,22 @@ static struct pms_error *compute(struct evaluation *evaluation, const struct pms
                : NULL;
 }
 
-/* A file may hold several runs; the page shows the first. */
-static struct pms_error *add_to_page(struct evaluation *evaluation, const struct pms_result *result)
+static struct pms_error *show(struct evaluation *evaluation, const struct pms_result *result)
 {
-    if (!evaluation->timeline || evaluation->page_written)
-        return NULL;
-    if (result->is_interval) {
-        struct pms_result counts = {result->scope_kind, .usage = result->usage,
-                                    .counts = result->counts};
+    PMS_TRY(compute(evaluation, &result));
+    if (!result->is_interval)
+        return cli_display_total(&evaluation->display, result);
+    struct pms_result counts = {result->scope_kind, .usage = result->usage,
+                                .counts = result->counts};
+    if (evaluation->display.timeline)
         PMS_TRY(pms_repeat_add(&evaluation->intervals, &counts));
-        return pms_timeline_add(evaluation->timeline, result);
-    }
-    evaluation->page_written = true;
-    PMS_TRY(pms_timeline_write(evaluation->timeline, evaluation->topdown, result, TARGET,
-                               &evaluation->page.text));
-    return pms_sink_close(&evaluation->page);
+    return cli_display_interval(&evaluation->display, result);
 }
 
+/* Intervals that no total follows. */
 static struct pms_error *finish_page(struct evaluation *evaluation)
 {
-    if (!evaluation->timeline || evaluation->page_written)
+    if (!evaluation->display.timeline)
         return NULL;
     struct pms_result *sum = &evaluation->intervals.total;
     PMS_TRY(pms_repeat_finish(&evaluation->intervals));
@@ -214,9 +173,8 @@ static struct pms_error *finish_page(struct evaluation *evaluation)
     }
     sum->usage.elapsed *= (double)sum->runs.count;
     sum->runs.count = 0;
-    const struct pms_result *total = sum;
-    PMS_TRY(compute(evaluation, &total));
-    return add_to_page(evaluation, total);
+    evaluation->display.hides_total = true;
+    return show(evaluation, sum);
 }
 
 static struct pms_error *run(struct settings *settings)
@@ -229,13 +187,11 @@ static struct pms_error *run(struct settings *settings)
     PMS_TRY(pms_saved_next(evaluation.saved, &result));
     PMS_TRY(prepare(&evaluation, result));
     while (result) {
-        PMS_TRY(compute(&evaluation, &result));
-        PMS_TRY(print(&evaluation, result));
-        PMS_TRY(add_to_page(&evaluation, result));
+        PMS_TRY(show(&evaluation, result));
         PMS_TRY(pms_saved_next(evaluation.saved, &result));
     }
     PMS_TRY(finish_page(&evaluation));
-    return pms_sink_close(&evaluation.sink);
+    return cli_display_close(&evaluation.display);
 }
 
 static const char *find_mistake(struct settings *settings, char **operands)
@@ -246,28 +202,21 @@ static const char *find_mistake(struct settings *settings, char **operands)
         settings->input = *operands;
     if (!settings->input)
         return "name the saved counts with -i FILE";
-    if (settings->level && !settings->topdown)
-        return "--level needs --topdown";
-    const char *separator = settings->output.perf_separator;
-    if ((separator && !*separator) || (settings->separator && !*settings->separator))
+    if (settings->separator && !*settings->separator)
         return "a separator cannot be empty";
-    if (!!separator + settings->output.perf_json +
-            (settings->destination.format != PMS_FORMAT_TEXT) >
-        1)
-        return "choose one of -x, -j and --format";
-    return NULL;
+    return cli_display_conflict(&settings->display);
 }
 
 int eval_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    struct settings settings = {.display.log_fd = STDOUT_FILENO};
     char **operands;
     int status = cli_parse(&syntax, argc, argv, &settings, &operands);
     if (status == CLI_PROCEED) {
         const char *mistake = find_mistake(&settings, operands);
         status = mistake ? cli_misuse(&syntax, "%s", mistake) : cli_fail(run(&settings));
     }
-    pms_output_release(&settings.output);
+    pms_output_release(&settings.display.output);
     cli_wanted_release(&settings.wanted);
     cli_context_release(&settings.context);
     return status;

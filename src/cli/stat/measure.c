@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/messages.h"
+#include "cli/stat/display.h"
 #include "cli/stat/watch.h"
 #include "counting/result/repeat.h"
 
@@ -12,7 +13,7 @@ struct measurement {
     struct stat_settings *settings;
     struct pms_context *context;
     struct pms_request *request;
-    struct stat_display display;
+    struct cli_display display;
     struct stat_watch watch;
     struct pms_repeat repeat;
     struct rlimit file_limit;
@@ -23,7 +24,7 @@ static void release_measurement(struct measurement *measurement)
 {
     stat_watch_release(&measurement->watch);
     pms_repeat_release(&measurement->repeat);
-    stat_display_release(&measurement->display);
+    cli_display_release(&measurement->display);
     pms_request_free(measurement->request);
     pms_context_free(measurement->context);
 }
@@ -55,8 +56,8 @@ static struct pms_error *prepare(struct measurement *measurement)
     PMS_TRY(cli_context_open(&settings->context, &measurement->context));
     PMS_TRY(cli_wanted_request(&settings->wanted, measurement->context, &measurement->request));
     PMS_TRY(limit_lone_cgroup(settings, measurement->context));
-    bool usual = cli_wanted_is_empty(&settings->wanted) && !settings->topdown;
-    settings->output.fold_missing = usual;
+    bool usual = cli_wanted_is_empty(&settings->wanted) && !settings->display.topdown;
+    settings->display.output.fold_missing = usual;
     PMS_TRY(pms_request_add_defaults(measurement->request, usual, settings->detail));
     PMS_TRY(stat_display_prepare(&measurement->display, settings, measurement->request));
     return stat_watch_prepare(&measurement->watch, settings, &measurement->display);
@@ -96,7 +97,7 @@ static struct pms_error *run_pass(struct measurement *measurement, bool first)
         PMS_TRY(pms_session_next_pass(watch->session, target.child));
     }
     /* Only now is an earlier output file given up: a mistyped event must not cost it. */
-    PMS_TRY(stat_display_open(&measurement->display));
+    PMS_TRY(cli_display_open(&measurement->display));
     return stat_watch_run(watch);
 }
 
@@ -128,7 +129,8 @@ static struct pms_error *run_all(struct measurement *measurement)
         PMS_TRY(pms_repeat_finish(&measurement->repeat));
         result = &measurement->repeat.total;
     }
-    return stat_display_total(&measurement->display, result);
+    PMS_TRY(cli_display_total(&measurement->display, result));
+    return cli_display_close(&measurement->display);
 }
 
 int stat_measure(struct stat_settings *settings)

@@ -51,8 +51,8 @@ static struct pms_error *instruct(const struct stat_settings *settings, int repo
     struct stat report;
     if (fstat(report_fd, &report) != 0 || fcntl(report_fd, F_SETFL, O_APPEND) != 0)
         return pms_error_system(errno, "cannot make room for the report");
-    pms_text_printf(&text, "f%d\no%d %d %llu", settings->output.format, getpid(), report_fd,
-                    (unsigned long long)report.st_ino);
+    pms_text_printf(&text, "f%d\no%d %d %llu", settings->display.destination.format, getpid(),
+                    report_fd, (unsigned long long)report.st_ino);
     const char *lines = pms_text_string(&text);
     PMS_TRY(pms_text_check(&text));
     return setenv(PMS_REGIONS_VARIABLE, lines, true) == 0 ? NULL : pms_error_no_memory();
@@ -98,7 +98,7 @@ static void join_tables(char *lines, bool one_header, struct pms_text *out)
     }
 }
 
-static struct pms_error *run(const struct stat_settings *settings, struct stat_watch *watch)
+static struct pms_error *run(struct stat_settings *settings, struct stat_watch *watch)
 {
     struct rlimit file_limit;
     getrlimit(RLIMIT_NOFILE, &file_limit);
@@ -107,8 +107,8 @@ static struct pms_error *run(const struct stat_settings *settings, struct stat_w
     if (report < 0)
         return pms_error_system(errno, "cannot make room for the report");
     PMS_TRY(instruct(settings, report));
-    PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(stat_open_output(settings, &sink));
+    PMS_SCOPED(cli_display_release) struct cli_display display = {&settings->display};
+    PMS_TRY(cli_display_open(&display));
     PMS_TRY(cli_signals_open(&watch->signals));
     PMS_TRY(pms_workload_fork(
         &watch->workload,
@@ -123,11 +123,12 @@ static struct pms_error *run(const struct stat_settings *settings, struct stat_w
                              "%s reported no regions: it must use libpmuscope, and call "
                              "pms_regions_close() before it exits",
                              settings->command[0]);
-    if (settings->output.format == PMS_FORMAT_JSON)
-        PMS_TRY(join_documents(reports.bytes, &sink.text));
+    if (settings->display.destination.format == PMS_FORMAT_JSON)
+        PMS_TRY(join_documents(reports.bytes, &display.sink.text));
     else
-        join_tables(reports.bytes, settings->output.format == PMS_FORMAT_CSV, &sink.text);
-    return pms_sink_close(&sink);
+        join_tables(reports.bytes, settings->display.destination.format == PMS_FORMAT_CSV,
+                    &display.sink.text);
+    return cli_display_close(&display);
 }
 
 int stat_regions(struct stat_settings *settings)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/context.h"
+#include "cli/display.h"
 #include "cli/wanted.h"
-#include "counting/output/output.h"
 #include "counting/session/session.h"
 
 struct stat_settings {
@@ -20,11 +20,6 @@ struct stat_settings {
     int64_t delay_ms; /* negative: until --control says */
     const char *control;
 
-    struct cli_output destination;
-    struct pms_output output;
-    uint64_t log_fd;
-    bool append, summary;
-    bool regions, topdown;
-    uint64_t topdown_level;
-    const char *html;
+    struct cli_display_settings display;
+    bool summary, regions;
 };

@@ -41,19 +41,18 @@ static const struct cli_option event_options[] = {
      "count the events in these cgroups: one for all, or one for each event in turn"},
     {0, "regions", NULL, cli_set_true, FIELD(regions),
      "count in the regions that the command marks with libpmuscope"},
-    {0, "topdown", NULL, cli_set_true, FIELD(topdown),
+    {0, "topdown", NULL, cli_set_true, FIELD(display.topdown),
      "find the bottleneck, as 'pmuscope topdown'"},
     {0},
 };
 
 static const struct cli_option level_options[] = {
-    {'l', "level", "N", cli_set_positive, FIELD(topdown_level),
+    {'l', "level", "N", cli_set_positive, FIELD(display.topdown_level),
      "how deep to go; the default is what the counters can hold at once"},
     {0},
 };
 
 static const struct cli_option run_options[] = {
-    {0, "td-level", "N", cli_set_positive, FIELD(topdown_level), "the depth of the top-down tree"},
     {'r', "repeat", "N", cli_set_positive, FIELD(runs),
      "run the command N times, and show the mean and its standard error"},
     {0, "exact", NULL, cli_set_true, FIELD(session.by_pass),
@@ -70,34 +69,24 @@ static const struct cli_option run_options[] = {
     {0},
 };
 
-static const struct cli_option display_options[] = {
+static const struct cli_option row_options[] = {
     {0, "no-merge", NULL, cli_set_true, FIELD(session.split_pmus),
      "show each PMU instance and each core type apart"},
     {0, "hybrid-merge", NULL, cli_set_false, FIELD(session.split_pmus)},
     {0, "no-scale", NULL, cli_set_true, FIELD(session.no_scale),
      "show what the counters read, not the estimate for the whole time"},
     {0, "scale", NULL, cli_set_false, FIELD(session.no_scale)},
-    {0, "metric-only", NULL, cli_set_true, FIELD(output.metrics_only), "leave out the counts"},
-    {'x', "field-separator", "SEP", cli_set_string, FIELD(output.perf_separator),
-     "print perf's columns, separated by SEP"},
-    {'j', "json-output", NULL, cli_set_true, FIELD(output.perf_json), "print perf's JSON lines"},
-    {0, "html", "FILE", cli_set_string, FIELD(html), "also write a page with charts over time"},
-    {0, "append", NULL, cli_set_true, FIELD(append), "add to the output file"},
-    {0, "log-fd", "N", cli_set_unsigned, FIELD(log_fd),
+    {0, "log-fd", "N", cli_set_unsigned, FIELD(display.log_fd),
      "write to descriptor N, not standard error"},
-    {'B', "big-num", NULL, cli_set_false, FIELD(output.plain_numbers)},
-    {0, "no-big-num", NULL, cli_set_true, FIELD(output.plain_numbers),
-     "put no commas between thousands"},
-    {'v', "verbose", NULL, cli_set_true, FIELD(output.verbose),
-     "show each raw count and its time on a counter"},
     {0},
 };
 
 #define SHARED_GROUPS                                                                              \
     {cli_task_options, FIELD(target)}, {cli_cpu_options, FIELD(target)},                           \
         {cli_cgroup_options, FIELD(target)}, {cli_scope_options, FIELD(target)}, {run_options, 0}, \
-        {cli_output_options, FIELD(destination)}, {display_options, 0},                            \
-        {cli_tables_options, FIELD(context)}, {cli_die_map_options, FIELD(context)},
+        {cli_output_options, FIELD(display.destination)}, {cli_display_options, FIELD(display)},   \
+        {row_options, 0}, {cli_tables_options, FIELD(context)},                                    \
+        {cli_die_map_options, FIELD(context)},
 
 static const char perf_only[] =
     "-b -g -n -q -S -T --all-kernel --all-user --bpf-attr-map --bpf-counters --bpf-prog --cputype "
@@ -134,19 +123,13 @@ static bool takes_only_lists(const struct stat_settings *s)
     return !target->processes && !target->threads && !target->cpus && !target->cgroups &&
            !target->all_cpus && !target->no_inherit && !target->scope && !s->cgroup_lists.count &&
            !s->detail && s->runs == 1 && !s->interval_ms && !s->timeout_ms && !s->delay_ms &&
-           !s->control && !s->topdown && !s->html && !s->session.by_pass && !s->session.no_scale &&
-           !s->session.split_pmus && !s->output.perf_separator && !s->output.perf_json &&
-           !s->output.metrics_only;
+           !s->control && !s->display.topdown && !s->display.html && !s->session.by_pass &&
+           !s->session.no_scale && !s->session.split_pmus && !s->display.output.perf_separator &&
+           !s->display.output.perf_json && !s->display.output.metrics_only;
 }
 
 static const char *find_conflict(const struct stat_settings *s)
 {
-    const struct pms_output *output = &s->output;
-    if (!!output->perf_separator + output->perf_json + (s->destination.format != PMS_FORMAT_TEXT) >
-        1)
-        return "choose one of -x, -j and --format";
-    if (output->perf_separator && !*output->perf_separator)
-        return "-x needs a separator that is not empty";
     if ((s->runs > 1 || s->session.by_pass) && !s->command)
         return "-r and --exact need a command to run";
     if ((s->runs > 1 || s->session.by_pass) && s->interval_ms)
@@ -154,27 +137,25 @@ static const char *find_conflict(const struct stat_settings *s)
     if (s->regions && (!s->command || !takes_only_lists(s)))
         return "--regions needs a command, and combines only with -e, -M, --metric, --tables, "
                "--format and -o";
-    if (s->runs > 1 && s->html)
+    if (s->runs > 1 && s->display.html)
         return "--html cannot be used with -r";
     if (s->runs > PMS_MAX_RUNS)
         return "-r allows at most 1000000 runs";
     if ((s->interval_count || s->summary) && !s->interval_ms)
         return "--interval-count and --summary need -I";
-    if (s->topdown_level && !s->topdown)
-        return "--td-level needs --topdown";
     if (s->delay_ms < 0 && !s->control)
         return "-D -1 needs --control, or counting would never start";
     if (s->interval_ms > LONGEST_MS || s->timeout_ms > LONGEST_MS ||
-        s->delay_ms > (int64_t)LONGEST_MS || s->log_fd > INT_MAX || s->topdown_level > UINT8_MAX)
+        s->delay_ms > (int64_t)LONGEST_MS || s->display.log_fd > INT_MAX)
         return "a number is too large";
     if (s->cgroup_lists.count && !s->wanted.events.count &&
         (s->cgroup_lists.count > 1 || strchr(s->cgroup_lists.items[0], ',')))
         return "-G gives each event of -e its own cgroup; use --for-each-cgroup for several";
     if (s->cgroup_lists.count && s->target.cgroups)
         return "choose one of -G and --for-each-cgroup";
-    if (s->log_fd != STDERR_FILENO && s->destination.path)
+    if (s->display.log_fd != STDERR_FILENO && s->display.destination.path)
         return "choose one of -o and --log-fd";
-    return NULL;
+    return cli_display_conflict(&s->display);
 }
 
 /* Unlike other lists, this one has empty places: -G ,web counts only the second event there. */
@@ -193,11 +174,7 @@ static void complete(struct stat_settings *settings)
         target->all_cpus = true;
     target->all_cpus |= settings->cgroup_lists.count > 0;
     settings->session.hide_idle = target->all_cpus;
-    struct pms_output *output = &settings->output;
-    output->format = settings->destination.format;
-    output->split_pmus = settings->session.split_pmus;
-    if (output->perf_separator && pms_equal(output->perf_separator, "\\t"))
-        output->perf_separator = "\t";
+    settings->display.output.split_pmus = settings->session.split_pmus;
 }
 
 static void release_settings(struct stat_settings *settings)
@@ -206,17 +183,17 @@ static void release_settings(struct stat_settings *settings)
     cli_wanted_release(&settings->wanted);
     pms_vector_release(&settings->cgroup_lists);
     pms_vector_release(&settings->session.event_cgroups);
-    pms_output_release(&settings->output);
+    pms_output_release(&settings->display.output);
 }
 
 static int run(const struct cli_syntax *syntax, int argc, char **argv)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_SCOPED(release_settings)
-    struct stat_settings settings = {.target.size = sizeof(settings.target),
-                                     .runs = 1,
-                                     .log_fd = STDERR_FILENO,
-                                     .topdown = syntax == &topdown_syntax};
+    struct stat_settings settings = {
+        .target.size = sizeof(settings.target),
+        .runs = 1,
+        .display = {.log_fd = STDERR_FILENO, .topdown = syntax == &topdown_syntax}};
     if (argc > 1 && (pms_equal(argv[1], "record") || pms_equal(argv[1], "report")))
         return cli_misuse(syntax,
                           "'stat %s' is perf's; save with '--format json -o FILE', and read that "

@@ -23,7 +23,7 @@ struct schedule {
 };
 
 struct pms_error *stat_watch_prepare(struct stat_watch *watch, const struct stat_settings *settings,
-                                     struct stat_display *display)
+                                     struct cli_display *display)
 {
     watch->settings = settings;
     watch->display = display;
@@ -37,7 +37,7 @@ static struct schedule make_schedule(const struct stat_settings *settings)
     uint64_t now = pms_now();
     uint64_t origin = now + (uint64_t)PMS_MAX(settings->delay_ms, 0) * PMS_MILLISECOND;
     uint64_t period = settings->interval_ms * PMS_MILLISECOND;
-    if (!period && settings->html && !settings->session.by_pass)
+    if (!period && settings->display.html && !settings->session.by_pass)
         period = CHART_PERIOD;
     bool attached = settings->target.processes || settings->target.threads;
     return (struct schedule){
@@ -64,7 +64,7 @@ static struct pms_error *show_interval(struct stat_watch *watch, const struct sc
     /* The session's own time stands still while --control has counting switched off. */
     struct pms_result interval = *counted;
     interval.time = (double)(now - PMS_MIN(now, schedule->origin)) / PMS_SECOND;
-    return stat_display_interval(watch->display, &interval);
+    return cli_display_interval(watch->display, &interval);
 }
 
 static struct pms_error *keep_schedule(struct stat_watch *watch, struct schedule *schedule)

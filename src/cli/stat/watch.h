@@ -3,13 +3,13 @@
 
 #include "cli/signals.h"
 #include "cli/stat/control.h"
-#include "cli/stat/display.h"
+#include "cli/stat/settings.h"
 #include "kernel/workload.h"
 
 /* A zeroed one can be released. The caller supplies `session` and `workload` for each run. */
 struct stat_watch {
     const struct stat_settings *settings;
-    struct stat_display *display;
+    struct cli_display *display;
     struct cli_signals signals;
     struct stat_control control;
     struct pms_session *session;
@@ -20,7 +20,7 @@ struct stat_watch {
 
 PMS_MUST_USE struct pms_error *stat_watch_prepare(struct stat_watch *watch,
                                                   const struct stat_settings *settings,
-                                                  struct stat_display *display);
+                                                  struct cli_display *display);
 
 /* Returns with the counters stopped. The command may have been told to end, and still be at it. */
 PMS_MUST_USE struct pms_error *stat_watch_run(struct stat_watch *watch);
