@@ -1,4 +1,4 @@
-foreach folder : ['machine', 'expr', 'catalog', 'tables']
+foreach folder : ['machine', 'expr', 'rule', 'catalog', 'tables']
   subdir(folder)
 endforeach
 foundation_lib = static_library(

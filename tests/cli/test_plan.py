@@ -245,7 +245,7 @@ def test_a_table_can_bring_its_own_rules(plan, pmuscope, machines, tmp_path):
         return ["--tables", tmp_path / "rules.json", "-e", "amd_df/event=1/,amd_df/event=2/"]
     assert len(plan("zen4", *table("event=1-2: 3"))["groups"]) == 2
     done = pmuscope("plan", "--machine", machines / "zen4", *table("event=x: 3"), status=1)
-    assert "rule CounterMasks of amd_df: 'x' is neither" in done.stderr
+    assert "rules.json:1: CounterMasks: 'x' is not a number or a range" in done.stderr
 
 
 def test_text_and_csv(pmuscope, machines):

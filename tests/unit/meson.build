@@ -14,6 +14,7 @@ unit_tests = [
   'hardware/event/test_syntax',
   'hardware/expr/test_expr',
   'hardware/machine/test_machine',
+  'hardware/rule/test_rule',
   'hardware/scope/test_scopes',
   'hardware/tables/test_catalog',
   'sampling/stream/test_maps',

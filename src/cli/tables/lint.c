@@ -12,13 +12,9 @@ struct settings {
 
 static struct pms_error *machine_knows(void *owner, const char *name, bool *known)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
-    struct pms_context *context = owner;
-    PMS_TRY(pms_catalog_metric(context->catalog, name, &metrics));
-    PMS_SCOPED(pms_events_release) struct pms_event_list events = {.context = context};
+    PMS_SCOPED(pms_events_release) struct pms_event_list events = {.context = owner};
     size_t index;
-    struct pms_error *error =
-        metrics.count ? NULL : pms_events_require(&events, name, NULL, &index);
+    struct pms_error *error = pms_events_require(&events, name, NULL, &index);
     *known = !error;
     if (pms_error_is_mishap(error))
         return error;
@@ -109,10 +105,11 @@ static struct pms_error *lint_tables(const struct settings *settings, char *cons
     PMS_TRY(readings_read_all(&readings, operands, true));
     if (!readings.count)
         cli_note("no tables have been added; name a file or a folder to check");
-    struct pms_lint lint = {readings.drafts, readings.count, context->machine, machine_knows,
-                            context};
+    struct pms_lint lint = {readings.drafts,  readings.count, context->machine,
+                            context->catalog, machine_knows,  context};
     PMS_TRY(pms_lint_rows(&lint));
     PMS_TRY(pms_lint_names(&lint));
+    PMS_TRY(pms_lint_cycles(&lint));
     PMS_TRY(pms_lint_conflicts(&lint));
     PMS_TRY(write_report(&settings->output, &readings, errors));
     for (size_t i = 0; i < readings.count && !*errors; i++)

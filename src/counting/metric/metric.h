@@ -5,9 +5,6 @@
 #include "hardware/event/event.h"
 #include "hardware/scope/scope.h"
 
-/* How long a chain of metrics that refer to each other may be. */
-#define PMS_MAX_METRIC_DEPTH 256
-
 struct pms_metrics;
 
 /* Reads nothing yet. */

@@ -1,10 +1,10 @@
 /* Whether events fit on a PMU at the same time, by exact matching of events to counters. */
 #pragma once
 
-#include "base/common.h"
+#include "hardware/rule/rule.h"
 
 /* A set of counters. Fixed ones take the low bits, so that they are chosen first. */
-enum { PMS_FIXED_BITS = 16, PMS_COUNTER_BITS = 64 };
+enum { PMS_FIXED_BITS = PMS_MOST_FIXED_COUNTERS, PMS_COUNTER_BITS = 64 };
 #define PMS_ALL_FIXED ((UINT64_C(1) << PMS_FIXED_BITS) - 1)
 
 static inline uint64_t pms_counter_set(uint64_t general, uint64_t fixed)

@@ -74,8 +74,8 @@ static struct pms_error *add_item(struct pms_builder *builder, size_t event, siz
     }
     struct pms_pmu_lane *lane = &builder->lanes.items[at];
     struct pms_demand demand;
-    PMS_TRY(pms_model_demand(lane->model, &builder->arena,
-                             builder->list->events.items[event].generic, encoding, &demand));
+    PMS_TRY(pms_model_demand(lane->model, builder->list->events.items[event].generic, encoding,
+                             &demand));
     bool alone = demand.unplaceable || encoding->modifiers.pinned || encoding->modifiers.exclusive;
     struct pms_item item = {event, index, PMS_NONE, alone};
     if (demand.leader)

@@ -8,7 +8,6 @@ counting_sources += files(
   'pack.c',
   'passes.c',
   'plan.c',
-  'rule.c',
   'user_group.c',
   'wishes.c',
 )

@@ -3,16 +3,6 @@
 
 #include "counting/plan/fit.h"
 #include "counting/plan/plan.h"
-#include "counting/plan/rule.h"
-
-enum pms_event_rule {
-    PMS_RULE_FIXED_EVENTS,
-    PMS_RULE_COUNTER_MASKS,
-    PMS_RULE_SHARED_REGISTERS,
-    PMS_RULE_QUOTAS,
-    PMS_RULE_LEADERS,
-    PMS_EVENT_RULES,
-};
 
 struct pms_model {
     const struct pms_pmu *pmu;
@@ -23,7 +13,7 @@ struct pms_model {
     uint64_t table_general; /* the mask with which the PMU's table says "any" */
     uint64_t group_size;
     bool greedy;
-    struct pms_counter_rule rules[PMS_EVENT_RULES];
+    const struct pms_rule *fixed_events, *counter_masks, *shared_registers, *quotas, *leaders;
 };
 
 PMS_MUST_USE struct pms_error *pms_model_load(struct pms_context *context, struct pms_arena *arena,
@@ -35,7 +25,6 @@ struct pms_demand {
     bool unplaceable;   /* its table names only counters that the PMU is not known to have */
 };
 
-PMS_MUST_USE struct pms_error *pms_model_demand(const struct pms_model *model,
-                                                struct pms_arena *arena, const char *generic,
+PMS_MUST_USE struct pms_error *pms_model_demand(const struct pms_model *model, const char *generic,
                                                 const struct pms_encoding *encoding,
                                                 struct pms_demand *demand);

@@ -98,10 +98,11 @@ static struct pms_error *check_settings(struct pms_context *context, struct pms_
                                                        : "neither CAP_PERFMON nor CAP_SYS_ADMIN",
                                   access.filtered ? ", and is behind a seccomp filter" : "")));
     const struct pms_pmus *cores;
-    const char *takes_counter;
+    uint64_t takes_counter = 0;
     PMS_TRY(pms_machine_core_pmus(context->machine, &cores));
-    PMS_TRY(pms_catalog_rule(context->catalog, cores->items[0], "WatchdogCounter", &takes_counter));
-    access.watchdog &= takes_counter && !pms_equal(takes_counter, "0");
+    PMS_TRY(pms_catalog_rule_number(context->catalog, cores->items[0], PMS_RULE_WATCHDOG_COUNTER,
+                                    &takes_counter));
+    access.watchdog &= takes_counter != 0;
     PMS_TRY(find(checkup, "NMI watchdog", access.watchdog ? PMS_LIMITED : PMS_WORKS,
                  access.watchdog ? "holds a counter; 'sudo sysctl kernel.nmi_watchdog=0' frees it"
                                  : "holds no counter"));

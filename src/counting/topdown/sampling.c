@@ -17,15 +17,12 @@ static struct pms_error *add_described(struct pms_arena *arena, const char *desc
     return pms_split(arena, PMS_NEED(pms_arena_strndup(arena, list, length)), "; ", events);
 }
 
-static struct pms_error *add_ruled(struct pms_arena *arena, const char *rule, const char *metric,
+static struct pms_error *add_ruled(const struct pms_rule *rule, const char *metric,
                                    struct pms_strings *events)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_strings pairs = {0};
-    size_t length = strlen(metric);
-    PMS_TRY(pms_split(arena, rule ? rule : "", " ", &pairs));
-    PMS_FOR_EACH (pair, &pairs)
-        if (!strncasecmp(*pair, metric, length) && (*pair)[length] == '=')
-            PMS_TRY(pms_vector_push(events, *pair + length + 1));
+    PMS_FOR_EACH (term, &rule->terms)
+        if (pms_equal_any_case(term->key, metric))
+            PMS_TRY(pms_vector_push(events, term->items[0].text));
     return NULL;
 }
 
@@ -60,12 +57,13 @@ struct pms_error *pms_topdown_sample_event(const struct pms_topdown *topdown, si
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings events = {0};
     const struct pms_topdown_tree *tree = &topdown->trees.items[topdown->nodes.items[node].tree];
-    const char *rule;
-    PMS_TRY(pms_catalog_rule(topdown->context->catalog, tree->core, "TopdownSampling", &rule));
+    const struct pms_rule *rule;
+    PMS_TRY(
+        pms_catalog_rule(topdown->context->catalog, tree->core, PMS_RULE_TOPDOWN_SAMPLING, &rule));
     for (; node != PMS_NONE; node = topdown->nodes.items[node].parent) {
         const struct pms_table_metric *metric = &topdown->nodes.items[node].metric;
         PMS_TRY(add_described(&arena, metric->description, &events));
-        PMS_TRY(add_ruled(&arena, rule, metric->name, &events));
+        PMS_TRY(add_ruled(rule, metric->name, &events));
     }
     size_t start = out->length;
     for (size_t i = 0; i < events.count && out->length == start; i++)

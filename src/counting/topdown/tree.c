@@ -43,12 +43,9 @@ static size_t find_parent(const struct pms_topdown *topdown, const struct pms_to
 static struct pms_error *is_useful(struct pms_topdown *topdown, const struct pms_pmu *core,
                                    struct pms_topdown_node *node)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
-    const char *rule;
-    PMS_TRY(pms_catalog_rule(topdown->context->catalog, core, "TopdownUseful", &rule));
-    PMS_TRY(pms_split(&topdown->arena, rule ? rule : "", " ", &names));
-    PMS_FOR_EACH (name, &names)
-        node->useful |= pms_equal_any_case(*name, node->metric.name);
+    const struct pms_rule *rule;
+    PMS_TRY(pms_catalog_rule(topdown->context->catalog, core, PMS_RULE_TOPDOWN_USEFUL, &rule));
+    node->useful |= pms_rule_term(rule, node->metric.name) != NULL;
     return NULL;
 }
 
@@ -118,11 +115,8 @@ static struct pms_error *add_level(struct pms_topdown *topdown, struct pms_topdo
 static struct pms_error *read_usual_level(struct pms_topdown *topdown, const struct pms_pmu *core,
                                           uint64_t *level)
 {
-    const char *rule;
-    PMS_TRY(pms_catalog_rule(topdown->context->catalog, core, "TopdownLevel", &rule));
-    if (!rule || !pms_parse_unsigned(rule, level))
-        *level = 1;
-    return NULL;
+    *level = 1;
+    return pms_catalog_rule_number(topdown->context->catalog, core, PMS_RULE_TOPDOWN_LEVEL, level);
 }
 
 static struct pms_error *add_tree(struct pms_topdown *topdown, const struct pms_pmu *core,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "hardware/machine/pmu.h"
+#include "hardware/rule/rule.h"
 
 struct pms_catalog;
 
@@ -83,13 +83,17 @@ PMS_MUST_USE struct pms_error *pms_catalog_group_description(struct pms_catalog 
 
 /*
  * A rule is a table row {"Rule": NAME, "Value": TEXT}, chosen by mapfile, Unit and Compat as an
- * event is. The code that asks for a rule defines its value's syntax. NULL when none applies.
- * counter.json, Arm's `counters` and kpep's masks yield the rules GeneralCounters and
- * FixedCounters, both bit masks.
+ * event is. Where none applies the rule is a zeroed one, never NULL. It lives as long as the
+ * catalog, and asking again costs little.
  */
 PMS_MUST_USE struct pms_error *pms_catalog_rule(struct pms_catalog *catalog,
-                                                const struct pms_pmu *pmu, const char *name,
-                                                const char **value);
+                                                const struct pms_pmu *pmu, enum pms_rule_id id,
+                                                const struct pms_rule **rule);
+
+/* For a rule that is a number or a flag. Leaves `number` alone where none applies. */
+PMS_MUST_USE struct pms_error *pms_catalog_rule_number(struct pms_catalog *catalog,
+                                                       const struct pms_pmu *pmu,
+                                                       enum pms_rule_id id, uint64_t *number);
 
 /* How to get the table that this machine lacks, as one sentence; NULL when it lacks none. */
 PMS_MUST_USE struct pms_error *pms_catalog_advice(struct pms_catalog *catalog, const char **advice);

@@ -146,3 +146,16 @@ size_t pms_index_find(const struct pms_index *index, const struct pms_index_sect
             return (size_t)(at - keys);
     return PMS_NONE;
 }
+
+struct pms_error *pms_index_rule(struct pms_arena *arena, const struct pms_index *index,
+                                 const struct pms_index_section *section, enum pms_rule_id id,
+                                 struct pms_rule *rule)
+{
+    const char *name = pms_rule_name(id);
+    size_t row = section->kind == PMS_ROW_RULE
+                     ? pms_index_find(index, section, name, pms_index_key(name))
+                     : PMS_NONE;
+    *rule = (struct pms_rule){0};
+    return row == PMS_NONE ? NULL
+                           : pms_rule_parse(arena, id, pms_index_row(index, row).value, rule);
+}

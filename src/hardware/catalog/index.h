@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/vector.h"
+#include "hardware/rule/rule.h"
 
 #define PMS_INDEX_MAGIC "pmusindx"
 /* Raise it when the layout changes or a reader yields other rows: indexes are then made anew. */
@@ -127,6 +127,12 @@ uint64_t pms_index_check(const void *bytes, size_t size);
 /* The section's first row with this name and key, or PMS_NONE. */
 size_t pms_index_find(const struct pms_index *index, const struct pms_index_section *section,
                       const char *name, uint32_t key);
+
+/* The section's rule of this kind, or a zeroed one. */
+PMS_MUST_USE struct pms_error *pms_index_rule(struct pms_arena *arena,
+                                              const struct pms_index *index,
+                                              const struct pms_index_section *section,
+                                              enum pms_rule_id id, struct pms_rule *rule);
 
 /* `section` points at each section of the table in turn. */
 #define PMS_FOR_EACH_SECTION(section, index, table)                                                \

@@ -132,6 +132,7 @@ void pms_catalog_free(struct pms_catalog *catalog)
         return;
     for (size_t kind = 0; kind < PMS_ROW_KINDS; kind++)
         pms_vector_release(&catalog->active[kind]);
+    pms_map_release(&catalog->rules);
     pms_arena_release(&catalog->arena);
     free(catalog);
 }

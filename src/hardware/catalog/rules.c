@@ -2,12 +2,47 @@
 
 #define FILE_MARK "{file}"
 
-struct pms_error *pms_catalog_rule(struct pms_catalog *catalog, const struct pms_pmu *pmu,
-                                   const char *name, const char **value)
+/* An import leaves out a value that does not parse, but an older release's index may hold one. */
+static struct pms_error *find_rule(struct pms_catalog *catalog, const struct pms_pmu *pmu,
+                                   enum pms_rule_id id, const struct pms_rule **rule)
 {
-    struct pms_search search = {PMS_ROW_RULE, pmu, name};
-    PMS_TRY(pms_search_next(catalog, &search));
-    *value = search.found ? search.row.value : NULL;
+    struct pms_search search = {PMS_ROW_RULE, pmu, pms_rule_name(id)};
+    for (*rule = &pms_no_rule; *rule == &pms_no_rule;) {
+        PMS_TRY(pms_search_next(catalog, &search));
+        if (!search.found)
+            break;
+        struct pms_rule *parsed = PMS_NEED(pms_arena_new(&catalog->arena, struct pms_rule, 1));
+        struct pms_error *error = pms_rule_parse(&catalog->arena, id, search.row.value, parsed);
+        *rule = error ? &pms_no_rule : parsed;
+        PMS_TRY(pms_error_ignore(error, PMS_ERROR_INVALID));
+    }
+    return NULL;
+}
+
+struct pms_error *pms_catalog_rule(struct pms_catalog *catalog, const struct pms_pmu *pmu,
+                                   enum pms_rule_id id, const struct pms_rule **rule)
+{
+    /* No rule is about software events, and counting only those reads no table. */
+    *rule = &pms_no_rule;
+    if (pmu->kind == PMS_PMU_SOFTWARE)
+        return NULL;
+    uint64_t key = (uint64_t)(uintptr_t)pmu * PMS_RULES + id;
+    size_t known = pms_map_get(&catalog->rules, key);
+    if (known != PMS_NONE) {
+        *rule = (const struct pms_rule *)known;
+        return NULL;
+    }
+    PMS_TRY(find_rule(catalog, pmu, id, rule));
+    return pms_map_put(&catalog->rules, key, (uintptr_t)*rule);
+}
+
+struct pms_error *pms_catalog_rule_number(struct pms_catalog *catalog, const struct pms_pmu *pmu,
+                                          enum pms_rule_id id, uint64_t *number)
+{
+    const struct pms_rule *rule;
+    PMS_TRY(pms_catalog_rule(catalog, pmu, id, &rule));
+    if (rule->text)
+        *number = rule->number;
     return NULL;
 }
 
@@ -26,9 +61,10 @@ static struct pms_error *has_full_table(struct pms_catalog *catalog, const struc
 static struct pms_error *advise(struct pms_catalog *catalog, const struct pms_pmu *core,
                                 const char **advice)
 {
-    const char *wording, *file;
-    PMS_TRY(pms_catalog_rule(catalog, core, "TableAdvice", &wording));
-    PMS_TRY(pms_catalog_rule(catalog, core, "VendorFile", &file));
+    const struct pms_rule *rule, *vendor;
+    PMS_TRY(pms_catalog_rule(catalog, core, PMS_RULE_TABLE_ADVICE, &rule));
+    PMS_TRY(pms_catalog_rule(catalog, core, PMS_RULE_VENDOR_FILE, &vendor));
+    const char *wording = rule->text, *file = vendor->text;
     if (!wording)
         return NULL;
     PMS_SCOPED(pms_text_release) struct pms_text text = {0};

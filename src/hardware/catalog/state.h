@@ -24,6 +24,7 @@ struct pms_catalog {
     bool loaded;
     const struct pms_pmus *cores;
     struct pms_active_sections active[PMS_ROW_KINDS]; /* in order of precedence */
+    struct pms_map rules; /* the address of each rule that was asked for, by PMU and rule */
     struct pms_arena arena;
 };
 

@@ -1,7 +1,6 @@
 /* One event on one PMU: by name from a table or the driver, or generic. */
 #include <linux/perf_event.h>
 
-#include "base/parse.h"
 #include "hardware/event/resolver.h"
 
 struct pms_error *pms_table_event_find(struct pms_catalog *catalog, const struct pms_pmu *pmu,
@@ -83,18 +82,6 @@ struct pms_error *pms_pending_add(struct pms_resolver *resolver, struct pms_pend
     return pms_vector_push(&pending->encodings, encoding);
 }
 
-/* The first that the driver lists of names such as "br_retired|pc_write_retired". */
-static struct pms_error *find_listed(struct pms_resolver *resolver, const struct pms_pmu *pmu,
-                                     const char *names, const struct pms_driver_event **event)
-{
-    PMS_SCOPED(pms_vector_release) struct pms_strings choices = {0};
-    PMS_TRY(pms_split(resolver->scratch, names, "|", &choices));
-    PMS_FOR_EACH (name, &choices)
-        if (!*event)
-            PMS_TRY(pms_pmu_event(pmu, *name, event));
-    return NULL;
-}
-
 static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool table_would_help,
                                           struct pms_encoding *encoding)
 {
@@ -114,15 +101,17 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
 {
     const struct pms_pmu *pmu = encoding->pmu;
     const struct pms_driver_event *event = NULL;
-    struct pms_terms mapped;
-    PMS_TRY(pms_rule_terms(resolver, pmu, PMS_RULE_GENERIC_EVENTS, &mapped));
-    const struct pms_term *term = pms_terms_find(mapped, generic->name);
-    const char *names = term ? term->value.text : NULL;
-    if (term && !names)
+    const struct pms_rule *mapped;
+    PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_GENERIC_EVENTS, &mapped));
+    const struct pms_rule_term *names = pms_rule_term(mapped, generic->name);
+    if (names && !names->count)
         return explain_unmapped(resolver, false, encoding);
-    PMS_TRY(find_listed(resolver, pmu, names ? names : generic->name, &event));
-    if (!names && generic->other)
-        PMS_TRY(find_listed(resolver, pmu, generic->other, &event));
+    for (size_t i = 0; names && i < names->count && !event; i++)
+        PMS_TRY(pms_pmu_event(pmu, names->items[i].text, &event));
+    if (!names)
+        PMS_TRY(pms_pmu_event(pmu, generic->name, &event));
+    if (!names && !event && generic->other)
+        PMS_TRY(pms_pmu_event(pmu, generic->other, &event));
     encoding->native_known = event;
     if (event) {
         struct pms_encoding native = {.pmu = pmu};
@@ -134,26 +123,24 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
     const struct pms_strings *listed;
     PMS_TRY(pms_pmu_event_names(pmu, &listed));
     if (names && listed->count)
-        encoding->unimplemented = PMS_NEED(
-            pms_arena_printf(&resolver->list->arena, "%s does not implement this event (%.*s)",
-                             pmu->name, (int)strcspn(names, "|"), names));
+        encoding->unimplemented = PMS_NEED(pms_arena_printf(&resolver->list->arena,
+                                                            "%s does not implement this event (%s)",
+                                                            pmu->name, names->items[0].text));
     return NULL;
 }
 
 /* The table's event for a generic name. Names drift between releases, and numbers between chips. */
 static struct pms_error *find_substitute(struct pms_resolver *resolver, const struct pms_pmu *pmu,
-                                         const char *generic, const char *names,
+                                         const char *generic, const struct pms_rule_term *names,
                                          struct pms_definition *definition)
 {
-    const char *number;
-    PMS_SCOPED(pms_vector_release) struct pms_strings choices = {0};
-    PMS_TRY(pms_split(resolver->scratch, names, "|", &choices));
-    PMS_FOR_EACH (name, &choices)
-        if (!definition->name)
-            PMS_TRY(pms_definition_find(resolver, pmu, *name, definition));
-    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, generic, &number));
+    for (size_t i = 0; i < names->count && !definition->name; i++)
+        PMS_TRY(pms_definition_find(resolver, pmu, names->items[i].text, definition));
     if (definition->name)
         return NULL;
+    const struct pms_rule *numbers;
+    PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, &numbers));
+    const char *number = pms_rule_text(numbers, generic);
     /* Failing a number, the table may have the generic name itself as an alias. */
     struct pms_table_event event;
     PMS_TRY(pms_catalog_event(resolver->catalog, pmu, generic, &event));
@@ -171,20 +158,21 @@ struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
 {
     struct pms_encoding encoding = {
         .pmu = pmu, .type = generic->type, .config = {generic->config}, .scale = 1};
-    struct pms_terms substitutes = {0};
+    const struct pms_rule *substitutes = &pms_no_rule;
     pending->event.generic = generic->name;
     PMS_TRY(find_native(resolver, generic, &encoding));
     if (!encoding.native_known)
-        PMS_TRY(pms_rule_terms(resolver, pmu, PMS_RULE_SUBSTITUTE_NAMES, &substitutes));
-    const struct pms_term *names = pms_terms_find(substitutes, generic->name);
+        PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_SUBSTITUTE_NAMES,
+                                  &substitutes));
+    const struct pms_rule_term *names = pms_rule_term(substitutes, generic->name);
     struct pms_definition definition = {0};
-    if (names && names->value.text)
-        PMS_TRY(find_substitute(resolver, pmu, generic->name, names->value.text, &definition));
+    if (names)
+        PMS_TRY(find_substitute(resolver, pmu, generic->name, names, &definition));
     if (definition.name) {
         pending->event.stands_for = definition.name;
         return pms_pending_add(resolver, pending, pmu, &definition, terms);
     }
-    if (substitutes.count)
+    if (substitutes->terms.count)
         PMS_TRY(explain_unmapped(resolver, names, &encoding));
 
     PMS_TRY(pms_terms_apply(resolver, &definition, terms, &encoding));

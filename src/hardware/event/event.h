@@ -108,3 +108,19 @@ PMS_MUST_USE struct pms_error *pms_events_split(struct pms_arena *arena, const c
                                                 struct pms_list_items *items);
 PMS_MUST_USE struct pms_error *pms_events_parse_item(struct pms_event_list *list, const char *text,
                                                      const struct pms_list_item *item);
+
+/* Like pms_catalog_rule(). A PMU that the machine lacks takes no events, so no table is read. */
+static inline struct pms_error *pms_encoding_rule(const struct pms_context *context,
+                                                  const struct pms_pmu *pmu, enum pms_rule_id id,
+                                                  const struct pms_rule **rule)
+{
+    *rule = &pms_no_rule;
+    return pmu->absent ? NULL : pms_catalog_rule(context->catalog, pmu, id, rule);
+}
+
+/* Whether one of the rule's terms key=CONFIG/MASK matches the event. */
+static inline bool pms_encoding_is_listed(const struct pms_encoding *encoding,
+                                          const struct pms_rule *rule, const char *key)
+{
+    return encoding->native_known && pms_rule_lists(rule, key, encoding->native_config);
+}

@@ -73,9 +73,9 @@ static struct pms_error *add_table_events(struct census *census, const struct pm
 {
     struct pms_catalog *catalog = census->context->catalog;
     PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
-    const char *checks_listing;
+    const struct pms_rule *checks_listing;
     PMS_TRY(pms_catalog_events(catalog, pmu, &events));
-    PMS_TRY(pms_catalog_rule(catalog, pmu, "ListedEvents", &checks_listing));
+    PMS_TRY(pms_catalog_rule(catalog, pmu, PMS_RULE_LISTED_EVENTS, &checks_listing));
     PMS_FOR_EACH (event, &events) {
         struct pms_inventory_item entry = {PMS_ENTRY_PMU_EVENT,
                                            event->name,
@@ -88,7 +88,7 @@ static struct pms_error *add_table_events(struct census *census, const struct pm
                                            .unit = event->unit,
                                            .deprecated = event->deprecated,
                                            .unimplemented = pmu->absent};
-        if (checks_listing)
+        if (checks_listing->text)
             PMS_TRY(try_event(
                 census,
                 PMS_NEED(pms_arena_printf(&census->trials.arena, "%s/%s/", label, entry.name)),

@@ -191,7 +191,7 @@ const char *pms_event_unimplemented(const struct pms_event *event)
 void pms_events_release(struct pms_event_list *list)
 {
     if (list->memory) {
-        pms_rules_release(list->memory);
+        pms_listings_release(list->memory);
         pms_map_release(&list->memory->event_of_hash);
     }
     list->memory = NULL;

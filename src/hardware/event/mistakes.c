@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
-#include "hardware/catalog/pattern.h"
 #include "hardware/event/resolver.h"
 #include "hardware/event/tracepoints.h"
 
@@ -76,10 +75,11 @@ static struct pms_error *offer_other_pmus(struct pms_resolver *resolver,
 static struct pms_error *explain_absence(struct pms_resolver *resolver, const struct pms_pmu *core,
                                          struct unknown *unknown)
 {
-    const char *name = unknown->suggestion.typed, *of_drivers = NULL;
+    const char *name = unknown->suggestion.typed;
+    const struct pms_rule *of_drivers = NULL;
     if (core)
-        PMS_TRY(pms_catalog_rule(resolver->catalog, core, "DriverEvents", &of_drivers));
-    if (!of_drivers || !pms_list_has(of_drivers, " ", name))
+        PMS_TRY(pms_catalog_rule(resolver->catalog, core, PMS_RULE_DRIVER_EVENTS, &of_drivers));
+    if (!of_drivers || !pms_rule_term(of_drivers, name))
         return pms_catalog_absence(resolver->catalog, name, &unknown->advice);
     unknown->advice = "No table adds it: the kernel offers it where the processor or VM has it.";
     return NULL;

@@ -71,17 +71,17 @@ struct pms_error *pms_modifiers_apply(struct pms_resolver *resolver, struct pms_
     if (given(resolver, 'R'))
         encoding->unimplemented = "retirement latency (the modifier R) is sampled, not counted";
 
-    struct pms_terms excludes = {0};
+    const struct pms_rule *excludes = &pms_no_rule;
     if (pmu->kind != PMS_PMU_UNCORE)
-        PMS_TRY(pms_rule_terms(resolver, pmu, PMS_RULE_EXCLUDES, &excludes));
-    if (pmu->kind == PMS_PMU_UNCORE || pms_terms_find(excludes, "none")) {
+        PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_EXCLUDES, &excludes));
+    if (pmu->kind == PMS_PMU_UNCORE || pms_rule_term(excludes, "none")) {
         if (modifiers->exclude_user || modifiers->exclude_kernel || modifiers->exclude_hv ||
             modifiers->exclude_host || modifiers->exclude_guest || modifiers->exclude_idle)
             return refuse(resolver, pmu,
                           "counts whatever runs, so it takes none of the modifiers u k h G H I");
         modifiers->levels_given = modifiers->guest_given = true;
     }
-    if (pms_terms_find(excludes, "guest")) {
+    if (pms_rule_term(excludes, "guest")) {
         if (!modifiers->exclude_guest)
             return refuse(resolver, pmu, "cannot count in guests, so it does not take G");
         modifiers->guest_given = true;

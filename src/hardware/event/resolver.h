@@ -7,8 +7,8 @@
 
 /* What a list remembers between calls. */
 struct pms_event_memory {
-    struct pms_map rules_of_pmu; /* by the PMU's address */
-    PMS_VECTOR(struct pms_pmu_rules *) rules;
+    struct pms_map listing_of_pmu;       /* by the PMU's address */
+    PMS_VECTOR(struct pms_map) listings; /* the identities of a PMU's events in sysfs */
     struct pms_map event_of_hash;
     size_t hashed_events;
 };
@@ -93,34 +93,12 @@ PMS_MUST_USE struct pms_error *pms_modifiers_apply(struct pms_resolver *resolver
 PMS_MUST_USE struct pms_error *pms_modifiers_check(struct pms_resolver *resolver,
                                                    struct pms_word letters);
 
-/* rules.c: each PMU's quirks. Values are lists of terms; docs/events.md describes them. */
-enum pms_encoding_rule {
-    PMS_RULE_EXCLUDES,
-    PMS_RULE_IMPLIED_TERMS,
-    PMS_RULE_RANGE_TERMS,
-    PMS_RULE_LISTED_EVENTS,
-    PMS_RULE_GENERIC_EVENTS,
-    PMS_RULE_SUBSTITUTE_NAMES,
-    PMS_RULE_SUBSTITUTE_NUMBERS,
-    PMS_RULE_COUNT,
-};
-PMS_MUST_USE struct pms_error *pms_rule_terms(struct pms_resolver *resolver,
-                                              const struct pms_pmu *pmu,
-                                              enum pms_encoding_rule rule, struct pms_terms *terms);
-/* The value of one term of a rule; NULL when absent. */
-PMS_MUST_USE struct pms_error *pms_rule_value(struct pms_resolver *resolver,
-                                              const struct pms_pmu *pmu,
-                                              enum pms_encoding_rule rule, const char *term,
-                                              const char **value);
+/* listed.c */
 /* Sets `unimplemented` where the driver would accept an event that the hardware lacks. */
 PMS_MUST_USE struct pms_error *pms_check_listed(struct pms_resolver *resolver,
                                                 const struct pms_driver_event *namesake,
                                                 struct pms_encoding *encoding);
-void pms_rules_release(struct pms_event_memory *memory);
-
-/* Reads "0x40-0x47", or one number as a range of itself. */
-PMS_MUST_USE struct pms_error *pms_parse_range(const char *text, uint64_t *first, uint64_t *last,
-                                               bool *valid);
+void pms_listings_release(struct pms_event_memory *memory);
 
 /* kernel_events.c */
 PMS_MUST_USE struct pms_error *pms_resolve_software(struct pms_resolver *resolver,

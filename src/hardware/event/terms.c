@@ -157,9 +157,7 @@ static struct pms_error *range_value(const struct filling *filling, const struct
                                      const char *flag, uint64_t *value)
 {
     uint64_t first, last;
-    bool valid;
-    PMS_TRY(pms_parse_range(term->value.text, &first, &last, &valid));
-    if (!valid)
+    if (!pms_parse_range(term->value.text, &first, &last))
         return bad_term(filling, term,
                         pms_error_new(PMS_ERROR_INVALID,
                                       "'%.40s' is not a range, such as 0x40-0x47",
@@ -187,10 +185,13 @@ static struct pms_error *set_field(const struct filling *filling, const struct p
 {
     struct pms_resolver *resolver = filling->resolver;
     const struct pms_pmu *pmu = filling->encoding->pmu;
-    const char *flag = NULL, *implied;
+    const struct pms_rule *rule;
+    const char *flag = NULL;
     uint64_t value;
-    if (term->value.text && strchr(term->value.text, '-'))
-        PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_RANGE_TERMS, field->name, &flag));
+    if (term->value.text && strchr(term->value.text, '-')) {
+        PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_RANGE_TERMS, &rule));
+        flag = pms_rule_text(rule, field->name);
+    }
     PMS_TRY(flag ? range_value(filling, term, flag, &value) : number_of(filling, term, &value));
     if (!pms_format_field_set(field, filling->encoding->config, value)) {
         int width = __builtin_popcountll(field->mask);
@@ -201,8 +202,8 @@ static struct pms_error *set_field(const struct filling *filling, const struct p
                                       field->name, value, pmu->family, width, width == 1 ? "" : "s",
                                       UINT64_MAX >> (64 - width)));
     }
-    PMS_TRY(pms_rule_value(resolver, pmu, PMS_RULE_IMPLIED_TERMS, field->name, &implied));
-    return set_companion(filling, implied, 1);
+    PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_IMPLIED_TERMS, &rule));
+    return set_companion(filling, pms_rule_text(rule, field->name), 1);
 }
 
 /* Which of config to config3 a term sets whole, or -1. */

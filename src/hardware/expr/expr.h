@@ -8,6 +8,8 @@
 #define PMS_MAX_EXPR_LENGTH (1 << 20)
 /* Of brackets, calls, signs and conditionals. A sum may have any number of terms. */
 #define PMS_MAX_EXPR_DEPTH 256
+/* How long a chain of metrics that refer to each other may be. */
+#define PMS_MAX_METRIC_DEPTH 256
 
 enum pms_expr_operation {
     PMS_OP_NUMBER,

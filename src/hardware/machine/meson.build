@@ -1,4 +1,5 @@
 foundation_sources += files(
+  'die_map.c',
   'identity.c',
   'in_memory.c',
   'machine.c',

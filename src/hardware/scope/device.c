@@ -73,10 +73,11 @@ static struct pms_error *from_cpumask(struct pms_placement *placement, const str
         PMS_SCOPE_SOCKET,  PMS_SCOPE_DIE,  PMS_SCOPE_NODE, PMS_SCOPE_CACHE,
         PMS_SCOPE_CLUSTER, PMS_SCOPE_CORE, PMS_SCOPE_CPU,
     };
-    const char *local = NULL;
+    uint64_t local = 0;
     if (pmu->cpus.count < 2)
-        PMS_TRY(pms_catalog_rule(placement->layout.context->catalog, pmu, "LocalCpumask", &local));
-    if (reader == PMS_NONE || (pmu->cpus.count < 2 && (!local || pms_equal(local, "0"))))
+        PMS_TRY(pms_catalog_rule_number(placement->layout.context->catalog, pmu,
+                                        PMS_RULE_LOCAL_CPUMASK, &local));
+    if (reader == PMS_NONE || (pmu->cpus.count < 2 && !local))
         return NULL;
     for (size_t i = 0; i < PMS_LENGTH(widest_first); i++) {
         const struct pms_partition *partition;
@@ -116,13 +117,9 @@ static struct pms_error *from_associated_cpus(struct pms_placement *placement,
 static struct pms_error *from_name(struct pms_placement *placement, const struct pms_pmu *pmu,
                                    __attribute__((unused)) size_t reader)
 {
-    const char *text;
-    struct pms_die_map map;
-    PMS_TRY(pms_catalog_rule(placement->layout.context->catalog, pmu, "DieByName", &text));
-    struct pms_error *error = pms_die_map_parse(placement->layout.arena, text ? text : "", &map);
-    if (error)
-        return pms_error_wrap(error, "rule DieByName of %s", pmu->name);
-    const struct pms_die_entry *entry = pms_die_map_find(map, pmu->name);
+    const struct pms_rule *rule;
+    PMS_TRY(pms_catalog_rule(placement->layout.context->catalog, pmu, PMS_RULE_DIE_BY_NAME, &rule));
+    const struct pms_die_entry *entry = pms_die_map_find(rule->dies, pmu->name);
     for (size_t i = 0; entry && i < placement->layout.count; i++)
         placement->clue[i] = placement->layout.items[i].die == entry->die;
     return NULL;

@@ -10,14 +10,10 @@ static struct pms_error *find_nodes_are_dies(struct pms_context *context, uint64
     PMS_TRY(pms_machine_pmu_names(context->machine, &names));
     PMS_FOR_EACH (name, names) {
         const struct pms_pmu *pmu;
-        const char *value = NULL;
         PMS_TRY(pms_machine_pmu(context->machine, *name, &pmu));
-        if (pmu && pmu->kind != PMS_PMU_SOFTWARE)
-            PMS_TRY(pms_catalog_rule(context->catalog, pmu, "NodesAreDies", &value));
-        if (value && !pms_parse_unsigned(value, nodes))
-            return pms_error_new(PMS_ERROR_INVALID, "rule NodesAreDies of %s: '%s' is no number",
-                                 *name, value);
-        if (value)
+        if (pmu)
+            PMS_TRY(pms_catalog_rule_number(context->catalog, pmu, PMS_RULE_NODES_ARE_DIES, nodes));
+        if (*nodes)
             break;
     }
     return NULL;

@@ -4,8 +4,8 @@
 #include <pmuscope/result.h>
 
 #include "hardware/context/context.h"
+#include "hardware/machine/die_map.h"
 #include "hardware/machine/topology.h"
-#include "hardware/scope/die_map.h"
 
 struct pms_layout {
     struct pms_context *context;

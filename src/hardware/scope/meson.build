@@ -1,1 +1,1 @@
-counting_sources += files('device.c', 'die_map.c', 'layout.c', 'scope.c')
+counting_sources += files('device.c', 'layout.c', 'scope.c')

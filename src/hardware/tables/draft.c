@@ -153,6 +153,26 @@ static struct pms_error *check_formula(struct pms_table_draft *draft,
                             pms_error_wrap(error, "%s does not parse", key));
 }
 
+/* `usable` is false after a report. */
+static struct pms_error *check_rule(struct pms_table_draft *draft, const struct pms_draft_row *rule,
+                                    bool *usable)
+{
+    *usable = false;
+    enum pms_rule_id id = pms_rule_named(rule->row.name);
+    if (id == PMS_RULES) {
+        struct pms_suggestion nearest = {.typed = rule->row.name};
+        for (id = 0; id < PMS_RULES; id++)
+            pms_suggestion_offer(&nearest, pms_rule_name(id));
+        return pms_draft_report_unknown(draft, rule->place, PMS_LEFT_OUT, "rule", &nearest);
+    }
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    struct pms_error *error = pms_rule_parse(&arena, id, rule->row.value, &(struct pms_rule){0});
+    *usable = !error;
+    return error ? pms_draft_refuse(draft, pms_place_of_key(rule->place, "Value"), rule->row.name,
+                                    error)
+                 : NULL;
+}
+
 static struct pms_error *report_duplicate(struct pms_table_draft *draft,
                                           const struct pms_draft_row *first,
                                           const struct pms_draft_row *again)
@@ -178,6 +198,11 @@ struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
     struct pms_error *fault = check_name(own->name) ?: check_selector(selector);
     if (fault)
         return pms_draft_refuse(draft, place, own->name, fault);
+    bool usable = true;
+    if (kind == PMS_ROW_RULE)
+        PMS_TRY(check_rule(draft, &added, &usable));
+    if (!usable)
+        return NULL;
     if (kind == PMS_ROW_METRIC) {
         PMS_TRY(check_formula(draft, &added, "MetricExpr", &own->value));
         if (!*own->value)

@@ -1,7 +1,6 @@
 #include "hardware/tables/lint.h"
 
 #include "base/parse.h"
-#include "base/suggest.h"
 #include "hardware/catalog/pattern.h"
 #include "hardware/machine/pmu.h"
 #include "hardware/tables/entry.h"
@@ -9,7 +8,7 @@
 /* What is known of the fields of a section's PMU. */
 struct widths {
     const struct pms_pmu *pmu; /* or NULL, and then: */
-    const char *rule;          /* "event=8,umask=8" */
+    struct pms_rule rule;      /* FieldWidths */
 };
 
 static bool is_for_cpus(const struct pms_draft_table *table, const char *patterns, bool any_counts)
@@ -40,24 +39,27 @@ static struct pms_error *find_pmu(struct pms_machine *machine, const struct pms_
     return NULL;
 }
 
-static const char *find_rule(const struct pms_index *index, const struct pms_draft_table *table,
-                             const char *pmu)
+static struct pms_error *find_widths(struct pms_arena *arena, const struct pms_index *index,
+                                     const struct pms_draft_table *table, const char *pmu,
+                                     struct pms_rule *rule)
 {
     bool core = pms_is_core_unit(pmu) || pms_starts_with(pmu, "apple_");
     if (*table->architecture && !pms_list_has("x86 arm64", " ", table->architecture))
-        return "";
+        return NULL;
     PMS_FOR_EACH (holder, &index->tables) {
         PMS_FOR_EACH_SECTION (section, index, holder) {
-            size_t row =
-                pms_index_find(index, section, "FieldWidths", pms_index_key("FieldWidths"));
             const char *unit = pms_index_string(index, section->pmu);
             const char *cpus = pms_index_string(index, section->cpus);
-            if (row != PMS_NONE && (*unit ? !core && pms_pmu_name_matches(unit, pmu) : core) &&
-                (!*cpus || is_for_cpus(table, cpus, false)))
-                return pms_index_row(index, row).value;
+            struct pms_rule found;
+            PMS_TRY(pms_index_rule(arena, index, section, PMS_RULE_FIELD_WIDTHS, &found));
+            if (found.text && (*unit ? !core && pms_pmu_name_matches(unit, pmu) : core) &&
+                (!*cpus || is_for_cpus(table, cpus, false))) {
+                *rule = found;
+                return NULL;
+            }
         }
     }
-    return "";
+    return NULL;
 }
 
 /* 64 where nothing is known. */
@@ -71,12 +73,7 @@ static struct pms_error *width_of(const struct widths *widths, const char *term,
             *width = (unsigned)__builtin_popcountll(field->mask);
         return NULL;
     }
-    size_t length = strlen(term);
-    for (const char *at = widths->rule; at; at = strchr(at, ',')) {
-        at += *at == ',';
-        if (pms_starts_with(at, term) && at[length] == '=')
-            *width = (unsigned)strtoul(at + length + 1, NULL, 10);
-    }
+    *width = (unsigned)pms_rule_number(&widths->rule, term) ?: *width;
     return NULL;
 }
 
@@ -104,31 +101,40 @@ static struct pms_error *check_events(const struct pms_lint *lint, struct pms_ta
                                       const struct pms_draft_section *section)
 {
     const struct pms_draft_table *table = &draft->tables.items[section->table];
-    struct widths widths = {.rule = find_rule(draft->built_in, table, section->selector.pmu)};
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    struct widths widths = {0};
+    PMS_TRY(find_widths(&arena, draft->built_in, table, section->selector.pmu, &widths.rule));
     PMS_TRY(find_pmu(lint->machine, table, &section->selector, &widths.pmu));
     PMS_FOR_EACH (event, &section->rows)
         PMS_TRY(check_widths(draft, &widths, event));
     return NULL;
 }
 
-/* The rules that the code asks for are those that the built-in tables use. */
-static struct pms_error *check_rule(struct pms_table_draft *draft, const struct pms_draft_row *rule)
+/* A rule about a field that its PMU lacks would never apply. */
+static struct pms_error *check_rules(const struct pms_lint *lint, struct pms_table_draft *draft,
+                                     const struct pms_draft_section *section)
 {
-    const struct pms_index *index = draft->built_in;
-    struct pms_suggestion nearest = {.typed = rule->row.name};
-    PMS_FOR_EACH (table, &index->tables) {
-        PMS_FOR_EACH_SECTION (section, index, table) {
-            if (section->kind != PMS_ROW_RULE)
+    const struct pms_pmu *pmu = NULL;
+    PMS_TRY(
+        find_pmu(lint->machine, &draft->tables.items[section->table], &section->selector, &pmu));
+    if (!pmu)
+        return NULL;
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_FOR_EACH (row, &section->rows) {
+        struct pms_rule rule;
+        const struct pms_format_field *field = NULL;
+        PMS_TRY(pms_rule_parse(&arena, pms_rule_named(row->row.name), row->row.value, &rule));
+        PMS_FOR_EACH (name, &rule.fields) {
+            PMS_TRY(pms_rule_field(pmu, *name, &field));
+            if (field)
                 continue;
-            PMS_FOR_EACH_ROW (row, section) {
-                const char *name = pms_index_row(index, row).name;
-                if (pms_equal_any_case(name, rule->row.name))
-                    return NULL;
-                pms_suggestion_offer(&nearest, name);
-            }
+            PMS_TRY(pms_draft_report(draft, pms_place_of_key(row->place, "Value"), PMS_MISTAKE,
+                                     "%s: %s has no field '%.60s'", row->row.name, pmu->name,
+                                     *name));
+            break;
         }
     }
-    return pms_draft_report_unknown(draft, rule->place, PMS_MISTAKE, "rule", &nearest);
+    return NULL;
 }
 
 struct pms_error *pms_lint_rows(const struct pms_lint *lint)
@@ -139,8 +145,7 @@ struct pms_error *pms_lint_rows(const struct pms_lint *lint)
             if (section->kind == PMS_ROW_EVENT)
                 PMS_TRY(check_events(lint, draft, section));
             if (section->kind == PMS_ROW_RULE)
-                PMS_FOR_EACH (rule, &section->rows)
-                    PMS_TRY(check_rule(draft, rule));
+                PMS_TRY(check_rules(lint, draft, section));
         }
     }
     return NULL;

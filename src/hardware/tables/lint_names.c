@@ -1,19 +1,13 @@
 #include "hardware/tables/lint.h"
 
-#include "hardware/catalog/pattern.h"
 #include "hardware/machine/pmu.h"
 #include "hardware/tables/outline.h"
-
-struct neighbour {
-    const struct pms_table_draft *draft;
-    size_t section;
-};
 
 /* The events and metrics of one table, and of those that its CPUs take too. */
 struct scope {
     const struct pms_lint *lint;
     struct pms_table_draft *draft;
-    PMS_VECTOR(struct neighbour) sections;
+    struct pms_lint_scope sections;
     struct pms_expr formula;
 };
 
@@ -23,39 +17,21 @@ static void scope_release(struct scope *scope)
     pms_expr_release(&scope->formula);
 }
 
-static struct pms_error *gather_scope(struct scope *scope, const struct pms_draft_table *own)
+static struct pms_error *is_built_in(const struct pms_index *index, const char *name, bool *is)
 {
-    const struct pms_lint *lint = scope->lint;
-    for (const struct pms_table_draft *draft = lint->drafts;
-         draft < lint->drafts + lint->draft_count; draft++) {
-        PMS_FOR_EACH (table, &draft->tables) {
-            /* A file that no CPU takes is checked against all that came with it. */
-            if (table != own &&
-                !(own->cpus.count ? pms_tables_meet(own, table) : draft == scope->draft))
-                continue;
-            PMS_FOR_EACH (section, &table->sections)
-                if (draft->sections.items[*section].kind <= PMS_ROW_METRIC)
-                    PMS_TRY(pms_vector_push(&scope->sections, (struct neighbour){draft, *section}));
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    uint32_t key = pms_index_key(name);
+    *is = false;
+    PMS_FOR_EACH (table, &index->tables) {
+        PMS_FOR_EACH_SECTION (section, index, table) {
+            struct pms_rule of_drivers;
+            PMS_TRY(pms_index_rule(&arena, index, section, PMS_RULE_DRIVER_EVENTS, &of_drivers));
+            *is |= pms_rule_term(&of_drivers, name) ||
+                   (section->kind <= PMS_ROW_METRIC &&
+                    pms_index_find(index, section, name, key) != PMS_NONE);
         }
     }
     return NULL;
-}
-
-static bool is_built_in(const struct pms_index *index, const char *name)
-{
-    uint32_t key = pms_index_key(name);
-    PMS_FOR_EACH (table, &index->tables) {
-        PMS_FOR_EACH_SECTION (section, index, table) {
-            size_t row =
-                pms_index_find(index, section, "DriverEvents", pms_index_key("DriverEvents"));
-            if (row != PMS_NONE && pms_list_has(pms_index_row(index, row).value, " ", name))
-                return true;
-            if (section->kind <= PMS_ROW_METRIC &&
-                pms_index_find(index, section, name, key) != PMS_NONE)
-                return true;
-        }
-    }
-    return false;
 }
 
 static struct pms_error *is_defined(const struct scope *scope, const char *name, bool *defined)
@@ -64,9 +40,12 @@ static struct pms_error *is_defined(const struct scope *scope, const char *name,
     PMS_FOR_EACH (at, &scope->sections)
         if (pms_draft_find(at->draft, at->section, name))
             return NULL;
-    return is_built_in(scope->draft->built_in, name)
-               ? NULL
-               : scope->lint->knows(scope->lint->owner, name, defined);
+    PMS_SCOPED(pms_vector_release) struct pms_table_metrics installed = {0};
+    PMS_TRY(is_built_in(scope->draft->built_in, name, defined));
+    if (!*defined)
+        PMS_TRY(pms_catalog_metric(scope->lint->installed, name, &installed));
+    *defined |= installed.count > 0;
+    return *defined ? NULL : scope->lint->knows(scope->lint->owner, name, defined);
 }
 
 /* Cuts "EVENT:k", "pmu/EVENT,cmask=1/" or "EVENT/cmask=1/" down to the name; NULL without one. */
@@ -144,7 +123,7 @@ static struct pms_error *check_table(const struct pms_lint *lint, struct pms_tab
         if (section->kind != PMS_ROW_METRIC)
             continue;
         if (!scope.sections.count)
-            PMS_TRY(gather_scope(&scope, table));
+            PMS_TRY(pms_lint_scope(lint, draft, table, &scope.sections));
         PMS_FOR_EACH (metric, &section->rows) {
             PMS_TRY(check_formula(&scope, metric, "MetricExpr", metric->row.value));
             PMS_TRY(check_formula(&scope, metric, "MetricThreshold", metric->row.threshold));

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/parse.h"
-#include "hardware/catalog/pattern.h"
 
 struct pms_error *pms_reader_object(struct pms_reader *reader,
                                     const struct pms_outline_member *member,
@@ -35,11 +34,12 @@ struct pms_error *pms_reader_find_cpus(struct pms_reader *reader, const char *wo
     if (!index)
         return NULL;
     const char *found = NULL;
-    uint32_t key = pms_index_key("VendorFile");
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_FOR_EACH (table, &index->tables) {
         PMS_FOR_EACH_SECTION (section, index, table) {
-            size_t row = pms_index_find(index, section, "VendorFile", key);
-            if (row != PMS_NONE && pms_list_has(pms_index_row(index, row).value, " ", word))
+            struct pms_rule files;
+            PMS_TRY(pms_index_rule(&arena, index, section, PMS_RULE_VENDOR_FILE, &files));
+            if (pms_rule_term(&files, word))
                 reader->cpus = found = PMS_NEED(
                     pms_arena_printf(&reader->draft->arena, "%s%s%s", found ?: "", found ? " " : "",
                                      pms_index_string(index, section->cpus)));

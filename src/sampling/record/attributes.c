@@ -2,18 +2,16 @@
 #include <inttypes.h>
 
 #include "base/parse.h"
-#include "sampling/record/rules.h"
 #include "sampling/record/selection.h"
 #include "sampling/symbols/unwind.h"
 
 enum { DEFAULT_STACK_BYTES = 8192, DISTRIBUTED = 3, SHORTEST_CLOCK_PERIOD = 10000 };
 
 static struct pms_error *find_rule(struct pms_selection *selection,
-                                   const struct pms_sampler *sampler, const char *name,
-                                   struct pms_sampling_rule *rule)
+                                   const struct pms_sampler *sampler, enum pms_rule_id id,
+                                   const struct pms_rule **rule)
 {
-    return pms_sampling_rule_find(selection->events.context, &selection->arena,
-                                  sampler->encoding->pmu, name, rule);
+    return pms_encoding_rule(selection->events.context, sampler->encoding->pmu, id, rule);
 }
 
 static struct pms_error *set_frequency(struct pms_selection *selection, struct pms_sampler *sampler,
@@ -78,10 +76,9 @@ static struct pms_error *set_rate(struct pms_selection *selection, struct pms_sa
     sampler->attr.fields.sample_period = period;
     PMS_TRY(fit_clock_period(selection, &sampler->attr.fields));
 
-    struct pms_sampling_rule rule;
-    uint64_t multiple;
-    PMS_TRY(find_rule(selection, sampler, "SamplingPeriod", &rule));
-    PMS_TRY(pms_sampling_rule_number(&rule, "multiple", &multiple));
+    const struct pms_rule *rule;
+    PMS_TRY(find_rule(selection, sampler, PMS_RULE_SAMPLING_PERIOD, &rule));
+    uint64_t multiple = pms_rule_number(rule, "multiple");
     if (multiple && period % multiple)
         return pms_error_new(PMS_ERROR_INVALID,
                              "its period must be a multiple of %" PRIu64 ", which %" PRIu64
@@ -152,19 +149,16 @@ static struct pms_error *distribution_obstacle(struct pms_selection *selection,
                                                struct pms_sampler *sampler, const char **obstacle)
 {
     const struct pms_encoding *encoding = sampler->encoding;
-    struct pms_sampling_rule rule;
-    uint64_t counter, period;
-    bool never, has_own;
-    PMS_TRY(find_rule(selection, sampler, "PreciseDistribution", &rule));
-    PMS_TRY(pms_sampling_rule_number(&rule, "counter", &counter));
-    PMS_TRY(pms_sampling_rule_number(&rule, "period", &period));
-    PMS_TRY(pms_sampling_rule_lists(&rule, "never", encoding, &never));
-    PMS_TRY(pms_sampling_rule_lists(&rule, "fixed", encoding, &has_own));
+    const struct pms_rule *rule;
+    PMS_TRY(find_rule(selection, sampler, PMS_RULE_PRECISE_DISTRIBUTION, &rule));
+    uint64_t counter = pms_rule_number(rule, "counter"), period = pms_rule_number(rule, "period");
+    bool never = pms_encoding_is_listed(encoding, rule, "never");
+    bool has_own = pms_encoding_is_listed(encoding, rule, "fixed");
     *obstacle = NULL;
     if (!sampler->attr.fields.freq && sampler->attr.fields.sample_period < period)
         *obstacle = PMS_NEED(
             pms_arena_printf(&selection->arena, "needs a period of at least %" PRIu64, period));
-    if (*obstacle || !pms_sampling_rule_text(&rule, "counter") || has_own)
+    if (*obstacle || !pms_rule_term(rule, "counter") || has_own)
         return NULL;
     never |= encoding->counters && (counter >= 64 || !(encoding->counters >> counter & 1));
     if (never || counter_is_taken(selection, sampler))
@@ -183,10 +177,9 @@ static struct pms_error *set_precision(struct pms_selection *selection, struct p
     PMS_TRY(pms_pmu_value(encoding->pmu, "caps/max_precise", &text));
     if (!text || !pms_parse_unsigned(text, &highest) || highest > DISTRIBUTED)
         highest = encoding->pmu->kind == PMS_PMU_CORE ? DISTRIBUTED : 0;
-    struct pms_sampling_rule rule;
-    bool must;
-    PMS_TRY(find_rule(selection, sampler, "PreciseOnly", &rule));
-    PMS_TRY(pms_sampling_rule_lists(&rule, "event", encoding, &must));
+    const struct pms_rule *rule;
+    PMS_TRY(find_rule(selection, sampler, PMS_RULE_PRECISE_ONLY, &rule));
+    bool must = pms_encoding_is_listed(encoding, rule, "event");
     sampler->least_precise = must || encoding->table_precise == 2;
     sampler->most_precise = encoding->modifiers.most_precise || level < sampler->least_precise;
     if (sampler->most_precise)
@@ -224,11 +217,10 @@ static struct pms_error *choose_sampled(struct pms_selection *selection, struct 
         read_group |= group[i].encoding->modifiers.sample_read;
     *reader = NULL;
     for (struct pms_sampler *member = group; member < group + size; member++) {
-        struct pms_sampling_rule rule = {0};
-        bool listed;
+        const struct pms_rule *rule = &pms_no_rule;
         if (size > 1)
-            PMS_TRY(find_rule(selection, member, "CountOnly", &rule));
-        PMS_TRY(pms_sampling_rule_lists(&rule, "event", member->encoding, &listed));
+            PMS_TRY(find_rule(selection, member, PMS_RULE_COUNT_ONLY, &rule));
+        bool listed = pms_encoding_is_listed(member->encoding, rule, "event");
         member->counts_only |=
             listed || (*reader && !member->encoding->period && !member->encoding->frequency);
         if (read_group && !*reader && !member->counts_only)

@@ -1,14 +1,13 @@
 /* Chooses the events that sample loads and stores, by the tables' rule MemorySampling. */
 #include <inttypes.h>
 
-#include "sampling/record/rules.h"
 #include "sampling/record/selection.h"
 
 struct chooser {
     struct pms_selection *selection;
     const struct pms_memory_choice *choice;
     const struct pms_pmu *pmu;
-    struct pms_sampling_rule rule;
+    const struct pms_rule *rule;
     const char *missing; /* why a PMU that has the rule cannot be used */
     bool complete;       /* one PMU samples everything */
 };
@@ -16,7 +15,7 @@ struct chooser {
 /* ",ldlat=30", or "" where there is nothing to set. */
 static struct pms_error *threshold_term(struct chooser *chooser, const char **term)
 {
-    const char *name = pms_sampling_rule_text(&chooser->rule, "threshold");
+    const char *name = pms_rule_text(chooser->rule, "threshold");
     const struct pms_format_field *field = NULL;
     uint64_t latency = chooser->choice->least_latency;
     if (name)
@@ -26,7 +25,7 @@ static struct pms_error *threshold_term(struct chooser *chooser, const char **te
                              "%s cannot choose loads by their latency; leave out --ldlat",
                              chooser->pmu->name);
     if (!latency)
-        PMS_TRY(pms_sampling_rule_number(&chooser->rule, "latency", &latency));
+        latency = pms_rule_number(chooser->rule, "latency");
     *term =
         field && latency
             ? PMS_NEED(pms_arena_printf(&chooser->selection->arena, ",%s=%" PRIu64, name, latency))
@@ -37,8 +36,7 @@ static struct pms_error *threshold_term(struct chooser *chooser, const char **te
 static struct pms_error *add_named(struct chooser *chooser, const char *kind, bool has_threshold)
 {
     struct pms_arena *arena = &chooser->selection->arena;
-    const char *event = pms_sampling_rule_text(&chooser->rule, kind), *terms = NULL,
-               *threshold = "";
+    const char *event = pms_rule_text(chooser->rule, kind), *terms = NULL, *threshold = "";
     if (!event)
         return NULL;
     PMS_TRY(
@@ -76,9 +74,9 @@ static struct pms_error *add_whole(struct chooser *chooser)
 static struct pms_error *add_from_pmu(struct chooser *chooser)
 {
     struct pms_selection *selection = chooser->selection;
-    PMS_TRY(pms_sampling_rule_find(selection->events.context, &selection->arena, chooser->pmu,
-                                   "MemorySampling", &chooser->rule));
-    const char *kind = pms_sampling_rule_text(&chooser->rule, "samples") ?: "";
+    PMS_TRY(pms_encoding_rule(selection->events.context, chooser->pmu, PMS_RULE_MEMORY_SAMPLING,
+                              &chooser->rule));
+    const char *kind = pms_rule_text(chooser->rule, "samples") ?: "";
     if (pms_equal(kind, "operations"))
         return add_whole(chooser);
     if (pms_equal(kind, "trace"))

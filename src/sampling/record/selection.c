@@ -1,8 +1,6 @@
 /* Arranges events into the groups that are opened: one for each core type or PMU instance. */
 #include "sampling/record/selection.h"
 
-#include "sampling/record/rules.h"
-
 struct pms_error *pms_selection_note(struct pms_selection *selection, const char *sentence)
 {
     PMS_FOR_EACH (note, &selection->notes)
@@ -82,13 +80,11 @@ static struct pms_error *add_companion(struct pms_selection *selection, size_t l
 {
     for (size_t i = leader; i < selection->samplers.count; i++) {
         const struct pms_encoding *encoding = selection->samplers.items[i].encoding;
-        struct pms_sampling_rule rule;
-        PMS_TRY(pms_sampling_rule_find(selection->events.context, &selection->arena, encoding->pmu,
-                                       "DataSourceLeader", &rule));
-        const char *companion = pms_sampling_rule_text(&rule, "leader"), *terms = NULL;
-        bool needs;
-        PMS_TRY(pms_sampling_rule_lists(&rule, "event", encoding, &needs));
-        if (needs && companion)
+        const struct pms_rule *rule;
+        PMS_TRY(pms_encoding_rule(selection->events.context, encoding->pmu,
+                                  PMS_RULE_DATA_SOURCE_LEADER, &rule));
+        const char *companion = pms_rule_text(rule, "leader"), *terms = NULL;
+        if (companion && pms_encoding_is_listed(encoding, rule, "event"))
             PMS_TRY(pms_pmu_value(
                 encoding->pmu,
                 PMS_NEED(pms_arena_printf(&selection->arena, "events/%s", companion)), &terms));

@@ -2,7 +2,6 @@
 #include "check.h"
 
 #include "counting/plan/plan.h"
-#include "counting/plan/rule.h"
 
 static struct pms_context *open_model(const char *name)
 {
@@ -126,37 +125,11 @@ TEST(each_bundle_reads_its_own_group)
     }
 }
 
-TEST(any_text_is_a_rule_or_an_error)
-{
-    static const char *const pieces[] = {"event", "generic", "config1", "=", "!=", "|", "-",
-                                         ",",     ":",       ";",       "*", " ",  "3", "0x90"};
-    PMS_OWNED(pms_context_free) struct pms_context *context = open_model("spr");
-    const struct pms_pmu *pmu;
-    assert_ok(pms_machine_pmu(context->machine, "cpu", &pmu));
-    uint64_t seed = 4;
-    size_t matched = 0;
-    for (int round = 0; round < 20000; round++) {
-        PMS_SCOPED(pms_text_release) struct pms_text text = {0};
-        PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
-        for (size_t i = random_below(&seed, 8); i > 0; i--)
-            pms_text_add(&text, pieces[random_below(&seed, PMS_LENGTH(pieces))]);
-        struct pms_counter_rule rule;
-        PMS_OWNED(pms_error_free)
-        struct pms_error *error = pms_rule_parse(&arena, pmu, pms_text_string(&text), &rule);
-        if (error)
-            assert_int_equal(pms_error_code(error), PMS_ERROR_INVALID);
-        else
-            matched += !!pms_rule_effect(rule, &(struct pms_rule_subject){"cycles", true, {3}});
-    }
-    assert_true(matched > 100);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_feasible_set_of_m1_events_makes_one_group),
         cmocka_unit_test(each_bundle_reads_its_own_group),
-        cmocka_unit_test(any_text_is_a_rule_or_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

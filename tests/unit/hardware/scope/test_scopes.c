@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "hardware/scope/die_map.h"
+#include "hardware/machine/die_map.h"
 #include "hardware/scope/scope.h"
 
 static void expect_place(const char *model, enum pms_scope_kind kind, const char *name, int cpu,

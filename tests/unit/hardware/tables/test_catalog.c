@@ -10,7 +10,8 @@ static const char *const samples[] = {
     "[{'EventName': 'A', 'EventCode': '0x1', 'Counter': '0,2-3', 'ScaleUnit': '64B', 'PEBS': '2'},"
     " {'EventName': 'B', 'Unit': 'iMC', 'Compat': '(a|b).*', 'UMask': 3, 'Filter': 'x=1'},"
     " {'MetricName': 'm', 'MetricExpr': 'A / 2', 'MetricGroup': 'G;H', 'MetricThreshold': 'm > 1'},"
-    " {'Rule': 'R', 'Value': 'general'}, {'Rule': 'R', 'Value': 'narrow', 'Unit': 'cpu_atom'},"
+    " {'Rule': 'TableAdvice', 'Value': 'general'},"
+    " {'Rule': 'TableAdvice', 'Value': 'narrow', 'Unit': 'cpu_atom'},"
     " {'Unit': 'core', 'CountersNumGeneric': 4}]",
     "{'Header': {}, 'Metrics': [{'MetricName': 'M', 'LegacyName': 'l', 'Category': 'TMA', 'Level': "
     "1,"
@@ -101,13 +102,13 @@ TEST(a_silent_layer_keeps_counters_and_rules)
     assert_int_equal(all.count, 1);
     assert_int_equal(all.items[0].counters, 0xd);
 
-    const char *value;
-    assert_ok(pms_catalog_rule(fixture.catalog, fixture.core, "R", &value));
-    assert_string_equal(value, "general");
-    assert_ok(pms_catalog_rule(fixture.catalog, fixture.atom, "R", &value));
-    assert_string_equal(value, "narrow");
-    assert_ok(pms_catalog_rule(fixture.catalog, fixture.atom, "GeneralCounters", &value));
-    assert_string_equal(value, "0xf");
+    const struct pms_rule *rule;
+    assert_ok(pms_catalog_rule(fixture.catalog, fixture.core, PMS_RULE_TABLE_ADVICE, &rule));
+    assert_string_equal(rule->text, "general");
+    assert_ok(pms_catalog_rule(fixture.catalog, fixture.atom, PMS_RULE_TABLE_ADVICE, &rule));
+    assert_string_equal(rule->text, "narrow");
+    assert_ok(pms_catalog_rule(fixture.catalog, fixture.atom, PMS_RULE_GENERAL_COUNTERS, &rule));
+    assert_int_equal(rule->number, 0xf);
 }
 
 TEST(a_metric_is_overridden_for_one_core_type)

@@ -1,4 +1,4 @@
-#include "hardware/scope/die_map.h"
+#include "hardware/machine/die_map.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

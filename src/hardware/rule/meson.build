@@ -1,0 +1,1 @@
+foundation_sources += files('parse.c', 'rule.c')
