@@ -8,6 +8,6 @@ foundation_lib = static_library(
   dependencies: [json_c, plist],
 )
 
-foreach folder : ['context', 'event', 'scope']
+foreach folder : ['context', 'install', 'event', 'scope']
   subdir(folder)
 endforeach

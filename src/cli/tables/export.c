@@ -87,14 +87,13 @@ static struct pms_error *export_tables(const struct settings *settings, char *co
     const char *architecture;
     PMS_TRY(pms_machine_open(settings->context.machine, &machine));
     PMS_TRY(pms_machine_architecture(machine, &architecture));
-    PMS_SCOPED(readings_release) struct readings readings = {0};
-    PMS_TRY(readings_read_all(&readings, operands, false));
+    PMS_SCOPED(pms_draft_set_release) struct pms_draft_set set = {0};
+    PMS_TRY(pms_draft_set_read(&set, operands, false));
     PMS_SCOPED(pms_export_release) struct pms_export export = {0};
-    for (size_t i = 0; i < readings.count; i++) {
-        PMS_TRY(pms_draft_require_rows(&readings.drafts[i]));
-        PMS_TRY(note_problems(&readings.drafts[i]));
-        PMS_TRY(
-            pms_export_tree(&export, &readings.drafts[i], *architecture ? architecture : "x86"));
+    for (size_t i = 0; i < set.count; i++) {
+        PMS_TRY(pms_draft_require_rows(&set.drafts[i]));
+        PMS_TRY(note_problems(&set.drafts[i]));
+        PMS_TRY(pms_export_tree(&export, &set.drafts[i], *architecture ? architecture : "x86"));
     }
     if (!export.files.count)
         return pms_error_new(PMS_ERROR_NOT_FOUND,

@@ -69,7 +69,7 @@ static struct pms_error *write_problem(enum pms_format format, struct pms_json *
 }
 
 static struct pms_error *write_report(const struct cli_output *output,
-                                      const struct readings *readings, size_t *errors)
+                                      const struct pms_draft_set *set, size_t *errors)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, output->path, PMS_SINK_REPLACE, STDOUT_FILENO));
@@ -80,8 +80,8 @@ static struct pms_error *write_report(const struct cli_output *output,
     } else if (output->format == PMS_FORMAT_CSV) {
         pms_text_add(&sink.text, "file,line,level,message\n");
     }
-    for (size_t i = readings->count; i--;) {
-        struct pms_table_draft *draft = &readings->drafts[i];
+    for (size_t i = set->count; i--;) {
+        struct pms_table_draft *draft = &set->drafts[i];
         pms_vector_sort(&draft->problems, by_place);
         PMS_FOR_EACH (problem, &draft->problems) {
             *errors += is_mistake(problem->severity);
@@ -101,19 +101,19 @@ static struct pms_error *lint_tables(const struct settings *settings, char *cons
 {
     PMS_OWNED(pms_context_free) struct pms_context *context = NULL;
     PMS_TRY(cli_context_open(&settings->context, &context));
-    PMS_SCOPED(readings_release) struct readings readings = {0};
-    PMS_TRY(readings_read_all(&readings, operands, true));
-    if (!readings.count)
+    PMS_SCOPED(pms_draft_set_release) struct pms_draft_set set = {0};
+    PMS_TRY(pms_draft_set_read(&set, operands, true));
+    if (!set.count)
         cli_note("no tables have been added; name a file or a folder to check");
-    struct pms_lint lint = {readings.drafts,  readings.count, context->machine,
-                            context->catalog, machine_knows,  context};
+    struct pms_lint lint = {set.drafts,       set.count,     context->machine,
+                            context->catalog, machine_knows, context};
     PMS_TRY(pms_lint_rows(&lint));
     PMS_TRY(pms_lint_names(&lint));
     PMS_TRY(pms_lint_cycles(&lint));
     PMS_TRY(pms_lint_conflicts(&lint));
-    PMS_TRY(write_report(&settings->output, &readings, errors));
-    for (size_t i = 0; i < readings.count && !*errors; i++)
-        PMS_TRY(pms_draft_require_rows(&readings.drafts[i]));
+    PMS_TRY(write_report(&settings->output, &set, errors));
+    for (size_t i = 0; i < set.count && !*errors; i++)
+        PMS_TRY(pms_draft_require_rows(&set.drafts[i]));
     return NULL;
 }
 

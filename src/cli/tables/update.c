@@ -1,79 +1,21 @@
 #include <signal.h>
 
 #include "cli/tables/tables.h"
-#include "hardware/tables/tools.h"
+#include "hardware/install/fetch.h"
 
 static const char *const default_urls[] = {
     "https://github.com/torvalds/linux.git",
     "https://github.com/intel/perfmon.git",
 };
 
-/* A shallow clone without files, of which only the tables are then fetched. */
-static struct pms_error *fetch(const char *url, const char *clone, bool *is_kernel)
-{
-    PMS_TRY(pms_tool_run((const char *[]){"git", "clone", "--progress", "--depth=1", "--no-local",
-                                          "--filter=blob:none", "--no-checkout", "--no-tags",
-                                          "--config=core.symlinks=false", "--", url, clone, NULL},
-                         false));
-    struct pms_error *absent = pms_tool_run(
-        (const char *[]){"git", "-C", clone, "cat-file", "-e", ("HEAD:" PMS_KERNEL_TABLES), NULL},
-        true);
-    *is_kernel = !absent;
-    PMS_TRY(pms_error_ignore(absent, PMS_ERROR_INVALID));
-    const char *choose[] = {"git",       "-C",     clone,     "sparse-checkout", "set",
-                            "--no-cone", "*.json", "*.plist", "mapfile.csv",     NULL};
-    if (*is_kernel) {
-        choose[6] = "/" PMS_KERNEL_TABLES "/";
-        choose[7] = NULL;
-    }
-    PMS_TRY(pms_tool_run(choose, true));
-    return pms_tool_run((const char *[]){"git", "-C", clone, "checkout", "--progress", NULL},
-                        false);
-}
-
-/* The repository's own name. */
-static const char *name_of(struct pms_arena *arena, const char *url)
-{
-    size_t end = strlen(url), start;
-    while (end && url[end - 1] == '/')
-        end--;
-    if (end >= 4 && pms_starts_with(url + end - 4, ".git"))
-        end -= 4;
-    while (end && url[end - 1] == '/')
-        end--;
-    for (start = end; start && !strchr("/:", url[start - 1]);)
-        start--;
-    while (start < end && url[start] == '.')
-        start++;
-    return start == end ? "table"
-                        : pms_arena_strndup(arena, url + start,
-                                            PMS_MIN(end - start, PMS_LONGEST_TABLE_NAME));
-}
-
-/* What is stored and shown of a URL leaves out any user name and password. */
-static const char *without_login(struct pms_arena *arena, const char *url)
-{
-    const char *host = strstr(url, "://");
-    const char *at = host ? memrchr(host + 3, '@', strcspn(host + 3, "/")) : NULL;
-    return at ? pms_arena_printf(arena, "%.*s%s", (int)(host + 3 - url), url, at + 1) : url;
-}
-
 static struct pms_error *update_from(const char *url, struct pms_machine *machine)
 {
-    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
-    PMS_SCOPED(pms_scratch_remove) char *scratch = NULL;
-    PMS_TRY(pms_scratch_create(&scratch));
-    const char *origin = PMS_NEED(without_login(&arena, url));
-    const char *name = PMS_NEED(name_of(&arena, origin));
-    const char *clone = PMS_NEED(pms_arena_printf(&arena, "%s/%s", scratch, name));
-    cli_note("fetching %s", origin);
-    bool is_kernel = false;
-    struct pms_error *error = fetch(url, clone, &is_kernel);
-    if (error)
-        return pms_error_wrap(error, "cannot fetch %s", origin);
-    if (is_kernel)
-        clone = PMS_NEED(pms_arena_printf(&arena, "%s/" PMS_KERNEL_TABLES, clone));
-    return add_table(&(struct addition){clone, origin, .machine = machine});
+    PMS_SCOPED(pms_fetch_release) struct pms_fetch fetch = {0};
+    PMS_TRY(pms_fetch_prepare(&fetch, url));
+    cli_note("fetching %s", fetch.origin);
+    PMS_TRY(pms_fetch_run(&fetch));
+    return add_table(fetch.tables, fetch.origin,
+                     (struct pms_installation){.named_after = fetch.tables, .machine = machine});
 }
 
 static volatile sig_atomic_t interrupted;

@@ -44,6 +44,14 @@ struct pms_error *pms_store_added_folder(struct pms_arena *arena, const char **f
     return NULL;
 }
 
+struct pms_error *pms_store_need_added_folder(struct pms_arena *arena, const char **folder)
+{
+    PMS_TRY(pms_store_added_folder(arena, folder));
+    return *folder ? NULL
+                   : pms_error_new(PMS_ERROR_NOT_FOUND,
+                                   "there is no place for tables: set XDG_DATA_HOME or HOME");
+}
+
 struct pms_error *pms_store_packaged_folders(struct pms_arena *arena, struct pms_strings *folders)
 {
     const char *list = secure_getenv("XDG_DATA_DIRS");
@@ -52,6 +60,15 @@ struct pms_error *pms_store_packaged_folders(struct pms_arena *arena, struct pms
     for (size_t i = first; i < folders->count; i++)
         folders->items[i] = PMS_NEED(pms_arena_printf(arena, "%s/pmuscope", folders->items[i]));
     return NULL;
+}
+
+struct pms_error *pms_store_folders(struct pms_arena *arena, struct pms_strings *folders)
+{
+    const char *added;
+    PMS_TRY(pms_store_added_folder(arena, &added));
+    if (added)
+        PMS_TRY(pms_vector_push(folders, added));
+    return pms_store_packaged_folders(arena, folders);
 }
 
 struct pms_error *pms_store_names(struct pms_arena *arena, const char *folder,
@@ -257,8 +274,9 @@ static struct pms_error *rebuild(const char *folder, const char *name,
     return NULL;
 }
 
-struct pms_error *pms_store_load(const char *folder, const char *name,
-                                 const struct pms_index *built_in, struct pms_loaded_index *loaded)
+/* Maps the stored index, unless it is stale and has to be made again from the sources. */
+static struct pms_error *load_stored(const char *folder, const char *name,
+                                     struct pms_loaded_index *loaded, bool *stale)
 {
     char path[PATH_MAX];
     struct sources_start start;
@@ -267,14 +285,37 @@ struct pms_error *pms_store_load(const char *folder, const char *name,
     PMS_TRY(read_start(path, &start, sizeof(start.header), &has_sources));
     bool sources_damaged = !has_sources && access(path, F_OK) == 0;
     PMS_TRY(path_of(path, folder, name, INDEX));
-    struct pms_error *error = map_index(path, loaded);
-    if (has_sources ? error || loaded->index.stamp != start.header.stamp
-                    : error && sources_damaged) {
-        pms_error_free(error);
-        return rebuild(folder, name, built_in, loaded);
-    }
+    PMS_OWNED(pms_error_free) struct pms_error *error = map_index(path, loaded);
+    *stale =
+        has_sources ? error || loaded->index.stamp != start.header.stamp : error && sources_damaged;
     loaded->added = has_sources ? start.header.added : 0;
-    return error;
+    return *stale ? NULL : PMS_TAKE(error);
+}
+
+struct pms_error *pms_store_load(const char *folder, const char *name,
+                                 const struct pms_index *built_in, struct pms_loaded_index *loaded)
+{
+    bool stale;
+    PMS_TRY(load_stored(folder, name, loaded, &stale));
+    return stale ? rebuild(folder, name, built_in, loaded) : NULL;
+}
+
+struct pms_error *pms_store_find_stale(bool *found)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings folders = {0};
+    PMS_TRY(pms_store_folders(&arena, &folders));
+    *found = false;
+    PMS_FOR_EACH (folder, &folders) {
+        PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
+        PMS_TRY(pms_store_names(&arena, *folder, &names));
+        for (size_t i = 0; i < names.count && !*found; i++) {
+            PMS_SCOPED(pms_loaded_index_release) struct pms_loaded_index loaded = {0};
+            /* Whoever uses a broken table reports it. */
+            pms_error_free(load_stored(*folder, names.items[i], &loaded, found));
+        }
+    }
+    return NULL;
 }
 
 struct pms_error *pms_store_load_verified(const char *folder, const char *name,

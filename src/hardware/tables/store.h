@@ -28,9 +28,20 @@ PMS_MUST_USE struct pms_error *pms_loaded_index_compile(struct pms_loaded_index 
 /* $XDG_DATA_HOME/pmuscope; NULL without a home. */
 PMS_MUST_USE struct pms_error *pms_store_added_folder(struct pms_arena *arena, const char **folder);
 
+/* The same, with an error in place of NULL. */
+PMS_MUST_USE struct pms_error *pms_store_need_added_folder(struct pms_arena *arena,
+                                                           const char **folder);
+
 /* Appends pmuscope/ of each of $XDG_DATA_DIRS. */
 PMS_MUST_USE struct pms_error *pms_store_packaged_folders(struct pms_arena *arena,
                                                           struct pms_strings *folders);
+
+/* Appends the added folder, if there is one, and the packaged ones. */
+PMS_MUST_USE struct pms_error *pms_store_folders(struct pms_arena *arena,
+                                                 struct pms_strings *folders);
+
+/* Whether loading some installed table would have to make its index again. */
+PMS_MUST_USE struct pms_error *pms_store_find_stale(bool *found);
 
 /* Appends the names of the tables. A folder that is absent, or closed to this user, has none. */
 PMS_MUST_USE struct pms_error *pms_store_names(struct pms_arena *arena, const char *folder,

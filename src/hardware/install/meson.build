@@ -1,0 +1,1 @@
+counting_sources += files('draft_set.c', 'fetch.c', 'install.c')
