@@ -37,13 +37,9 @@ subdir('src')
 
 if get_option('standalone')
   assert(get_option('prefer_static'), '-Dstandalone=true needs -Dprefer_static=true')
-  all_commands = front_sources
-  foreach name, sources : helper_sources
-    all_commands += sources
-  endforeach
   pmuscope = executable(
     'pmuscope',
-    all_commands,
+    front_sources + count_sources + sample_sources,
     standalone_sources,
     dependencies: [cli, analysis],
     link_args: ['-static-pie', '-Wl,--wrap=dlopen,--wrap=getaddrinfo'],
@@ -80,6 +76,7 @@ import('pkgconfig').generate(
 # For the programs of this tree that use the library as an installed one would.
 public_library = declare_dependency(link_with: libpmuscope, include_directories: 'include')
 
+# docs/architecture.md says why there are three executables, and what each holds.
 front_lib = static_library('front', front_sources, dependencies: counting)
 lean = (
   get_option('lean')
@@ -109,22 +106,18 @@ if lean
     link_args: ['-static-pie', '-ljson-c'],
     install: true,
   )
+else
+  pmuscope = executable('pmuscope', link_whole: front_lib, dependencies: cli, install: true)
 endif
-front = executable(
-  lean ? 'pmuscope-tables' : 'pmuscope',
-  link_whole: front_lib,
-  dependencies: cli,
-  install: true,
-  install_dir: lean ? libexec : get_option('bindir'),
-)
-if not lean
-  pmuscope = front
-endif
-helpers = [front]
-foreach name, sources : helper_sources
+helper_libs = {
+  'count': [front_lib, static_library('count', count_sources, dependencies: analysis)],
+  'sample': [static_library('sample', sample_sources, dependencies: analysis)],
+}
+helpers = []
+foreach name, libs : helper_libs
   helpers += executable(
     'pmuscope-' + name,
-    sources,
+    link_whole: libs,
     dependencies: [cli, analysis],
     install: true,
     install_dir: libexec,

@@ -22,17 +22,7 @@ endforeach
 
 # Every command in one program, for the fuzzer and for injecting faults.
 all_commands = declare_dependency(
-  link_whole: [
-    front_lib,
-    static_library(
-      'helpers',
-      analyse_sources,
-      compare_sources,
-      record_sources,
-      serve_sources,
-      dependencies: analysis,
-    ),
-  ],
+  link_whole: helper_libs['count'] + helper_libs['sample'],
   link_with: cli_lib,
   dependencies: analysis,
 )

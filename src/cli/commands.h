@@ -1,7 +1,7 @@
 /*
  * The commands. Loading the libraries for ELF, zstd and HTTP would double the start-up of `stat`,
- * so the commands that need them live in helper executables. The entry points are weak: one that
- * is not linked into this executable is NULL, and runs in its helper.
+ * so the commands that need them live in two helper executables. The entry points are weak: one
+ * that is not linked into this executable is NULL, and runs in its helper.
  */
 #pragma once
 
@@ -24,8 +24,5 @@ struct command {
 /* Ends with an entry without a name. */
 extern const struct command commands[];
 
-/* Becomes pmuscope-HELPER, and returns only if that fails. */
-PMS_NEW_ERROR struct pms_error *cli_run_helper(const char *helper, char **argv);
-
-/* See lean.c. */
-__attribute__((weak)) struct pms_error *cli_hand_over_if_needed(char **argv);
+/* Defined only in the static executable: see lean.c. */
+__attribute__((weak)) struct pms_error *cli_needs_libraries(char **argv, bool *needed);

@@ -24,32 +24,32 @@ const struct cli_option cli_input_options[] = {
     {comms_letter,                                                                                 \
      "comms",                                                                                      \
      "NAMES",                                                                                      \
-     cli_set_string,                                                                               \
+     cli_extend_list,                                                                              \
      AT(options.filter.comms),                                                                     \
      "only samples of these commands"},                                                            \
         {dsos_letter,                                                                              \
          "dsos",                                                                                   \
          "NAMES",                                                                                  \
-         cli_set_string,                                                                           \
+         cli_extend_list,                                                                          \
          AT(options.filter.dsos),                                                                  \
          "only samples in these binaries"},                                                        \
         {symbols_letter,                                                                           \
          "symbols",                                                                                \
          "NAMES",                                                                                  \
-         cli_set_string,                                                                           \
+         cli_extend_list,                                                                          \
          AT(options.filter.symbols),                                                               \
          "only samples in these functions"},                                                       \
-        {0, "pid", "IDS", cli_set_string, AT(options.filter.pids), "only these processes"},        \
-        {0, "tid", "IDS", cli_set_string, AT(options.filter.tids), "only these threads"},          \
+        {0, "pid", "IDS", cli_extend_list, AT(options.filter.pids), "only these processes"},       \
+        {0, "tid", "IDS", cli_extend_list, AT(options.filter.tids), "only these threads"},         \
         {'C',                                                                                      \
          "cpu",                                                                                    \
          "CPUS",                                                                                   \
-         cli_set_string,                                                                           \
+         cli_extend_list,                                                                          \
          AT(options.filter.cpus),                                                                  \
          "only these CPUs, as in 0-3,8"},                                                          \
     {                                                                                              \
-        0, "time", "SPAN", cli_set_string, AT(options.filter.times),                               \
-            "only START,END in seconds, or a share such as 10%-20%"                                \
+        0, "time", "SPAN", cli_extend_list, AT(options.filter.times),                              \
+            "only START,END in seconds, or a share such as 10%-20%", ' '                           \
     }
 
 const struct cli_option cli_filter_options[] = {FILTER_OPTIONS('c', 'd', 'S'), {0}};

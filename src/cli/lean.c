@@ -1,25 +1,24 @@
 /*
  * Linked into `pmuscope` when that is static, which saves a quarter of the time of a short `stat`.
- * Distributions have no static libplist, so a run that may have to read Apple's files, or that has
- * a preloaded library, is handed to pmuscope-tables, the same commands linked dynamically.
+ * Distributions have no static libplist. So before a command starts, it is handed to
+ * pmuscope-count, which is linked dynamically, if it will compile tables or has a library
+ * preloaded.
  */
 #include "cli/commands.h"
 #include "hardware/tables/reader.h"
+#include "hardware/tables/store.h"
 
-static char **command_line;
-
-struct pms_error *cli_hand_over_if_needed(char **argv)
+struct pms_error *cli_needs_libraries(char **argv, bool *needed)
 {
-    command_line = argv;
-    bool needed =
-        pms_equal(argv[1], "tables") || pms_equal(argv[1], "eval") || getenv("LD_PRELOAD");
+    *needed = getenv("LD_PRELOAD");
     for (char **word = argv + 2; *word && !pms_equal(*word, "--"); word++)
-        needed |= pms_starts_with(*word, "--tables");
-    return needed ? cli_run_helper("tables", argv) : NULL;
+        *needed |= pms_starts_with(*word, "--tables");
+    return *needed ? NULL : pms_store_find_stale(needed);
 }
 
-/* Reached when an added table's index is rebuilt after an upgrade, before anything is counted. */
-struct pms_error *pms_read_kpep(__attribute__((unused)) struct pms_reader *reader)
+/* Reached only if a table is replaced between that check and its use. */
+struct pms_error *pms_read_kpep(struct pms_reader *reader)
 {
-    return cli_run_helper("tables", command_line);
+    return pms_error_new(PMS_ERROR_INVALID, "%s changed while it was read; run the command again",
+                         reader->file->path);
 }

@@ -17,7 +17,7 @@ static int print_usage(FILE *stream, int status)
 }
 
 /* Helpers lie beside this executable in a build, and in libexec once installed. */
-struct pms_error *cli_run_helper(const char *helper, char **argv)
+static struct pms_error *become_helper(const char *helper, char **argv)
 {
     char self[PATH_MAX] = "", path[PATH_MAX + 64];
     char *slash =
@@ -36,10 +36,12 @@ struct pms_error *cli_run_helper(const char *helper, char **argv)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    if (!command->main)
-        return cli_fail(cli_run_helper(command->helper, argv));
-    struct pms_error *error = cli_hand_over_if_needed ? cli_hand_over_if_needed(argv) : NULL;
-    return error ? cli_fail(error) : command->main(argc - 1, argv + 1);
+    bool needs_helper = !command->main;
+    struct pms_error *error =
+        !needs_helper && cli_needs_libraries ? cli_needs_libraries(argv, &needs_helper) : NULL;
+    if (error || needs_helper)
+        return cli_fail(error ?: become_helper(command->helper, argv));
+    return command->main(argc - 1, argv + 1);
 }
 
 static bool is_only_in_perf(const char *name)

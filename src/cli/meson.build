@@ -13,10 +13,8 @@ shared_cli_sources = files(
 lean_sources = files('lean.c')
 standalone_sources = files('standalone.c')
 front_sources = []
-analyse_sources = []
-compare_sources = []
-record_sources = []
-serve_sources = []
+count_sources = []
+sample_sources = []
 foreach folder : [
   'stat', 'events', 'tables', 'plan', 'metrics', 'compare', 'serve', 'report', 'script', 'memory',
   'record',
@@ -33,9 +31,3 @@ main_lib = static_library(
   c_args: '-DPMS_LIBEXEC="@0@"'.format(get_option('prefix') / libexec),
 )
 cli = declare_dependency(link_whole: main_lib, link_with: cli_lib, dependencies: counting)
-helper_sources = {
-  'analyse': analyse_sources,
-  'compare': compare_sources,
-  'record': record_sources,
-  'serve': serve_sources,
-}

@@ -1,4 +1,5 @@
 /* The stock ways to store an option's value. */
+#include "base/arena.h"
 #include "base/parse.h"
 #include "cli/options.h"
 #include "render/sink.h"
@@ -27,6 +28,23 @@ CLI_SETTER(cli_set_string)
     return NULL;
 }
 
+CLI_SETTER(cli_set_separator)
+{
+    *(const char **)field = pms_equal(value, "\\t") ? "\t" : value;
+    return *value ? NULL : pms_error_new(PMS_ERROR_INVALID, "the separator is empty");
+}
+
+CLI_SETTER(cli_extend_list)
+{
+    /* Like the arguments that they are made of, joined lists last until the process ends. */
+    static struct pms_arena joined;
+    const char **list = field;
+    *list =
+        *list ? PMS_NEED(pms_arena_printf(&joined, "%s%c%s", *list, option->constant ?: ',', value))
+              : value;
+    return NULL;
+}
+
 CLI_SETTER(cli_add_string)
 {
     return pms_vector_push((struct pms_strings *)field, value);
@@ -46,10 +64,13 @@ CLI_SETTER(cli_set_positive)
     return NULL;
 }
 
-CLI_SETTER(cli_set_real)
+CLI_SETTER(cli_set_percent)
 {
-    if (!pms_parse_real(value, field))
-        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a number", value);
+    PMS_FREED char *number = PMS_NEED(strndup(value, strlen(value) - pms_ends_with(value, "%")));
+    double *percent = field;
+    if (!pms_parse_real(number, percent) || !(*percent >= 0 && *percent <= 100))
+        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a percentage between 0 and 100",
+                             value);
     return NULL;
 }
 

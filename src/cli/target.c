@@ -4,14 +4,6 @@
 
 #define FIELD(name) offsetof(struct pms_target, name)
 
-/* A second -p must not drop the first. */
-static CLI_SETTER(set_list)
-{
-    if (*(const char **)field)
-        return pms_error_new(PMS_ERROR_INVALID, "give it once, with commas between the values");
-    return cli_set_string(option, field, value);
-}
-
 static CLI_SETTER(set_scope)
 {
     struct pms_target *target = field;
@@ -27,8 +19,8 @@ static CLI_SETTER(set_scope)
 }
 
 const struct cli_option cli_task_options[] = {
-    {'p', "pid", "PIDS", set_list, FIELD(processes), "watch these running processes"},
-    {'t', "tid", "TIDS", set_list, FIELD(threads), "watch these running threads"},
+    {'p', "pid", "PIDS", cli_extend_list, FIELD(processes), "watch these running processes"},
+    {'t', "tid", "TIDS", cli_extend_list, FIELD(threads), "watch these running threads"},
     {'i', "no-inherit", NULL, cli_set_true, FIELD(no_inherit),
      "leave out child processes and new threads"},
     {0},
@@ -36,12 +28,12 @@ const struct cli_option cli_task_options[] = {
 
 const struct cli_option cli_cpu_options[] = {
     {'a', "all-cpus", NULL, cli_set_true, FIELD(all_cpus), "watch the whole machine"},
-    {'C', "cpu", "CPUS", set_list, FIELD(cpus), "watch these CPUs, such as 0-3,8"},
+    {'C', "cpu", "CPUS", cli_extend_list, FIELD(cpus), "watch these CPUs, such as 0-3,8"},
     {0},
 };
 
 const struct cli_option cli_cgroup_options[] = {
-    {0, "for-each-cgroup", "NAMES", set_list, FIELD(cgroups),
+    {0, "for-each-cgroup", "NAMES", cli_extend_list, FIELD(cgroups),
      "watch each of these cgroups apart; names or regular expressions"},
     {0},
 };

@@ -50,7 +50,7 @@ def test_a_missing_helper_is_named(tree):
     if Path(tree.options["prefix"], tree.options["libexecdir"], "pmuscope").exists():
         pytest.skip("pmuscope is installed on this machine")
     done = subprocess.run([alone, "report"], capture_output=True, text=True)
-    assert done.returncode == 1 and "pmuscope-analyse" in done.stderr
+    assert done.returncode == 1 and "pmuscope-sample" in done.stderr
 
 
 def test_completion_and_manual_pages_are_where_their_readers_look(tree):

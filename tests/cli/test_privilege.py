@@ -91,8 +91,8 @@ def test_compared_commands_get_none(installed, how):
 def test_a_helper_has_only_what_it_was_given_itself(installed):
     command = ["record", "-a", "-e", "cpu-clock", "true"]
     installed.grant(pattern="pmuscope")
-    assert "pmuscope-record" in installed(*command, status=1).stderr
-    installed.grant(pattern="pmuscope-record")
+    assert "pmuscope-sample" in installed(*command, status=1).stderr
+    installed.grant(pattern="pmuscope-sample")
     installed(*command)
 
 

@@ -237,10 +237,10 @@ def record_as_user(sampler, sampled, privileged):
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2":
         pytest.skip("needs kernel.perf_event_paranoid=2")
     os.chmod(".", 0o777)
-    for program in (sampler.path.with_name("pmuscope-record"), sampled):
+    for program in (sampler.path.with_name("pmuscope-sample"), sampled):
         shutil.copy(program, ".")
     return lambda *options: subprocess.run(
-        ["./pmuscope-record", "record", *CLOCK, *options, "./sampled", "spin", "20"], user=65534,
+        ["./pmuscope-sample", "record", *CLOCK, *options, "./sampled", "spin", "20"], user=65534,
         capture_output=True, text=True)
 
 

@@ -164,7 +164,7 @@ def test_cap_perfmon_is_enough(serve):
         pytest.skip("needs kernel.perf_event_paranoid at 2 or below")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        exporter = serve("-e", "cpu-clock", program=shutil.copy(BUILD / "pmuscope-serve", folder),
+        exporter = serve("-e", "cpu-clock", program=shutil.copy(BUILD / "pmuscope-count", folder),
                          prefix=["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
                                  "--inh-caps=+cap_38", "--ambient-caps=+cap_38"])
     assert exporter.samples("pmuscope_event_seconds_total")[0] > 0

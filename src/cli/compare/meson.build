@@ -1,1 +1,1 @@
-compare_sources += files('compare.c', 'settings.c')
+count_sources += files('compare.c', 'settings.c')

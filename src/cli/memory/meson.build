@@ -1,1 +1,1 @@
-analyse_sources += files('../input.c', 'c2c.c', 'lists.c', 'mem.c')
+sample_sources += files('../input.c', 'c2c.c', 'lists.c', 'mem.c')

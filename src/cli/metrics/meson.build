@@ -1,1 +1,1 @@
-front_sources += files('eval.c')
+count_sources += files('eval.c')

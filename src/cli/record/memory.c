@@ -43,7 +43,8 @@ static const struct cli_option type_options[] = {
     {'t', "type", "TYPES", set_types, FIELD(choice), "load, store or load,store (the default)"},
     {'l', "ldlat", "CYCLES", cli_set_positive, FIELD(choice.least_latency),
      "sample only loads that take longer than this (Intel's default: 30)"},
-    {0, "tid", "TIDS", cli_set_string, FIELD(record.target.threads), "watch these running threads"},
+    {0, "tid", "TIDS", cli_extend_list, FIELD(record.target.threads),
+     "watch these running threads"},
     {'i', "no-inherit", NULL, cli_set_true, FIELD(record.target.no_inherit),
      "leave out child processes and new threads"},
     {0},
@@ -51,7 +52,7 @@ static const struct cli_option type_options[] = {
 
 /* perf gives some letters a different meaning in each of the two commands. */
 static const struct cli_option mem_options[] = {
-    {0, "pid", "PIDS", cli_set_string, FIELD(record.target.processes),
+    {0, "pid", "PIDS", cli_extend_list, FIELD(record.target.processes),
      "watch these running processes"},
     {'p', NULL, NULL, ask_physical, FIELD(record.sampling.fields), "the same as --phys-data"},
     {'U', NULL, NULL, cli_set_true, FIELD(record.sampling.only_user), "the same as --all-user"},
@@ -60,7 +61,7 @@ static const struct cli_option mem_options[] = {
 };
 
 static const struct cli_option c2c_options[] = {
-    {'p', "pid", "PIDS", cli_set_string, FIELD(record.target.processes),
+    {'p', "pid", "PIDS", cli_extend_list, FIELD(record.target.processes),
      "watch these running processes"},
     {'u', NULL, NULL, cli_set_true, FIELD(record.sampling.only_user), "the same as --all-user"},
     {'k', NULL, NULL, cli_set_true, FIELD(record.sampling.only_kernel), "the same as --all-kernel"},

@@ -1,3 +1,1 @@
-recording_sources = files('dry_run.c', 'run.c', 'settings.c')
-record_sources += [recording_sources, files('record.c')]
-analyse_sources += [recording_sources, files('memory.c')]
+sample_sources += files('dry_run.c', 'memory.c', 'record.c', 'run.c', 'settings.c')

@@ -1,1 +1,1 @@
-analyse_sources += files('flamegraph.c', 'report.c', 'view.c')
+sample_sources += files('flamegraph.c', 'report.c', 'view.c')

@@ -26,9 +26,7 @@ static CLI_SETTER(set_graph)
 static CLI_SETTER(set_percent_limit)
 {
     struct pms_profile_options *profile = field;
-    PMS_TRY(cli_set_real(option, &profile->percent_limit, value));
-    if (profile->percent_limit < 0 || profile->percent_limit > 100)
-        return pms_error_new(PMS_ERROR_INVALID, "%s is not between 0 and 100", value);
+    PMS_TRY(cli_set_percent(option, &profile->percent_limit, value));
     profile->graph.threshold = profile->percent_limit;
     return NULL;
 }
@@ -39,12 +37,6 @@ static CLI_SETTER(set_percentage)
     if (!*(bool *)field && !pms_equal_any_case(value, "absolute"))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not relative or absolute", value);
     return NULL;
-}
-
-static CLI_SETTER(set_separator)
-{
-    *(const char **)field = pms_equal(value, "\\t") ? "\t" : value;
-    return *value ? NULL : pms_error_new(PMS_ERROR_INVALID, "the separator is empty");
 }
 
 #define AT(member) offsetof(struct settings, member)
@@ -73,7 +65,7 @@ static const struct cli_option options[] = {
      "weigh samples by latency, and sort by the memory keys"},
     {'U', "hide-unresolved", NULL, cli_set_true, AT(profile.hide_unresolved),
      "leave out samples without a symbol"},
-    {'t', "field-separator", "SEP", set_separator, AT(table.separator),
+    {'t', "field-separator", "SEP", cli_set_separator, AT(table.separator),
      "put SEP between columns instead of aligning them"},
     {0, "wide", NULL, cli_set_true, AT(table.wide), "never shorten names to fit 100 columns"},
     {'q', "quiet", NULL, cli_set_true, AT(table.quiet), "print no titles and no notes"},

@@ -1,1 +1,1 @@
-analyse_sources += files('script.c')
+sample_sources += files('script.c')

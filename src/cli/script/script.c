@@ -39,8 +39,8 @@ static const struct cli_option options[] = {
     {0, "deltatime", NULL, cli_set_constant, AT(script.clock), "count times from the sample before",
      PMS_TIME_SINCE_PREVIOUS},
     {'o', "output", "FILE", cli_set_string, AT(output), "write to FILE"},
-    {'c', NULL, "LIST", cli_set_string, AT(input.options.filter.comms)},
-    {'S', NULL, "LIST", cli_set_string, AT(input.options.filter.symbols)},
+    {'c', NULL, "LIST", cli_extend_list, AT(input.options.filter.comms)},
+    {'S', NULL, "LIST", cli_extend_list, AT(input.options.filter.symbols)},
     {0, "stdio", NULL, cli_accept},
     {0},
 };

@@ -1,1 +1,1 @@
-serve_sources += files('serve.c')
+count_sources += files('serve.c')
