@@ -1,7 +1,10 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs missing Debian or Ubuntu packages, and builds.
+# Sourced by the other scripts: installs missing Debian or Ubuntu packages, caches, and builds.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/pmuscope-lab
+# The exit status of what cannot be done on this distribution.
+SKIPPED=77
 
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
@@ -43,6 +46,24 @@ need_build_packages() {
     need_packages gcc meson ninja-build pkg-config "${build_libraries[@]}"
 }
 
+# usage: cache_entry NAME COMMAND...
+# Prints the path of a file or folder in the cache. If it is missing, the command makes it as
+# $work/made, so that one that is interrupted leaves nothing under the name.
+cache_entry() (
+    set -e
+    entry=$cache/$1
+    mkdir -p "$cache"
+    exec 9>"$entry.lock"
+    flock 9
+    if [ ! -e "$entry" ]; then
+        work=$(mktemp -d "$entry.XXXXXX")
+        trap 'rm -rf "$work"' EXIT
+        "${@:2}" >&2
+        mv "$work/made" "$entry"
+    fi
+    echo "$entry"
+)
+
 # usage: build_into FOLDER [MESON OPTION...]      Prints nothing unless it fails.
 build_into() {
     local folder=$1 log
@@ -54,6 +75,22 @@ build_into() {
         meson configure "$folder" "$@" >/dev/null
     fi
     log=$(ninja -C "$folder" 2>&1 </dev/null) || { echo "$log" >&2; return 1; }
+}
+
+# Exports where Linux's tables are, and puts perf-6.12 on PATH, if the distribution has their source.
+use_references() {
+    local source newest perf status=0 tables=tools/perf/pmu-events/arch
+    source=$("$root/scripts/kernel-source") || status=$?
+    if [ $status -eq $SKIPPED ]; then
+        export PMUSCOPE_WITHOUT_REFERENCES=1
+        return
+    fi
+    [ $status -eq 0 ] || return $status
+    newest=$("$root/scripts/kernel-source" newest)
+    perf=$("$root/scripts/reference-perf")
+    export PMUSCOPE_KERNEL_TABLES=${PMUSCOPE_KERNEL_TABLES:-$source/$tables}
+    export PMUSCOPE_NEWEST_KERNEL_TABLES=${PMUSCOPE_NEWEST_KERNEL_TABLES:-$newest/$tables}
+    export PATH=$PATH:${perf%/*}
 }
 
 # Stock Debian and Ubuntu let no ordinary user count anything.
