@@ -7,7 +7,7 @@
 const struct cli_option cli_display_options[] = {
     {0, "td-level", "N", cli_set_positive, FIELD(topdown_level), "the depth of the top-down tree"},
     {0, "metric-only", NULL, cli_set_true, FIELD(output.metrics_only), "leave out the counts"},
-    {'x', "field-separator", "SEP", cli_set_string, FIELD(output.perf_separator),
+    {'x', "field-separator", "SEP", cli_set_separator, FIELD(output.perf_separator),
      "print perf's columns, separated by SEP"},
     {'j', "json-output", NULL, cli_set_true, FIELD(output.perf_json), "print perf's JSON lines"},
     {0, "html", "FILE", cli_set_string, FIELD(html), "also write a page with charts over time"},
@@ -26,8 +26,6 @@ const char *cli_display_conflict(const struct cli_display_settings *settings)
     bool has_format = settings->destination.format != PMS_FORMAT_TEXT;
     if (!!output->perf_separator + output->perf_json + has_format > 1)
         return "choose one of -x, -j and --format";
-    if (output->perf_separator && !*output->perf_separator)
-        return "-x needs a separator that is not empty";
     if (settings->topdown_level && !settings->topdown)
         return "a top-down level needs --topdown";
     return settings->topdown_level > UINT8_MAX ? "the top-down level is too large" : NULL;
@@ -50,8 +48,6 @@ struct pms_error *cli_display_prepare(struct cli_display *display, struct pms_co
     struct cli_display_settings *settings = display->settings;
     struct pms_output *output = &settings->output;
     output->format = settings->destination.format;
-    if (output->perf_separator && pms_equal(output->perf_separator, "\\t"))
-        output->perf_separator = "\t";
     output->title = pms_text_string(&display->title);
     output->extend_json = extend_json;
     output->owner = display;

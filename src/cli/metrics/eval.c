@@ -20,7 +20,7 @@ struct settings {
 
 static const struct cli_option options[] = {
     {'i', "input", "FILE", cli_set_string, FIELD(input), "the saved counts; - is standard input"},
-    {0, "input-separator", "SEP", cli_set_string, FIELD(separator),
+    {0, "input-separator", "SEP", cli_set_separator, FIELD(separator),
      "the separator that 'perf stat -x' was given, if it is not recognised"},
     {'a', "all-cpus", NULL, cli_set_true, FIELD(whole_cores),
      "perf counted whole CPUs, which some formulas need to know"},
@@ -202,8 +202,6 @@ static const char *find_mistake(struct settings *settings, char **operands)
         settings->input = *operands;
     if (!settings->input)
         return "name the saved counts with -i FILE";
-    if (settings->separator && !*settings->separator)
-        return "a separator cannot be empty";
     return cli_display_conflict(&settings->display);
 }
 
