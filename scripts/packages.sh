@@ -48,8 +48,9 @@ need_build_packages() {
 
 # usage: cache_entry NAME COMMAND...
 # Prints the path of a file or folder in the cache. If it is missing, the command makes it as
-# $work/made, so that one that is interrupted leaves nothing under the name.
-cache_entry() (
+# $work/made, so that one that is interrupted leaves nothing under the name. Call it in a subshell
+# or last, since it holds a lock until the shell ends.
+cache_entry() {
     set -e
     entry=$cache/$1
     mkdir -p "$cache"
@@ -62,7 +63,7 @@ cache_entry() (
         mv "$work/made" "$entry"
     fi
     echo "$entry"
-)
+}
 
 # usage: build_into FOLDER [MESON OPTION...]      Prints nothing unless it fails.
 build_into() {
