@@ -18,10 +18,12 @@ unit_tests = [
   'hardware/scope/test_scopes',
   'hardware/tables/test_catalog',
   'sampling/stream/test_maps',
+  'sampling/stream/test_sources',
   'sampling/symbols/test_self',
   'sampling/symbols/test_tables',
   'views/memory/test_data_source',
   'views/memory/test_latency',
+  'views/profile/test_live',
 ]
 
 executable('show_topology', 'hardware/machine/show_topology.c', dependencies: counting)

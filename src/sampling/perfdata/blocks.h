@@ -47,3 +47,8 @@ static inline size_t pms_block_lane_left(const struct pms_block_lane *lane)
 /* Leaves room to add to the lane. What is not yet consumed must be less than a record. */
 PMS_MUST_USE struct pms_error *pms_block_lane_make_room(struct pms_block_lane *lane,
                                                         struct pms_block_pool *pool);
+
+/* For a lane that is only ever filled this way: adds a record, which stays in one piece. */
+PMS_MUST_USE struct pms_error *pms_block_lane_copy(struct pms_block_lane *lane,
+                                                   struct pms_block_pool *pool, const void *record,
+                                                   size_t size, const unsigned char **copy);

@@ -12,6 +12,15 @@ struct pms_recorded_event {
     const char *group_name;
 };
 
+/*
+ * Whether the recorder made the user call chains from copies of the stack, which it did not keep.
+ * The attribute still has their size. Each caller is then an address inside its call instruction.
+ */
+static inline bool pms_event_was_unwound(const struct perf_event_attr *attr)
+{
+    return attr->sample_stack_user && !(attr->sample_type & PERF_SAMPLE_STACK_USER);
+}
+
 struct pms_recorded_build_id {
     const char *path;
     unsigned char id[20];

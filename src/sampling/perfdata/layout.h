@@ -85,3 +85,14 @@ enum { PMS_UPDATE_UNIT, PMS_UPDATE_SCALE, PMS_UPDATE_NAME, PMS_UPDATE_CPUS };
 /* Bits of read_format and branch_sample_type that are newer than some distributions' headers. */
 #define PMS_FORMAT_LOST (UINT64_C(1) << 4)
 #define PMS_BRANCH_COUNTERS (UINT64_C(1) << 19)
+
+/*
+ * Since Linux 6.19 the user part of a call chain may come in a later record: a cookie, a count and
+ * the addresses. The sample's own chain then ends with this marker and the same cookie.
+ */
+#define PMS_RECORD_CALLCHAIN_DEFERRED 22
+#define PMS_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+/* Ends a call chain that is known to be cut short. No code can lie here, and it spells "truncate".
+ */
+#define PMS_TRUNCATED_ADDRESS UINT64_C(0x7472756e63617465)

@@ -2,7 +2,11 @@ analysis_sources += files(
   'blocks.c',
   'events.c',
   'features.c',
+  'feed.c',
   'open.c',
   'order.c',
   'reader.c',
+  'sink.c',
+  'source.c',
+  'writer.c',
 )

@@ -14,7 +14,7 @@ static struct pms_error *read_start(struct pms_perfdata *reader, void *bytes, si
     while (reader->position < size) {
         ssize_t got = read(reader->fd, (char *)bytes + reader->position, size - reader->position);
         if (got < 0 && errno != EINTR)
-            return pms_error_system(errno, "cannot read %s", reader->name);
+            return pms_error_system(errno, "cannot read %s", reader->source.name);
         if (got == 0)
             break;
         reader->position += got > 0 ? (size_t)got : 0;
@@ -26,23 +26,23 @@ static struct pms_error *bad_header(const struct pms_perfdata *reader, uint64_t 
                                     const char *what)
 {
     return pms_error_new(PMS_ERROR_INVALID,
-                         "%s is damaged at offset %" PRIu64 " (%#" PRIx64 "): %s", reader->name,
-                         offset, offset, what);
+                         "%s is damaged at offset %" PRIu64 " (%#" PRIx64 "): %s",
+                         reader->source.name, offset, offset, what);
 }
 
 static struct pms_error *check_magic(const struct pms_perfdata *reader,
                                      const struct pms_file_header *file)
 {
     if (!reader->position)
-        return pms_error_new(PMS_ERROR_INVALID, "%s is empty", reader->name);
+        return pms_error_new(PMS_ERROR_INVALID, "%s is empty", reader->source.name);
     if (memcmp(file->magic, "2ELIFREP", sizeof(file->magic)) == 0)
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s comes from a big-endian machine, which is not supported",
-                             reader->name);
+                             reader->source.name);
     if (memcmp(file->magic, PMS_PERFDATA_MAGIC, sizeof(file->magic)) != 0)
         return pms_error_new(PMS_ERROR_INVALID,
                              "%s is not a recording: it does not start with " PMS_PERFDATA_MAGIC,
-                             reader->name);
+                             reader->source.name);
     if (reader->position < PMS_PIPE_HEADER_SIZE)
         return bad_header(reader, reader->position, "the file ends inside its header");
     return NULL;
@@ -84,7 +84,7 @@ static struct pms_error *load(const struct pms_perfdata *reader, struct pms_file
         return pms_error_no_memory();
     ssize_t got = pread(reader->fd, buffer->bytes, section.size, (off_t)section.offset);
     if (got < 0)
-        return pms_error_system(errno, "cannot read %s", reader->name);
+        return pms_error_system(errno, "cannot read %s", reader->source.name);
     if ((size_t)got == section.size)
         *bytes = pms_cursor_over(buffer->bytes, section.size);
     return NULL;
@@ -119,11 +119,11 @@ static struct pms_error *read_events(struct pms_perfdata *reader,
         if (ids.overrun || ids.left > id_budget)
             return bad_header(reader, offset, "an event's ids lie outside the file");
         id_budget -= ids.left;
-        PMS_TRY(pms_events_add(&reader->header, &reader->index, attr, size, ids.at,
+        PMS_TRY(pms_events_add(&reader->source.header, &reader->source.index, attr, size, ids.at,
                                ids.left / sizeof(uint64_t)));
     }
     PMS_TRY(load(reader, file->event_types, &attr_buffer, &attrs));
-    return pms_event_types_read(&reader->header, &reader->arena, &attrs);
+    return pms_event_types_read(&reader->source.header, &reader->source.arena, &attrs);
 }
 
 static bool has_feature(const struct pms_file_header *file, unsigned feature)
@@ -143,17 +143,18 @@ static struct pms_error *read_features(struct pms_perfdata *reader,
         PMS_TRY(load(reader, entry, &buffer, &bytes));
         struct pms_file_section section = take_section(&bytes);
         if (bytes.overrun || !in_file(reader, section)) {
-            pms_perfdata_note_damage(reader, reader->file_size,
-                                     "the file ends before the description of the machine does");
+            pms_source_note_damage(&reader->source, reader->file_size,
+                                   "the file ends before the description of the machine does");
             return NULL;
         }
         entry.offset += entry.size;
         if (!pms_feature_is_read(feature))
             continue;
         PMS_TRY(load(reader, section, &buffer, &bytes));
-        PMS_TRY(pms_feature_read(&reader->header, &reader->arena, feature, &bytes));
+        PMS_TRY(pms_feature_read(&reader->source.header, &reader->source.arena, feature, &bytes));
         if (bytes.overrun)
-            pms_perfdata_note_damage(reader, section.offset, "a header section is malformed");
+            pms_source_note_damage(&reader->source, section.offset,
+                                   "a header section is malformed");
     }
     return NULL;
 }
@@ -167,17 +168,17 @@ static struct pms_error *find_data_end(struct pms_perfdata *reader,
     PMS_TRY(load(reader, (struct pms_file_section){file->data.offset, sizeof(uint64_t)}, &buffer,
                  &bytes));
     uint64_t first = pms_cursor_u64(&bytes);
-    reader->unfinished =
+    reader->source.unfinished =
         !file->data.size && (first <= file->data.offset || first > reader->file_size);
-    if (reader->unfinished ||
+    if (reader->source.unfinished ||
         __builtin_add_overflow(file->data.offset, file->data.size, &reader->data_end))
         reader->data_end = UINT64_MAX;
     /* pmuscope's recorder writes the size after each round, and may have begun the next. */
     const uint64_t no_features[PMS_LENGTH(file->features)] = {0};
     if (reader->data_end < reader->file_size &&
         memcmp(file->features, no_features, sizeof(no_features)) == 0) {
-        reader->unfinished = true;
-        reader->promised_end = reader->data_end;
+        reader->source.unfinished = true;
+        reader->source.promised_end = reader->data_end;
         reader->data_end = UINT64_MAX;
     }
     return NULL;
@@ -189,7 +190,7 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
         PMS_TRY(spool(reader, file));
     ssize_t got = pread(reader->fd, file, sizeof(*file), 0);
     if (got < 0)
-        return pms_error_system(errno, "cannot read %s", reader->name);
+        return pms_error_system(errno, "cannot read %s", reader->source.name);
     if (got != sizeof(*file))
         return bad_header(reader, reader->file_size, "the file ends inside its header");
     if (file->size < sizeof(*file))
@@ -199,7 +200,7 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s is part of a `perf record --threads` folder; join it with "
                              "`perf inject -i FOLDER -o - >FILE`",
-                             reader->name);
+                             reader->source.name);
     PMS_TRY(read_events(reader, file));
     if (file->data.offset < sizeof(*file) || file->data.offset > reader->file_size)
         return bad_header(reader, offsetof(struct pms_file_header, data),
@@ -207,48 +208,71 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
     PMS_TRY(find_data_end(reader, file));
     if (reader->data_end <= reader->file_size)
         PMS_TRY(read_features(reader, file));
-    reader->header.compressed = has_feature(file, PMS_FEATURE_COMPRESSED);
+    reader->source.header.compressed = has_feature(file, PMS_FEATURE_COMPRESSED);
     reader->position = file->data.offset;
     if (lseek(reader->fd, (off_t)reader->position, SEEK_SET) < 0)
-        return pms_error_system(errno, "cannot read %s", reader->name);
+        return pms_error_system(errno, "cannot read %s", reader->source.name);
     return NULL;
 }
 
-struct pms_error *pms_perfdata_open(struct pms_perfdata *reader, int fd, const char *name)
+static struct pms_error *start(struct pms_perfdata *reader)
 {
-    *reader = (struct pms_perfdata){
-        .name = name, .fd = fd, .spool = -1, .data_end = UINT64_MAX, .promised_end = UINT64_MAX};
-    reader->order = (struct pms_order){.index = &reader->index, .pool = &reader->pool};
     struct stat status;
-    if (fstat(fd, &status) != 0)
-        return pms_error_system(errno, "cannot read %s", name);
+    if (fstat(reader->fd, &status) != 0)
+        return pms_error_system(errno, "cannot read %s", reader->source.name);
     reader->file_size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
-    reader->header.modified = status.st_mtime;
+    reader->source.header.modified = status.st_mtime;
 
     struct pms_file_header file = {0};
     PMS_TRY(read_start(reader, &file, PMS_PIPE_HEADER_SIZE));
     PMS_TRY(check_magic(reader, &file));
-    reader->header.pipe = file.size == PMS_PIPE_HEADER_SIZE;
-    if (!reader->header.pipe)
+    reader->source.header.pipe = file.size == PMS_PIPE_HEADER_SIZE;
+    if (!reader->source.header.pipe)
         PMS_TRY(open_file(reader, &file));
 
     /* A pipe describes itself in records, which come before its first sample. */
     PMS_TRY(pms_perfdata_read(reader));
-    if (!reader->header.events.count)
-        return bad_header(reader, reader->damage ? reader->damage_offset : reader->position,
+    if (!reader->source.header.events.count)
+        return bad_header(reader,
+                          reader->source.damage ? reader->source.damage_offset : reader->position,
                           "no event is described before the samples");
-    return pms_events_name(&reader->header, &reader->arena);
+    return NULL;
 }
 
-void pms_perfdata_release(struct pms_perfdata *reader)
+static struct pms_error *read_more(struct pms_record_source *source, bool *more)
 {
-    pms_order_release(&reader->order);
-    pms_block_drop(&reader->pool, reader->plain.block);
-    pms_block_drop(&reader->pool, reader->unpacked.block);
-    pms_block_pool_release(&reader->pool);
+    *more = true;
+    return pms_perfdata_read((struct pms_perfdata *)source);
+}
+
+static double fraction_read(const struct pms_record_source *source)
+{
+    const struct pms_perfdata *reader = (const struct pms_perfdata *)source;
+    if (!reader->file_size)
+        return -1;
+    return (double)reader->position / (double)(PMS_MAX(reader->file_size, reader->position) + 1);
+}
+
+static void free_reader(struct pms_record_source *source)
+{
+    struct pms_perfdata *reader = (struct pms_perfdata *)source;
+    pms_block_drop(&source->pool, reader->plain.block);
+    pms_block_drop(&source->pool, reader->unpacked.block);
+    pms_source_release(source);
     ZSTD_freeDCtx(reader->zstd);
-    pms_event_index_release(&reader->index);
-    pms_perfdata_header_release(&reader->header);
-    pms_arena_release(&reader->arena);
     pms_close(&reader->spool);
+    free(reader);
+}
+
+struct pms_error *pms_perfdata_open(int fd, const char *name, bool switches,
+                                    struct pms_record_source **source)
+{
+    static const struct pms_source_methods methods = {read_more, free_reader, fraction_read};
+    struct pms_perfdata *reader = PMS_NEED(malloc(sizeof(*reader)));
+    *reader = (struct pms_perfdata){.fd = fd, .spool = -1, .data_end = UINT64_MAX};
+    pms_source_init(&reader->source, &methods, name, switches);
+    PMS_OWNED(pms_source_free) struct pms_record_source *opened = &reader->source;
+    PMS_TRY(start(reader));
+    *source = PMS_TAKE(opened);
+    return NULL;
 }

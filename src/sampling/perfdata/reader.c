@@ -9,27 +9,9 @@
 
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
-    LAST_KNOWN_KERNEL_RECORD = 21,
     LAST_KNOWN_USER_RECORD = 86,
     FIRST_SIMPLEPERF_RECORD = 32768,
-    MISC_FILTERED_BY_BPF = 1 << 15,
 };
-
-void pms_perfdata_note_damage(struct pms_perfdata *reader, uint64_t offset, const char *what)
-{
-    if (offset >= reader->promised_end)
-        return;
-    reader->damage_count++;
-    if (!reader->damage || offset < reader->damage_offset) {
-        reader->damage = what;
-        reader->damage_offset = offset;
-    }
-}
-
-double pms_perfdata_fraction(const struct pms_perfdata *reader)
-{
-    return (double)reader->position / (double)(PMS_MAX(reader->file_size, reader->position) + 1);
-}
 
 static uint64_t plain_offset(const struct pms_perfdata *reader)
 {
@@ -40,12 +22,12 @@ static uint64_t plain_offset(const struct pms_perfdata *reader)
 static struct pms_error *refill(struct pms_perfdata *reader, bool *more)
 {
     struct pms_block_lane *lane = &reader->plain;
-    PMS_TRY(pms_block_lane_make_room(lane, &reader->pool));
+    PMS_TRY(pms_block_lane_make_room(lane, &reader->source.pool));
     lane->block->offset = reader->position - lane->end;
     size_t room = PMS_MIN(PMS_BLOCK_SIZE - lane->end, reader->data_end - reader->position);
     ssize_t got = TEMP_FAILURE_RETRY(read(reader->fd, lane->block->bytes + lane->end, room));
     if (got < 0)
-        return pms_error_system(errno, "cannot read %s", reader->name);
+        return pms_error_system(errno, "cannot read %s", reader->source.name);
     lane->end += (size_t)got;
     reader->position += (size_t)got;
     *more = got > 0;
@@ -68,17 +50,18 @@ static struct pms_error *take_payload(struct pms_perfdata *reader, uint64_t size
             return kept ? pms_text_check(kept) : NULL;
         PMS_TRY(refill(reader, &more));
     }
-    pms_perfdata_note_damage(reader, offset, "the file ends inside trace data");
+    pms_source_note_damage(&reader->source, offset, "the file ends inside trace data");
     return NULL;
 }
 
 static struct pms_error *read_tracing_data(struct pms_perfdata *reader, uint32_t size)
 {
     PMS_SCOPED(pms_text_release) struct pms_text data = {0};
-    bool wanted = size <= PMS_MAX_SECTION_BYTES && !reader->header.tracing_data;
+    bool wanted = size <= PMS_MAX_SECTION_BYTES && !reader->source.header.tracing_data;
     PMS_TRY(take_payload(reader, size, wanted ? &data : NULL));
     struct pms_cursor bytes = pms_cursor_over(data.bytes, data.length);
-    return pms_feature_read(&reader->header, &reader->arena, PMS_FEATURE_TRACING_DATA, &bytes);
+    return pms_feature_read(&reader->source.header, &reader->source.arena, PMS_FEATURE_TRACING_DATA,
+                            &bytes);
 }
 
 static struct pms_error *read_attr(struct pms_perfdata *reader, struct pms_cursor *body)
@@ -90,17 +73,17 @@ static struct pms_error *read_attr(struct pms_perfdata *reader, struct pms_curso
     const void *attr = pms_cursor_take(body, 1, size);
     if (!attr)
         return NULL;
-    return pms_events_add(&reader->header, &reader->index, attr, size, body->at,
+    return pms_events_add(&reader->source.header, &reader->source.index, attr, size, body->at,
                           body->left / sizeof(uint64_t));
 }
 
 static struct pms_error *read_event_update(struct pms_perfdata *reader, struct pms_cursor *body)
 {
     uint64_t kind = pms_cursor_u64(body);
-    size_t event = pms_map_get(&reader->index.by_id, pms_cursor_u64(body));
+    size_t event = pms_map_get(&reader->source.index.by_id, pms_cursor_u64(body));
     if (kind == PMS_UPDATE_NAME && event != PMS_NONE)
-        reader->header.events.items[event].name =
-            PMS_NEED(pms_arena_strdup(&reader->arena, pms_cursor_string(body)));
+        reader->source.header.events.items[event].name =
+            PMS_NEED(pms_arena_strdup(&reader->source.arena, pms_cursor_string(body)));
     return NULL;
 }
 
@@ -111,11 +94,11 @@ static struct pms_error *describe(struct pms_perfdata *reader, uint32_t type,
     if (reader->has_samples)
         return NULL;
     if (type == PMS_RECORD_EVENT_TYPE)
-        return pms_event_types_read(&reader->header, &reader->arena, body);
+        return pms_event_types_read(&reader->source.header, &reader->source.arena, body);
     if (type == PMS_RECORD_EVENT_UPDATE)
         return read_event_update(reader, body);
     uint64_t feature = pms_cursor_u64(body);
-    return pms_feature_read(&reader->header, &reader->arena, feature, body);
+    return pms_feature_read(&reader->source.header, &reader->source.arena, feature, body);
 }
 
 static void start_unpacking(struct pms_perfdata *reader, uint32_t type, struct pms_cursor *body,
@@ -124,37 +107,14 @@ static void start_unpacking(struct pms_perfdata *reader, uint32_t type, struct p
     reader->packed_size = type == PMS_RECORD_COMPRESSED2 ? pms_cursor_u64(body) : body->left;
     reader->packed = pms_cursor_take(body, reader->packed_size, 1);
     reader->packed_offset = offset;
-    reader->header.compressed = true;
-}
-
-/* Whatever a round holds is newer than everything before the round that preceded it. */
-static struct pms_error *finish_round(struct pms_perfdata *reader)
-{
-    PMS_TRY(pms_order_allow(&reader->order, reader->round_end));
-    reader->round_end = reader->order.newest;
-    reader->has_rounds = true;
-    return NULL;
+    reader->source.header.compressed = true;
 }
 
 static struct pms_error *end_reading(struct pms_perfdata *reader)
 {
-    reader->ended = true;
-    PMS_TRY(pms_order_allow(&reader->order, UINT64_MAX));
-    reader->out_of_turn |= pms_order_oldest(&reader->order) < reader->forced_limit;
+    PMS_TRY(pms_source_end(&reader->source));
+    reader->source.out_of_turn |= pms_order_oldest(&reader->source.order) < reader->forced_limit;
     return NULL;
-}
-
-static void count_kernel_record(struct pms_record_counts *counts, struct perf_event_header header,
-                                struct pms_cursor *body)
-{
-    if (header.type == PERF_RECORD_LOST) {
-        pms_cursor_u64(body);
-        counts->lost_records += pms_cursor_u64(body);
-    } else if (header.type == PERF_RECORD_LOST_SAMPLES && !(header.misc & MISC_FILTERED_BY_BPF)) {
-        counts->lost_samples += pms_cursor_u64(body);
-    }
-    counts->throttles += header.type == PERF_RECORD_THROTTLE;
-    counts->unknown += header.type > LAST_KNOWN_KERNEL_RECORD;
 }
 
 /* Any record that is not put in order. The lane has moved past it. */
@@ -167,13 +127,14 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
     bool plain = lane == &reader->plain;
     switch (header.type) {
     case PMS_RECORD_FINISHED_ROUND:
-        return finish_round(reader);
+        reader->has_rounds = true;
+        return pms_source_end_round(&reader->source);
     case PMS_RECORD_ATTR:
-        if (!reader->header.pipe)
+        if (!reader->source.header.pipe)
             break;
         if (reader->has_samples) {
-            pms_perfdata_note_damage(reader, offset,
-                                     "an event is described after the samples began");
+            pms_source_note_damage(&reader->source, offset,
+                                   "an event is described after the samples began");
             return end_reading(reader);
         }
         PMS_TRY(read_attr(reader, &body));
@@ -185,16 +146,17 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
         break;
     case PMS_RECORD_BUILD_ID:
         body = pms_cursor_over(record, header.size);
-        PMS_TRY(pms_feature_read(&reader->header, &reader->arena, PMS_FEATURE_BUILD_ID, &body));
+        PMS_TRY(pms_feature_read(&reader->source.header, &reader->source.arena,
+                                 PMS_FEATURE_BUILD_ID, &body));
         break;
     case PMS_RECORD_TRACING_DATA:
         if (plain)
             PMS_TRY(read_tracing_data(reader, pms_cursor_u32(&body)));
         break;
     case PMS_RECORD_AUXTRACE: {
-        /* A decoder of Arm SPE would take these bytes, and add its samples to the order. */
+        /* A decoder of Arm SPE would take these bytes, and call pms_source_add(). */
         uint64_t size = pms_cursor_u64(&body);
-        reader->counts.aux_bytes += size;
+        reader->source.counts.aux_bytes += size;
         if (plain)
             PMS_TRY(take_payload(reader, size, NULL));
         break;
@@ -206,21 +168,13 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
         break;
     default:
         if (header.type < PMS_RECORD_FIRST_USER)
-            count_kernel_record(&reader->counts, header, &body);
-        reader->counts.unknown +=
+            body.overrun = !pms_source_count(&reader->source, record);
+        reader->source.counts.unknown +=
             header.type > LAST_KNOWN_USER_RECORD && header.type < FIRST_SIMPLEPERF_RECORD;
     }
     if (body.overrun)
-        pms_perfdata_note_damage(reader, offset, "a record is shorter than its contents");
+        pms_source_note_damage(&reader->source, offset, "a record is shorter than its contents");
     return NULL;
-}
-
-static bool is_ordered(uint32_t type)
-{
-    const uint32_t types = 1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_MMAP |
-                           1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM | 1 << PERF_RECORD_FORK |
-                           1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_KSYMBOL;
-    return type < 32 && types >> type & 1;
 }
 
 /* `perf record -o - >FILE 2>&1` leaves the recorder's messages among the records. */
@@ -248,20 +202,20 @@ static struct pms_error *scan(struct pms_perfdata *reader, struct pms_block_lane
         if (PMS_UNLIKELY(header.size < HEADER_SIZE || !header.type || header.type > UINT16_MAX)) {
             if (skip_message(lane))
                 continue;
-            pms_perfdata_note_damage(reader, pms_block_offset(lane->block, record),
-                                     "a record has an impossible type or size");
+            pms_source_note_damage(&reader->source, pms_block_offset(lane->block, record),
+                                   "a record has an impossible type or size");
             *end = SCAN_LOST_FRAMING;
             return NULL;
         }
         if (header.size > pms_block_lane_left(lane))
             return NULL;
         lane->at += header.size;
-        if (PMS_UNLIKELY(!is_ordered(header.type))) {
+        if (PMS_UNLIKELY(!pms_source_orders(&reader->source, header.type))) {
             *end = SCAN_USED_RECORD;
             return use_record(reader, lane, record);
         }
         reader->has_samples |= header.type == PERF_RECORD_SAMPLE;
-        PMS_TRY(pms_order_add(&reader->order, lane->block, record));
+        PMS_TRY(pms_order_add(&reader->source.order, lane->block, record));
     }
     return NULL;
 }
@@ -269,12 +223,14 @@ static struct pms_error *scan(struct pms_perfdata *reader, struct pms_block_lane
 static struct pms_error *reach_end(struct pms_perfdata *reader)
 {
     if (pms_block_lane_left(&reader->plain))
-        pms_perfdata_note_damage(reader, plain_offset(reader), "the data ends inside a record");
+        pms_source_note_damage(&reader->source, plain_offset(reader),
+                               "the data ends inside a record");
     else if (reader->data_end != UINT64_MAX && reader->position < reader->data_end)
-        pms_perfdata_note_damage(reader, reader->position, "the file ends before its data does");
+        pms_source_note_damage(&reader->source, reader->position,
+                               "the file ends before its data does");
     else if (pms_block_lane_left(&reader->unpacked))
-        pms_perfdata_note_damage(reader, reader->packed_offset,
-                                 "compressed data ends inside a record");
+        pms_source_note_damage(&reader->source, reader->packed_offset,
+                               "compressed data ends inside a record");
     return end_reading(reader);
 }
 
@@ -283,7 +239,7 @@ static struct pms_error *skip_to_next_round(struct pms_perfdata *reader)
 {
     static const struct perf_event_header mark = {PMS_RECORD_FINISHED_ROUND, 0, HEADER_SIZE};
     struct pms_block_lane *lane = &reader->plain;
-    for (bool more = !reader->header.compressed; more;) {
+    for (bool more = !reader->source.header.compressed; more;) {
         const unsigned char *bytes = lane->block->bytes;
         const unsigned char *found =
             memmem(bytes + lane->at, pms_block_lane_left(lane), &mark, sizeof(mark));
@@ -303,7 +259,7 @@ static struct pms_error *unpack(struct pms_perfdata *reader)
     struct pms_block_lane *lane = &reader->unpacked;
     if (!reader->zstd)
         reader->zstd = PMS_NEED(ZSTD_createDCtx());
-    PMS_TRY(pms_block_lane_make_room(lane, &reader->pool));
+    PMS_TRY(pms_block_lane_make_room(lane, &reader->source.pool));
     if (!lane->block->unpacked)
         lane->block->offset = reader->packed_offset;
     lane->block->unpacked = true;
@@ -313,7 +269,8 @@ static struct pms_error *unpack(struct pms_perfdata *reader)
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return pms_error_no_memory();
     if (ZSTD_isError(result)) {
-        pms_perfdata_note_damage(reader, reader->packed_offset, "compressed data is corrupt");
+        pms_source_note_damage(&reader->source, reader->packed_offset,
+                               "compressed data is corrupt");
         return end_reading(reader);
     }
     lane->end = out.pos;
@@ -342,26 +299,26 @@ static struct pms_error *advance(struct pms_perfdata *reader)
 
 static struct pms_error *let_older_half_leave(struct pms_perfdata *reader)
 {
-    struct pms_order *order = &reader->order;
+    struct pms_order *order = &reader->source.order;
     PMS_TRY(pms_order_allow(order, 0));
     uint64_t oldest = pms_order_oldest(order);
-    reader->out_of_turn |= oldest < reader->forced_limit;
+    reader->source.out_of_turn |= oldest < reader->forced_limit;
     reader->forced_limit = oldest + (order->newest - oldest) / 2;
     return pms_order_allow(order, reader->forced_limit);
 }
 
 struct pms_error *pms_perfdata_read(struct pms_perfdata *reader)
 {
-    struct pms_order *order = &reader->order;
-    bool timed = reader->index.first.sample_time || reader->index.times_differ;
+    struct pms_order *order = &reader->source.order;
+    bool timed = reader->source.index.first.sample_time || reader->source.index.times_differ;
     order->limit = 0;
-    for (bool enough = false; !enough && !reader->ended;) {
+    for (bool enough = false; !enough && !reader->source.ended;) {
         PMS_TRY(advance(reader));
-        if (reader->ended)
+        if (reader->source.ended)
             break;
         size_t most =
             reader->has_rounds ? PMS_MAX_WAITING_BYTES : PMS_MAX_WAITING_BYTES_WITHOUT_ROUNDS;
-        if (reader->pool.in_use * PMS_BLOCK_SIZE > most)
+        if (reader->source.pool.in_use * PMS_BLOCK_SIZE > most)
             return let_older_half_leave(reader);
         if (!timed)
             PMS_TRY(pms_order_allow(order, order->limit));

@@ -29,7 +29,8 @@ void pms_raise_counter(struct pms_text *out, size_t counter)
     memcpy(out->bytes + counter, &count, sizeof(count));
 }
 
-size_t pms_recorded_attr_size(const struct pms_selection *selection)
+/* The oldest that holds all that is set. */
+static size_t recorded_attr_size(const struct pms_selection *selection)
 {
     PMS_FOR_EACH (sampler, &selection->samplers)
         if (sampler->attr.newer.config3)
@@ -37,7 +38,7 @@ size_t pms_recorded_attr_size(const struct pms_selection *selection)
     return sizeof(selection->samplers.items->attr.newer.before);
 }
 
-void pms_put_attr(struct pms_text *out, const struct pms_sampler *sampler, size_t size)
+static void put_attr(struct pms_text *out, const struct pms_sampler *sampler, size_t size)
 {
     union pms_attr attr = sampler->attr;
     attr.fields.size = (uint32_t)size;
@@ -49,13 +50,13 @@ static void describe_events(struct pms_text *features, const struct pms_selectio
 {
     struct pms_text *out = &features[PMS_FEATURE_EVENT_DESCRIPTION];
     struct pms_text *groups = &features[PMS_FEATURE_GROUP_DESCRIPTION];
-    size_t attr_size = pms_recorded_attr_size(selection);
+    size_t attr_size = recorded_attr_size(selection);
     pms_put_u32(out, (uint32_t)selection->samplers.count);
     pms_put_u32(out, (uint32_t)attr_size);
     for (size_t i = 0; i < selection->samplers.count; i++) {
         const struct pms_sampler *sampler = &selection->samplers.items[i];
         size_t ids = brief ? PMS_MIN(sampler->ids.count, 1) : sampler->ids.count;
-        pms_put_attr(out, sampler, attr_size);
+        put_attr(out, sampler, attr_size);
         pms_put_u32(out, (uint32_t)ids);
         pms_put_string(out, sampler->name);
         pms_text_append(out, sampler->ids.items, ids * sizeof(uint64_t));
@@ -91,25 +92,20 @@ static void describe_host(struct pms_text *features, const char *const *command_
         pms_put_string(words, *command_line++);
 }
 
-struct pms_error *pms_features_describe(struct pms_features *features,
+struct pms_error *pms_preamble_describe(struct pms_preamble *preamble,
                                         const struct pms_selection *selection,
                                         const char *const *command_line, bool brief)
 {
+    preamble->attr_size = recorded_attr_size(selection);
+    PMS_FOR_EACH (sampler, &selection->samplers) {
+        put_attr(&preamble->attrs, sampler, preamble->attr_size);
+        PMS_TRY(pms_vector_push(&preamble->events,
+                                (struct pms_event_ids){sampler->ids.items, sampler->ids.count}));
+    }
+    PMS_TRY(pms_text_check(&preamble->attrs));
+    struct pms_features *features = &preamble->features;
     describe_host(features->bytes, command_line);
     describe_events(features->bytes, selection, brief);
     PMS_TRY(pms_describe_hardware(features, selection));
     return pms_describe_tracepoints(&features->bytes[PMS_FEATURE_TRACING_DATA], selection);
-}
-
-struct pms_error *pms_features_check(const struct pms_features *features)
-{
-    for (size_t i = 0; i < PMS_KNOWN_FEATURES; i++)
-        PMS_TRY(pms_text_check(&features->bytes[i]));
-    return NULL;
-}
-
-void pms_features_release(struct pms_features *features)
-{
-    for (size_t i = 0; i < PMS_KNOWN_FEATURES; i++)
-        pms_text_release(&features->bytes[i]);
 }

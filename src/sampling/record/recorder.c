@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "sampling/perfdata/writer.h"
 #include "sampling/record/open.h"
 #include "sampling/record/side_band.h"
-#include "sampling/record/writer.h"
 
 enum {
     USUAL_RING = 512 << 10, /* what the kernel lets every user lock for each CPU */
@@ -20,12 +20,14 @@ struct pms_recorder {
     struct pms_selection *selection;
     struct pms_recorder_options options;
     struct pms_opened opened;
-    struct pms_writer writer;
+    struct pms_record_sink *sink;
+    struct pms_writer writer; /* the sink, unless the options have another */
     struct pms_binaries binaries;
     struct pms_side_band side_band;
     struct pms_recorder_totals totals;
     uint64_t first_time, last_time;
     bool kernel_visible, kernel_sampled, ring_was_full;
+    bool round_had_records;
     uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
@@ -68,7 +70,7 @@ static struct pms_error *flush_side_band(struct pms_recorder *recorder)
     PMS_TRY(pms_text_check(out));
     struct iovec piece = {out->bytes, out->length};
     out->length = 0;
-    return pms_writer_append(&recorder->writer, &piece, 1);
+    return recorder->sink->append(recorder->sink, &piece, 1);
 }
 
 struct pms_error *pms_recorder_open(struct pms_selection *selection,
@@ -86,11 +88,13 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
         &selection->samplers.items[recorder->opened.tracker], &recorder->binaries,
         .id = selection->samplers.items[0].ids.items[0]};
 
-    PMS_TRY(pms_writer_open(&recorder->writer, options->path, options->compression));
-    PMS_SCOPED(pms_features_release) struct pms_features features = {0};
+    recorder->sink = options->sink ?: &recorder->writer.sink;
+    if (!options->sink)
+        PMS_TRY(pms_writer_open(&recorder->writer, options->path, options->compression));
+    PMS_SCOPED(pms_preamble_release) struct pms_preamble preamble = {0};
     PMS_TRY(
-        pms_features_describe(&features, selection, options->command_line, recorder->writer.pipe));
-    PMS_TRY(pms_writer_begin(&recorder->writer, selection, &features));
+        pms_preamble_describe(&preamble, selection, options->command_line, recorder->sink->pipe));
+    PMS_TRY(recorder->sink->begin(recorder->sink, &preamble));
     *opened = PMS_TAKE(recorder);
     return NULL;
 }
@@ -137,7 +141,7 @@ struct pms_error *pms_recorder_start(struct pms_recorder *recorder)
         pms_side_band_bpf(&recorder->side_band);
     PMS_TRY(describe_tasks(recorder));
     PMS_TRY(flush_side_band(recorder));
-    PMS_TRY(pms_writer_end_round(&recorder->writer));
+    PMS_TRY(recorder->sink->end_round(recorder->sink));
     return waits_for_exec || recorder->options.delayed ? NULL : pms_recorder_enable(recorder);
 }
 
@@ -208,7 +212,7 @@ static struct pms_error *notice_all(struct pms_recorder *recorder, const struct 
     return NULL;
 }
 
-/* Samples go from the kernel's buffers straight to the file. */
+/* Samples go from the kernel's buffers straight to the sink. */
 static struct pms_error *drain(struct pms_recorder *recorder)
 {
     struct pms_rings *rings = &recorder->opened.rings;
@@ -218,14 +222,17 @@ static struct pms_error *drain(struct pms_recorder *recorder)
         size_t size = pms_ring_peek(rings, ring, pieces);
         if (!size)
             continue;
-        PMS_TRY(pms_writer_append(&recorder->writer, pieces, 2));
+        PMS_TRY(recorder->sink->append(recorder->sink, pieces, 2));
         PMS_TRY(notice_all(recorder, pieces));
         recorder->ring_was_full |=
             pms_ring_peek(rings, ring, pieces) + UINT16_MAX > rings->data_size;
         pms_ring_consume(ring, size);
         any = true;
     }
-    return any ? pms_writer_end_round(&recorder->writer) : NULL;
+    /* Readers hold a round back until the next has ended, even if that is empty. */
+    bool due = any || recorder->round_had_records;
+    recorder->round_had_records = any;
+    return due ? recorder->sink->end_round(recorder->sink) : NULL;
 }
 
 struct pms_error *pms_recorder_step(struct pms_recorder *recorder, int stop_fd, int milliseconds,
@@ -256,7 +263,7 @@ static struct pms_error *write_last_losses(struct pms_recorder *recorder, uint64
                           sizeof(body[1]), NULL);
     }
     PMS_TRY(flush_side_band(recorder));
-    return pms_writer_end_round(&recorder->writer);
+    return recorder->sink->end_round(recorder->sink);
 }
 
 /* An event can open and still never run, and then its lack of samples means nothing. */
@@ -292,7 +299,7 @@ struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->last_time);
     if (!recorder->options.no_build_ids)
         pms_binaries_describe(&recorder->binaries, &late.bytes[PMS_FEATURE_BUILD_ID]);
-    PMS_TRY(pms_writer_finish(&recorder->writer, &late));
+    PMS_TRY(recorder->sink->finish(recorder->sink, &late));
 
     if (recorder->kernel_sampled && !recorder->kernel_visible &&
         !recorder->selection->samplers.items[0].attr.fields.exclude_kernel)

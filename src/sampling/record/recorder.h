@@ -3,12 +3,14 @@
 
 #include <pmuscope/session.h>
 
+#include "sampling/perfdata/sink.h"
 #include "sampling/record/selection.h"
 
 struct pms_recorder;
 
 struct pms_recorder_options {
     const struct pms_target *target;
+    struct pms_record_sink *sink;    /* borrowed; or NULL for a perf.data file at `path` */
     const char *path;                /* "-" is standard output */
     const char *const *command_line; /* to describe the recording */
     const char *child_name;          /* the name of the target's child until its exec */
@@ -23,7 +25,7 @@ struct pms_recorder_totals {
     uint64_t lost;      /* records that found their buffer full */
     uint64_t dropped;   /* samples that the hardware or the kernel discarded */
     uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
-    uint64_t bytes;
+    uint64_t bytes;     /* of the file */
     size_t ring_size;
 };
 

@@ -2,15 +2,13 @@
 
 #include "sampling/perfdata/events.h"
 
-/* The user part comes in a later record; a cookie stands here in its place. */
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
-
 struct walk {
     struct pms_chain *chain;
     struct pms_locator *locator;
     const struct pms_process *process;
     uint32_t depth;
     uint32_t user_start; /* the depth where user frames begin, or UINT32_MAX */
+    bool deferred;
 };
 
 static unsigned mode_of_context(uint64_t marker)
@@ -38,8 +36,8 @@ static struct pms_error *add_recorded(struct walk *walk, const struct pms_sample
             else
                 PMS_TRY(pms_locate(locator, maps, ip, depth > 0, &chain->frames[depth]));
             depth++;
-        } else if (ip == CONTEXT_USER_DEFERRED) {
-            chain->has_deferred = true;
+        } else if (ip == PMS_CONTEXT_USER_DEFERRED) {
+            walk->deferred = true;
             break;
         } else {
             maps = pms_locator_maps(locator, walk->process, mode_of_context(ip));
@@ -61,6 +59,30 @@ static struct pms_error *add_user_frame(struct walk *walk, uint64_t ip)
     return pms_locate(walk->locator,
                       pms_locator_maps(walk->locator, walk->process, PERF_RECORD_MISC_USER), ip,
                       depth > 0, &chain->frames[depth]);
+}
+
+static struct pms_error *add_deferred(struct walk *walk, const struct pms_sample_extras *extras)
+{
+    if (!extras->deferred_length)
+        return add_user_frame(walk, PMS_TRUNCATED_ADDRESS);
+    walk->user_start = walk->depth;
+    for (size_t i = 0; i < extras->deferred_length; i++) {
+        uint64_t ip = pms_load_u64(extras->deferred_chain + i * sizeof(ip));
+        if (ip < PERF_CONTEXT_MAX)
+            PMS_TRY(add_user_frame(walk, ip));
+    }
+    return NULL;
+}
+
+/* Without a frame pointer, the first caller is missing or is not code. */
+static void judge_frame_pointers(const struct walk *walk)
+{
+    struct pms_chain *chain = walk->chain;
+    uint32_t caller = walk->user_start + 1;
+    if (walk->user_start >= walk->depth || caller >= chain->max_depth)
+        return;
+    chain->walked++;
+    chain->broken += caller == walk->depth || chain->frames[caller] + 1 == walk->locator->nowhere;
 }
 
 /* LBR holds the calls that have not returned. They replace the user frames but for the first. */
@@ -120,13 +142,16 @@ struct pms_error *pms_chain_build(struct pms_chain *chain, struct pms_locator *l
                                   const struct pms_process *process,
                                   const struct pms_sample_extras *extras, struct pms_sample *sample)
 {
-
     struct walk walk = {chain, locator, process, 0, UINT32_MAX};
     PMS_TRY(add_recorded(&walk, extras));
+    if (walk.deferred)
+        PMS_TRY(add_deferred(&walk, extras));
     if (sample->branch_count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         PMS_TRY(add_branch_calls(&walk, sample));
     else if (extras->stack_size && sample->user_registers)
         PMS_TRY(add_unwound(&walk, attr, extras, sample));
+    else if (!pms_event_was_unwound(attr))
+        judge_frame_pointers(&walk);
     sample->depth = walk.depth;
     sample->frames = chain->frames;
     sample->frame_ips = chain->ips;

@@ -8,7 +8,9 @@
 struct pms_chain {
     enum pms_architecture architecture;
     uint32_t max_depth;
-    bool could_not_unwind, has_deferred; /* for the notes */
+    /* For the notes: user chains from frame pointers, and those without a first caller. */
+    uint64_t walked, broken;
+    bool could_not_unwind;
     uint32_t frames[PMS_MAX_FRAMES];
     uint64_t ips[PMS_MAX_FRAMES];
 };

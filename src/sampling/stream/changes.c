@@ -101,8 +101,39 @@ struct pms_error *pms_change_apply(struct pms_tasks *tasks, struct pms_locator *
         PMS_TRY(apply_comm(tasks, locator, header, &body));
     else if (header.type == PERF_RECORD_KSYMBOL)
         PMS_TRY(apply_kernel_symbol(locator, &body));
-    else
+    else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT)
         PMS_TRY(apply_fork_or_exit(tasks, header, &body));
     *whole = !body.overrun;
     return NULL;
+}
+
+bool pms_task_event_decode(const unsigned char *record, struct pms_task_event *event)
+{
+    struct perf_event_header header = pms_record_header(record);
+    struct pms_cursor body = pms_cursor_over(record + sizeof(header), header.size - sizeof(header));
+    if (header.type == PERF_RECORD_SWITCH || header.type == PERF_RECORD_SWITCH_CPU_WIDE) {
+        bool out = header.misc & PERF_RECORD_MISC_SWITCH_OUT;
+        event->kind = out ? PMS_TASK_SWITCHED_OUT : PMS_TASK_SWITCHED_IN;
+        event->preempted = out && header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        if (header.type == PERF_RECORD_SWITCH_CPU_WIDE) {
+            event->other_pid = (int32_t)pms_cursor_u32(&body);
+            event->other_tid = (int32_t)pms_cursor_u32(&body);
+        }
+    } else if (header.type == PERF_RECORD_COMM) {
+        event->kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? PMS_TASK_EXECUTED : PMS_TASK_NAMED;
+        event->pid = (int32_t)pms_cursor_u32(&body);
+        event->tid = (int32_t)pms_cursor_u32(&body);
+    } else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
+        bool fork = header.type == PERF_RECORD_FORK;
+        event->kind = fork ? PMS_TASK_STARTED : PMS_TASK_EXITED;
+        event->pid = (int32_t)pms_cursor_u32(&body);
+        int32_t parent_pid = (int32_t)pms_cursor_u32(&body);
+        event->tid = (int32_t)pms_cursor_u32(&body);
+        int32_t parent_tid = (int32_t)pms_cursor_u32(&body);
+        event->other_pid = fork ? parent_pid : -1;
+        event->other_tid = fork ? parent_tid : -1;
+    } else {
+        return false;
+    }
+    return !body.overrun;
 }

@@ -140,3 +140,29 @@ bool pms_sample_decode(const struct perf_event_attr *attr, const unsigned char *
         return decode_rest(attr, body, sample, extras, room);
     return !body.overrun;
 }
+
+bool pms_trailer_decode(const struct perf_event_attr *attr, const unsigned char *record,
+                        struct pms_task_event *event)
+{
+    const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                            PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    *event =
+        (struct pms_task_event){.pid = -1, .tid = -1, .cpu = -1, .other_pid = -1, .other_tid = -1};
+    if (!attr->sample_id_all)
+        return true;
+    struct perf_event_header header = pms_record_header(record);
+    size_t size = WORD * __builtin_popcountll(attr->sample_type & fields);
+    if (header.size < sizeof(header) + size)
+        return false;
+    struct pms_cursor trailer = pms_cursor_over(record + header.size - size, size);
+    if (HAS(TID)) {
+        event->pid = (int32_t)pms_cursor_u32(&trailer);
+        event->tid = (int32_t)pms_cursor_u32(&trailer);
+    }
+    if (HAS(TIME))
+        event->time = pms_cursor_u64(&trailer);
+    pms_cursor_take(&trailer, !!HAS(ID) + !!HAS(STREAM_ID), WORD);
+    if (HAS(CPU))
+        event->cpu = (int32_t)pms_cursor_u32(&trailer);
+    return true;
+}

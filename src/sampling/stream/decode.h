@@ -1,12 +1,15 @@
-/* The fields of a PERF_RECORD_SAMPLE. */
+/* The fields of a PERF_RECORD_SAMPLE, and those that end other records. */
 #pragma once
 
 #include "sampling/stream/sample.h"
+#include "sampling/stream/task_event.h"
 
 /* What the stream needs beyond the sample that views see. The pointers may be unaligned. */
 struct pms_sample_extras {
     const unsigned char *chain, *stack;
     size_t chain_length, stack_size;
+    const unsigned char *deferred_chain; /* the user part, where that came later */
+    size_t deferred_length;
     const unsigned char *values; /* of PERF_SAMPLE_READ: each starts with its count */
     size_t value_count, value_size, value_id_offset;
 };
@@ -24,3 +27,8 @@ struct pms_aligned_arrays {
 bool pms_sample_decode(const struct perf_event_attr *attr, const unsigned char *record,
                        struct pms_sample *sample, struct pms_sample_extras *extras,
                        struct pms_aligned_arrays *room);
+
+/* The thread, time and CPU with which a record other than a sample ends. False if it is too short.
+ */
+bool pms_trailer_decode(const struct perf_event_attr *attr, const unsigned char *record,
+                        struct pms_task_event *event);

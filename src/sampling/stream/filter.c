@@ -167,16 +167,20 @@ struct pms_error *pms_filter_parse(struct pms_filter *filter,
     return NULL;
 }
 
-bool pms_filter_spans(const struct pms_filter *filter, const struct pms_sample *sample)
+static bool lists_moment(const struct pms_filter *filter, int32_t cpu, uint64_t time)
 {
-    if (filter->operations && !(sample->data_source & filter->operations))
-        return false;
-    if (filter->cpus.count && !pms_cpuset_has(filter->cpus, sample->cpu))
+    if (filter->cpus.count && !pms_cpuset_has(filter->cpus, cpu))
         return false;
     PMS_FOR_EACH (range, &filter->times)
-        if (sample->time >= range->first && sample->time <= range->last)
+        if (time >= range->first && time <= range->last)
             return true;
     return !filter->times.count;
+}
+
+bool pms_filter_spans(const struct pms_filter *filter, const struct pms_sample *sample)
+{
+    return (!filter->operations || sample->data_source & filter->operations) &&
+           lists_moment(filter, sample->cpu, sample->time);
 }
 
 static bool lists_name(const struct pms_intern *names, const char *name)
@@ -217,6 +221,14 @@ struct pms_error *pms_filter_names(struct pms_filter *filter,
     *passes = *comm == PASSES && *location == PASSES && lists_id(&filter->pids, sample->pid) &&
               lists_id(&filter->tids, sample->tid);
     return NULL;
+}
+
+bool pms_filter_task_event(const struct pms_filter *filter, const struct pms_stream_tables *tables,
+                           const struct pms_task_event *event)
+{
+    return lists_moment(filter, event->cpu, event->time) &&
+           lists_name(&filter->comms, tables->comms.items[event->comm]) &&
+           lists_id(&filter->pids, event->pid) && lists_id(&filter->tids, event->tid);
 }
 
 void pms_filter_release(struct pms_filter *filter)

@@ -35,4 +35,8 @@ PMS_MUST_USE struct pms_error *pms_filter_names(struct pms_filter *filter,
                                                 const struct pms_stream_tables *tables,
                                                 const struct pms_sample *sample, bool *passes);
 
+/* By CPU, time, comm, pid and tid. */
+bool pms_filter_task_event(const struct pms_filter *filter, const struct pms_stream_tables *tables,
+                           const struct pms_task_event *event);
+
 void pms_filter_release(struct pms_filter *filter);

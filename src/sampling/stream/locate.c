@@ -117,15 +117,23 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     return NULL;
 }
 
+/* A dso without an object, which is one function of the same name. */
+static struct pms_error *add_lone_function(struct pms_locator *locator, const char *name,
+                                           bool kernel, uint32_t *dso)
+{
+    struct pms_stream_tables *tables = locator->tables;
+    *dso = (uint32_t)tables->dsos.count;
+    PMS_TRY(add_dso(locator, (struct pms_dso){name, name, kernel, NULL}));
+    locator->dsos.items[*dso].only_function = (uint32_t)tables->functions.count;
+    return pms_vector_push(&tables->functions, (struct pms_function){.name = name, .dso = *dso});
+}
+
 struct pms_error *pms_locator_map_kernel_code(struct pms_locator *locator, const char *name,
                                               uint64_t start, uint64_t size)
 {
-    struct pms_stream_tables *tables = locator->tables;
-    uint32_t dso = (uint32_t)tables->dsos.count;
-    name = PMS_NEED(pms_arena_strdup(&locator->arena, name));
-    PMS_TRY(add_dso(locator, (struct pms_dso){name, name, true, NULL}));
-    locator->dsos.items[dso].only_function = (uint32_t)tables->functions.count;
-    PMS_TRY(pms_vector_push(&tables->functions, (struct pms_function){.name = name, .dso = dso}));
+    uint32_t dso;
+    PMS_TRY(
+        add_lone_function(locator, PMS_NEED(pms_arena_strdup(&locator->arena, name)), true, &dso));
     struct pms_mapped mapped = {.start = start, .end = start + size, .shift = start, .dso = dso};
     locator->kernel_maps->version = ++locator->versions;
     return pms_maps_add(&locator->kernel_maps, mapped, &locator->versions);
@@ -179,9 +187,23 @@ static struct pms_error *add_location(struct pms_locator *locator, uint32_t dso,
                        tables->locations.count - 1);
 }
 
+static struct pms_error *locate_truncation(struct pms_locator *locator, uint32_t *location)
+{
+    if (!locator->truncated) {
+        uint32_t dso;
+        PMS_TRY(add_lone_function(locator, "[truncated]", false, &dso));
+        PMS_TRY(add_location(locator, dso, 0));
+        locator->truncated = (uint32_t)locator->tables->locations.count;
+    }
+    *location = locator->truncated - 1;
+    return NULL;
+}
+
 struct pms_error *pms_locator_resolve(struct pms_locator *locator, struct pms_maps *maps,
                                       uint64_t address, bool caller, uint32_t *location)
 {
+    if (address == PMS_TRUNCATED_ADDRESS)
+        return locate_truncation(locator, location);
     const struct pms_mapped *mapped = pms_maps_find(maps, address), *image = &locator->kernel_image;
     if (!mapped && maps == locator->kernel_maps && address >= image->start && address < image->end)
         mapped = image;

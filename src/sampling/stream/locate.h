@@ -27,6 +27,7 @@ struct pms_locator {
     struct pms_mapped kernel_image; /* where the kernel's variables are looked for */
     struct pms_mapped recent;       /* the last in which an address was resolved */
     uint32_t nowhere;               /* the location of unmapped callers, plus one; or 0 */
+    uint32_t truncated;             /* the same for the mark that ends a cut chain */
     uint32_t versions;
 
     PMS_VECTOR(struct pms_dso_state) dsos;

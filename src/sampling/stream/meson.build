@@ -2,6 +2,7 @@ analysis_sources += files(
   'chain.c',
   'changes.c',
   'decode.c',
+  'deferred.c',
   'filter.c',
   'locate.c',
   'lookahead.c',

@@ -3,22 +3,26 @@
 
 #include "sampling/stream/state.h"
 
+enum { FEWEST_CHAINS_TO_JUDGE = 20 };
+
 #define ADD_NOTE(...)                                                                              \
     PMS_TRY(pms_vector_push(notes, PMS_NEED(pms_arena_printf(&stream->arena, __VA_ARGS__))))
 
 struct pms_error *pms_stream_conclude(struct pms_stream *stream)
 {
-    const struct pms_perfdata *reader = &stream->reader;
-    stream->tables.lost_records = reader->counts.lost_records;
-    stream->tables.lost_samples = reader->counts.lost_samples;
-    stream->tables.throttles = reader->counts.throttles;
-    stream->tables.aux_bytes = reader->counts.aux_bytes;
-    if (!reader->damage || stream->damage)
+    const struct pms_record_source *source = stream->source;
+    /* Since Linux 6.0 a recorder asks the kernel for the same losses again, event by event. */
+    bool repeated = source->header.events.items[0].attr.read_format & PMS_FORMAT_LOST;
+    uint64_t records = source->counts.lost_records, samples = source->counts.lost_samples;
+    stream->tables.lost_samples = repeated ? PMS_MAX(records, samples) : records + samples;
+    stream->tables.throttles = source->counts.throttles;
+    stream->tables.aux_bytes = source->counts.aux_bytes;
+    if (!source->damage || stream->damage)
         return NULL;
     stream->damage = PMS_NEED(
         pms_arena_printf(&stream->arena, "%s is damaged at offset %" PRIu64 " (%#" PRIx64 "): %s%s",
-                         reader->name, reader->damage_offset, reader->damage_offset, reader->damage,
-                         reader->damage_count > 1 ? ", and further on" : ""));
+                         source->name, source->damage_offset, source->damage_offset, source->damage,
+                         source->damage_count > 1 ? ", and further on" : ""));
     return NULL;
 }
 
@@ -33,15 +37,13 @@ static struct pms_error *note_losses(struct pms_stream *stream, struct pms_strin
     uint64_t samples = 0;
     PMS_FOR_EACH (totals, &tables->totals)
         samples += totals->samples;
-    /* Since Linux 6.0 a recorder asks the kernel for the same losses again, event by event. */
-    bool repeated = stream->reader.header.events.items[0].attr.read_format & PMS_FORMAT_LOST;
-    uint64_t lost = repeated ? PMS_MAX(tables->lost_records, tables->lost_samples)
-                             : tables->lost_records + tables->lost_samples;
+    uint64_t lost = tables->lost_samples;
     if (lost)
         ADD_NOTE("%" PRIu64 " %s lost while recording, beside %" PRIu64 " kept%s", lost,
                  lost == 1 ? "sample was" : "samples were", samples,
-                 tables->lost_records ? "\na larger buffer (-m) or a lower rate (-F) loses fewer"
-                                      : "");
+                 stream->source->counts.lost_records
+                     ? "\na larger buffer (-m) or a lower rate (-F) loses fewer"
+                     : "");
     if (tables->throttles)
         ADD_NOTE("the kernel throttled sampling %" PRIu64 " time%s, so busy stretches have too few "
                  "samples",
@@ -51,24 +53,27 @@ static struct pms_error *note_losses(struct pms_stream *stream, struct pms_strin
 
 struct pms_error *pms_stream_notes(struct pms_stream *stream, struct pms_strings *notes)
 {
-    const struct pms_perfdata *reader = &stream->reader;
-    if (reader->unfinished)
-        ADD_NOTE("%s is unfinished: its recorder stopped early or is still running", reader->name);
+    const struct pms_record_source *source = stream->source;
+    if (source->unfinished)
+        ADD_NOTE("%s is unfinished: its recorder stopped early or is still running", source->name);
     PMS_TRY(note_losses(stream, notes));
     if (stream->tables.aux_bytes)
         ADD_NOTE("skipped %" PRIu64 " bytes of AUX trace data (Intel PT, Arm SPE or CoreSight), "
                  "which is not decoded",
                  stream->tables.aux_bytes);
-    if (reader->counts.unknown)
+    if (source->counts.unknown)
         ADD_NOTE("skipped %" PRIu64 " records of kinds newer than this release",
-                 reader->counts.unknown);
-    if (reader->out_of_turn)
+                 source->counts.unknown);
+    if (source->out_of_turn)
         ADD_NOTE("some records were too far from their place in time to be put in order");
     if (stream->chain.could_not_unwind)
         ADD_NOTE("stacks of %s cannot be unwound, so call chains lack their user part",
-                 reader->header.arch ? reader->header.arch : "this architecture");
-    if (stream->chain.has_deferred)
-        ADD_NOTE("deferred call chains are not joined, so those samples lack their user part");
+                 source->header.arch ? source->header.arch : "this architecture");
+    const struct pms_chain *chain = &stream->chain;
+    if (chain->walked >= FEWEST_CHAINS_TO_JUDGE && chain->broken > chain->walked / 2)
+        ADD_NOTE("%.0f%% of the call chains break off at once, because the code keeps no frame "
+                 "pointers\n'pmuscope record -g' gives whole stacks without them",
+                 100.0 * (double)chain->broken / (double)chain->walked);
     PMS_FOR_EACH (note, pms_symbols_notes(stream->locator.symbols))
         PMS_TRY(pms_vector_push(notes, *note));
     return NULL;

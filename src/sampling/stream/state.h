@@ -1,14 +1,15 @@
 /* The inside of a stream. */
 #pragma once
 
-#include "sampling/perfdata/reader.h"
+#include "sampling/perfdata/source.h"
 #include "sampling/stream/chain.h"
+#include "sampling/stream/deferred.h"
 #include "sampling/stream/filter.h"
 #include "sampling/stream/lookahead.h"
 
 struct pms_stream {
     struct pms_stream_options options;
-    struct pms_perfdata reader;
+    struct pms_record_source *source;
     struct pms_stream_tables tables;
     struct pms_tasks tasks;
     struct pms_locator locator;
@@ -20,6 +21,12 @@ struct pms_stream {
     struct pms_sample_extras extras;
     size_t decoded_event;   /* whose fields the two above hold */
     bool resolved, chained; /* how far the record has been worked out */
+
+    struct pms_task_event task_event;
+    bool wants_task_event, has_task_event;
+    struct pms_intern stacks;
+    struct pms_deferred deferred;
+    const unsigned char *postponed; /* a change that waits until the samples before it have left */
 
     /* The last count read of each event id, for the periods of samples that carry counts. */
     struct pms_map count_by_id;
@@ -34,5 +41,5 @@ struct pms_stream {
     struct pms_aligned_arrays room;
 };
 
-/* Sums up the losses and the damage, once the last sample has been read. */
+/* Sums up the losses and the damage, whenever the source has nothing more. */
 PMS_MUST_USE struct pms_error *pms_stream_conclude(struct pms_stream *stream);

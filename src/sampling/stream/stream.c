@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "sampling/perfdata/reader.h"
 #include "sampling/stream/changes.h"
 #include "sampling/stream/state.h"
 
@@ -10,16 +11,18 @@ enum { RECORDS_BETWEEN_CLOCK_READS = 1024, BYTES_FETCHED_AHEAD = 2048 };
 #define PROGRESS_DELAY (400 * PMS_MILLISECOND)
 #define PROGRESS_INTERVAL (100 * PMS_MILLISECOND)
 
-static struct pms_error *start(struct pms_stream *stream, int fd, const char *name)
+static struct pms_error *start(struct pms_stream *stream)
 {
     const struct pms_stream_options *options = &stream->options;
-    const struct pms_perfdata_header *header = &stream->reader.header;
+    const struct pms_perfdata_header *header = &stream->source->header;
     stream->next_progress = pms_now() + PROGRESS_DELAY;
-    PMS_TRY(pms_perfdata_open(&stream->reader, fd, name));
-    stream->reader.order.loose = options->any_order;
+    if (!header->events.count)
+        return pms_error_new(PMS_ERROR_INVALID, "%s describes no event", stream->source->name);
+    PMS_TRY(pms_events_name(&stream->source->header, &stream->source->arena));
+    stream->source->order.loose = options->any_order;
     /* A count is the difference from the one before it. */
     PMS_FOR_EACH (event, &header->events)
-        stream->reader.order.loose &= !(event->attr.sample_type & PERF_SAMPLE_READ);
+        stream->source->order.loose &= !(event->attr.sample_type & PERF_SAMPLE_READ);
     stream->decoded_event = PMS_NONE;
     stream->tasks.comms = &stream->tables.comms;
     stream->chain.architecture = pms_architecture_named(header->arch);
@@ -31,16 +34,28 @@ static struct pms_error *start(struct pms_stream *stream, int fd, const char *na
     return pms_vector_resize(&stream->tables.totals, header->events.count);
 }
 
+struct pms_error *pms_stream_open_source(struct pms_record_source *source,
+                                         const struct pms_stream_options *options,
+                                         struct pms_stream **out)
+{
+    PMS_OWNED(pms_source_free) struct pms_record_source *owned = source;
+    PMS_OWNED(pms_stream_free) struct pms_stream *stream = PMS_NEED(calloc(1, sizeof(*stream)));
+    stream->options = *options;
+    stream->source = PMS_TAKE(owned);
+    stream->own_fd = -1;
+    source->name = PMS_NEED(pms_arena_strdup(&stream->arena, source->name));
+    PMS_TRY(start(stream));
+    *out = PMS_TAKE(stream);
+    return NULL;
+}
+
 struct pms_error *pms_stream_open_fd(int fd, const char *name,
                                      const struct pms_stream_options *options,
                                      struct pms_stream **out)
 {
-    PMS_OWNED(pms_stream_free) struct pms_stream *stream = PMS_NEED(calloc(1, sizeof(*stream)));
-    stream->options = *options;
-    stream->own_fd = stream->reader.spool = -1;
-    PMS_TRY(start(stream, fd, PMS_NEED(pms_arena_strdup(&stream->arena, name))));
-    *out = PMS_TAKE(stream);
-    return NULL;
+    struct pms_record_source *source;
+    PMS_TRY(pms_perfdata_open(fd, name, options->switches, &source));
+    return pms_stream_open_source(source, options, out);
 }
 
 struct pms_error *pms_stream_open(const char *path, const struct pms_stream_options *options,
@@ -74,7 +89,9 @@ void pms_stream_free(struct pms_stream *stream)
     pms_filter_release(&stream->filter);
     pms_locator_release(&stream->locator);
     pms_tasks_release(&stream->tasks);
-    pms_perfdata_release(&stream->reader);
+    pms_source_free(stream->source);
+    pms_intern_release(&stream->stacks);
+    pms_deferred_release(&stream->deferred);
     pms_vector_release(&stream->tables.locations);
     pms_vector_release(&stream->tables.functions);
     pms_vector_release(&stream->tables.dsos);
@@ -89,7 +106,7 @@ void pms_stream_free(struct pms_stream *stream)
 
 const struct pms_perfdata_header *pms_stream_header(const struct pms_stream *stream)
 {
-    return &stream->reader.header;
+    return &stream->source->header;
 }
 
 const struct pms_stream_tables *pms_stream_tables(const struct pms_stream *stream)
@@ -105,9 +122,13 @@ void pms_stream_set_call_chains(struct pms_stream *stream, bool call_chains)
 static void report_progress(struct pms_stream *stream)
 {
     uint64_t now = pms_now();
-    if (!stream->options.progress || now < stream->next_progress || !stream->reader.file_size)
+    if (!stream->options.progress || now < stream->next_progress ||
+        !stream->source->methods->fraction)
         return;
-    stream->options.progress(stream->options.context, pms_perfdata_fraction(&stream->reader));
+    double fraction = stream->source->methods->fraction(stream->source);
+    if (fraction < 0)
+        return;
+    stream->options.progress(stream->options.context, fraction);
     stream->next_progress = now + PROGRESS_INTERVAL;
     stream->progress_shown = true;
 }
@@ -122,18 +143,17 @@ static struct pms_error *finish(struct pms_stream *stream)
 
 static void note_damage(struct pms_stream *stream, const unsigned char *record, const char *what)
 {
-    pms_perfdata_note_damage(&stream->reader, pms_order_offset(&stream->reader.order, record),
-                             what);
+    pms_source_note_damage(stream->source, pms_order_offset(&stream->source->order, record), what);
 }
 
 static bool decode(struct pms_stream *stream, const unsigned char *record)
 {
-    size_t event = pms_record_event(&stream->reader.index, record);
+    size_t event = pms_record_event(&stream->source->index, record);
     if (PMS_UNLIKELY(event == PMS_NONE)) {
         note_damage(stream, record, "a sample belongs to no event");
         return false;
     }
-    const struct perf_event_attr *attr = &stream->reader.header.events.items[event].attr;
+    const struct perf_event_attr *attr = &stream->source->header.events.items[event].attr;
     if (event != stream->decoded_event) {
         static const struct pms_sample blank = {.pid = -1, .tid = -1, .cpu = -1};
         stream->sample = blank;
@@ -150,28 +170,100 @@ static bool decode(struct pms_stream *stream, const unsigned char *record)
     return false;
 }
 
-/* Reads up to the next whole sample, applying the changes on the way. */
+/* False where the record is damaged, which is noted once the record is applied. */
+static bool decode_trailer(struct pms_stream *stream, const unsigned char *record)
+{
+    size_t event = pms_record_event(&stream->source->index, record);
+    return pms_trailer_decode(
+        &stream->source->header.events.items[event == PMS_NONE ? 0 : event].attr, record,
+        &stream->task_event);
+}
+
+static struct pms_error *find_task(struct pms_stream *stream)
+{
+    struct pms_task_event *event = &stream->task_event;
+    PMS_TRY(pms_tasks_find(&stream->tasks, event->pid, event->tid, &event->thread));
+    event->comm = stream->tasks.threads.items[event->thread].comm;
+    stream->has_task_event = pms_filter_task_event(&stream->filter, &stream->tables, event);
+    return NULL;
+}
+
+static struct pms_error *use_change(struct pms_stream *stream, const unsigned char *record)
+{
+    const struct pms_task_event *event = &stream->task_event;
+    bool whole = true;
+    if (pms_record_header(record).type == PMS_RECORD_CALLCHAIN_DEFERRED) {
+        if (decode_trailer(stream, record))
+            PMS_TRY(pms_deferred_complete(&stream->deferred, event->tid, record, &whole));
+    } else {
+        bool of_task = (stream->wants_task_event || stream->deferred.waiting_bytes) &&
+                       decode_trailer(stream, record) &&
+                       pms_task_event_decode(record, &stream->task_event);
+        bool exits = of_task && event->kind == PMS_TASK_EXITED;
+        /* The stack that these samples wait for is gone, and their name and maps are about to be.
+         */
+        if (exits || (of_task && event->kind == PMS_TASK_EXECUTED))
+            PMS_TRY(pms_deferred_give_up(&stream->deferred, event->tid));
+        if (pms_deferred_has_released(&stream->deferred)) {
+            stream->postponed = record;
+            return NULL;
+        }
+        if (exits && stream->wants_task_event)
+            PMS_TRY(find_task(stream));
+        PMS_TRY(pms_change_apply(&stream->tasks, &stream->locator, record, &whole));
+        if (of_task && !exits && whole && stream->wants_task_event)
+            PMS_TRY(find_task(stream));
+    }
+    if (!whole)
+        note_damage(stream, record, "a record is shorter than its contents");
+    return NULL;
+}
+
+/* `*record` is NULL when the source has nothing. */
+static struct pms_error *next_record(struct pms_stream *stream, const unsigned char **record)
+{
+    if (PMS_UNLIKELY(stream->postponed)) {
+        *record = PMS_TAKE(stream->postponed);
+        return NULL;
+    }
+    PMS_TRY(pms_source_next(stream->source, record));
+    if (PMS_UNLIKELY(++stream->records % RECORDS_BETWEEN_CLOCK_READS == 0))
+        report_progress(stream);
+    /* Records wait for their turn long enough to leave the caches. */
+    pms_prefetch((const void *)((uintptr_t)*record + BYTES_FETCHED_AHEAD));
+    return NULL;
+}
+
+/* Reads up to the next whole sample or wanted task event, applying the changes on the way. */
 static struct pms_error *read_sample(struct pms_stream *stream, bool *found)
 {
-    for (const unsigned char *record;;) {
-        PMS_TRY(pms_perfdata_next(&stream->reader, &record));
-        *found = record;
-        if (PMS_UNLIKELY(++stream->records % RECORDS_BETWEEN_CLOCK_READS == 0))
-            report_progress(stream);
-        if (!record)
-            return NULL;
-        /* Records wait for their turn long enough to leave the caches. */
-        pms_prefetch((const void *)((uintptr_t)record + BYTES_FETCHED_AHEAD));
-        if (pms_record_header(record).type == PERF_RECORD_SAMPLE) {
-            if (decode(stream, record))
+    struct pms_deferred *deferred = &stream->deferred;
+    *found = false;
+    while (!*found && !stream->has_task_event) {
+        bool released = pms_deferred_has_released(deferred);
+        const unsigned char *record;
+        if (PMS_UNLIKELY(released))
+            record = pms_deferred_take(deferred);
+        else
+            PMS_TRY(next_record(stream, &record));
+        if (PMS_UNLIKELY(!record)) {
+            if (!stream->source->ended || !deferred->waiting_bytes)
                 return NULL;
-            continue;
+            PMS_TRY(pms_deferred_give_up_all(deferred));
+        } else if (PMS_UNLIKELY(pms_record_header(record).type != PERF_RECORD_SAMPLE)) {
+            PMS_TRY(use_change(stream, record));
+        } else if ((*found = decode(stream, record)) && stream->options.call_chains &&
+                   PMS_UNLIKELY(pms_chain_is_deferred(&stream->extras))) {
+            *found = released;
+            if (released) {
+                pms_deferred_join(deferred, &stream->extras);
+            } else {
+                stream->extras.value_count = 0;
+                PMS_TRY(pms_deferred_hold(deferred, stream->sample.tid, record));
+            }
         }
-        bool whole;
-        PMS_TRY(pms_change_apply(&stream->tasks, &stream->locator, record, &whole));
-        if (!whole)
-            note_damage(stream, record, "a record is shorter than its contents");
     }
+    return NULL;
 }
 
 /* Makes the sample that of the next count it carries, with what that has counted since last. */
@@ -184,12 +276,12 @@ static struct pms_error *take_value(struct pms_stream *stream, bool *counted)
     if (!extras->value_id_offset)
         return NULL;
     uint64_t count = pms_load_u64(value), id = pms_load_u64(value + extras->value_id_offset);
-    size_t event = pms_map_get(&stream->reader.index.by_id, id);
+    size_t event = pms_map_get(&stream->source->index.by_id, id);
     *counted = false;
     if (event == PMS_NONE)
         return NULL;
     /* Inherited events have one id, and count apart in each thread. */
-    if (stream->reader.header.events.items[event].attr.inherit)
+    if (stream->source->header.events.items[event].attr.inherit)
         id ^= (uint64_t)stream->sample.tid << 40;
     size_t slot = pms_map_get(&stream->count_by_id, id);
     if (slot == PMS_NONE) {
@@ -212,10 +304,10 @@ static struct pms_error *resolve(struct pms_stream *stream)
     PMS_TRY(pms_tasks_find(&stream->tasks, sample->pid, sample->tid, &sample->thread));
     sample->comm = stream->tasks.threads.items[sample->thread].comm;
     const struct pms_process *process = pms_tasks_process(&stream->tasks, sample->thread);
-    if (stream->tables.locations.count > PMS_MANY_LOCATIONS)
+    if (stream->tables.locations.count > PMS_MANY_LOCATIONS && stream->source->order.current)
         sample->coming =
-            pms_look_ahead(&stream->lookahead, &stream->reader.order,
-                           &stream->reader.header.events.items[stream->decoded_event].attr,
+            pms_look_ahead(&stream->lookahead, &stream->source->order,
+                           &stream->source->header.events.items[stream->decoded_event].attr,
                            &stream->locator, process);
     struct pms_maps *maps =
         pms_locator_maps(&stream->locator, process, sample->misc & PERF_RECORD_MISC_CPUMODE_MASK);
@@ -248,7 +340,7 @@ struct pms_error *pms_stream_next(struct pms_stream *stream, const struct pms_sa
         if (!stream->extras.value_count) {
             PMS_TRY(read_sample(stream, &wanted));
             if (!wanted)
-                return finish(stream);
+                return stream->has_task_event ? NULL : finish(stream);
         }
         if (PMS_UNLIKELY(stream->extras.value_count))
             PMS_TRY(take_value(stream, &wanted));
@@ -258,12 +350,43 @@ struct pms_error *pms_stream_next(struct pms_stream *stream, const struct pms_sa
     if (stream->options.call_chains && !stream->chained) {
         stream->chained = true;
         PMS_TRY(pms_chain_build(&stream->chain, &stream->locator,
-                                &stream->reader.header.events.items[stream->decoded_event].attr,
+                                &stream->source->header.events.items[stream->decoded_event].attr,
                                 pms_tasks_process(&stream->tasks, stream->sample.thread),
                                 &stream->extras, &stream->sample));
     }
     *sample = &stream->sample;
     return NULL;
+}
+
+struct pms_error *pms_stream_next_item(struct pms_stream *stream, struct pms_stream_item *item)
+{
+    stream->wants_task_event = true;
+    struct pms_error *error = pms_stream_next(stream, &item->sample);
+    item->task_event = stream->has_task_event ? &stream->task_event : NULL;
+    stream->wants_task_event = stream->has_task_event = false;
+    return error;
+}
+
+bool pms_stream_ended(const struct pms_stream *stream)
+{
+    return stream->source->ended;
+}
+
+struct pms_error *pms_stream_stack_id(struct pms_stream *stream, uint32_t *id)
+{
+    const struct pms_sample *sample = &stream->sample;
+    size_t index;
+    PMS_TRY(pms_intern_add(&stream->stacks, sample->depth ? sample->frames : &sample->location,
+                           PMS_MAX(sample->depth, 1) * sizeof(*sample->frames), &index));
+    *id = (uint32_t)index;
+    return NULL;
+}
+
+struct pms_call_stack pms_stream_stack(const struct pms_stream *stream, uint32_t id)
+{
+    struct pms_interned stack = stream->stacks.entries.items[id];
+    return (struct pms_call_stack){(const uint32_t *)stack.bytes,
+                                   (uint32_t)(stack.size / sizeof(uint32_t))};
 }
 
 struct pms_error *pms_stream_locate(struct pms_stream *stream, uint64_t ip, uint32_t *location)

@@ -1,6 +1,6 @@
 /*
- * The samples of a recording, in one pass, with their threads, dsos and symbols resolved.
- * Every view reads this stream. Memory follows the distinct addresses, not the file.
+ * The samples and task events of a source, in one pass, with their threads, dsos and symbols
+ * resolved. Every view reads this stream. Memory follows the distinct addresses, not the file.
  *
  *     for (const struct pms_sample *sample;;) {
  *         PMS_TRY(pms_stream_next(stream, &sample));
@@ -11,6 +11,7 @@
 #pragma once
 
 #include "sampling/stream/sample.h"
+#include "sampling/stream/task_event.h"
 
 /* A longer call chain loses its outermost frames. */
 #define PMS_MAX_FRAMES 8192
@@ -26,7 +27,8 @@ struct pms_sample_filter {
 struct pms_stream_options {
     struct pms_sample_filter filter;
     const char *symfs, *vmlinux, *kallsyms;
-    bool force; /* reads a file that belongs to neither this user nor root */
+    bool force;    /* reads a file that belongs to neither this user nor root */
+    bool switches; /* reads a file's context switches, for pms_stream_next_item() */
     bool no_demangle;
     bool no_symbols;    /* opens no binaries: every function is PMS_UNKNOWN_ID */
     bool call_chains;   /* resolves them, and unwinds where needed */
@@ -50,11 +52,13 @@ struct pms_stream_tables {
     PMS_VECTOR(struct pms_dso) dsos;
     struct pms_strings comms;
     PMS_VECTOR(struct pms_event_totals) totals; /* by event */
-    uint64_t lost_samples, lost_records, throttles;
+    uint64_t lost_samples;                      /* while recording, for any reason */
+    uint64_t throttles;
     uint64_t aux_bytes; /* trace data, which is skipped */
 };
 
 struct pms_stream;
+struct pms_record_source;
 
 /* "-" is standard input. The options' strings must outlive the stream. */
 PMS_MUST_USE struct pms_error *pms_stream_open(const char *path,
@@ -65,6 +69,11 @@ PMS_MUST_USE struct pms_error *pms_stream_open(const char *path,
 PMS_MUST_USE struct pms_error *pms_stream_open_fd(int fd, const char *name,
                                                   const struct pms_stream_options *options,
                                                   struct pms_stream **out);
+
+/* The same for any source whose events are described. Takes it over, even on failure. */
+PMS_MUST_USE struct pms_error *pms_stream_open_source(struct pms_record_source *source,
+                                                      const struct pms_stream_options *options,
+                                                      struct pms_stream **out);
 
 void pms_stream_free(struct pms_stream *stream);
 PMS_DEFINE_OWNED(struct pms_stream, pms_stream_free)
@@ -77,12 +86,39 @@ const struct pms_stream_tables *pms_stream_tables(const struct pms_stream *strea
 void pms_stream_set_call_chains(struct pms_stream *stream, bool call_chains);
 
 /*
- * The next sample that passes the filter, valid until the next call; NULL at the end. A sample
- * that reads a whole group comes once for each member that counted. Damage ends the stream
- * without an error: see pms_stream_damage().
+ * The next sample that passes the filter, valid until the next call; NULL at the end, or when a
+ * live source has nothing more for now. A sample that reads a whole group comes once for each
+ * member that counted. One whose call chain the kernel deferred comes when the rest of that does.
+ * Damage ends the stream without an error: see pms_stream_damage().
  */
 PMS_MUST_USE struct pms_error *pms_stream_next(struct pms_stream *stream,
                                                const struct pms_sample **sample);
+
+/* One of the two, or neither where pms_stream_next() would give NULL. */
+struct pms_stream_item {
+    const struct pms_sample *sample;
+    const struct pms_task_event *task_event;
+};
+
+/* The same, with task events between the samples. They pass any filter by object or symbol. */
+PMS_MUST_USE struct pms_error *pms_stream_next_item(struct pms_stream *stream,
+                                                    struct pms_stream_item *item);
+
+/* After a call that gave nothing: whether nothing will ever come. */
+bool pms_stream_ended(const struct pms_stream *stream);
+
+/*
+ * Numbers the current sample's stack, so that a view can keep it past the next call. Equal stacks
+ * get equal numbers, from 0 up, in any process. A sample without a chain has its address for one.
+ */
+PMS_MUST_USE struct pms_error *pms_stream_stack_id(struct pms_stream *stream, uint32_t *id);
+
+struct pms_call_stack {
+    const uint32_t *frames; /* locations, innermost first; they last as long as the stream */
+    uint32_t depth;
+};
+
+struct pms_call_stack pms_stream_stack(const struct pms_stream *stream, uint32_t id);
 
 /* The location of another code address, such as a branch's, in the current sample's process. */
 PMS_MUST_USE struct pms_error *pms_stream_locate(struct pms_stream *stream, uint64_t ip,

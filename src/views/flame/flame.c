@@ -134,7 +134,7 @@ struct pms_error *pms_flame_read(struct pms_flame *flame, struct pms_stream *str
     pms_stream_set_call_chains(stream, true);
     flame->compared |= baseline;
     PMS_TRY(add_samples(flame, &frames, baseline, &events));
-    PMS_TRY(pms_stacks_expand(&flame->stacks, &frames, true));
+    PMS_TRY(pms_stacks_expand(&flame->stacks, &frames, true, true));
     return rank_labels(flame);
 }
 

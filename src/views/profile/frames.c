@@ -134,7 +134,8 @@ struct pms_error *pms_frames_chain(struct pms_frames *frames, uint32_t event,
     const struct perf_event_attr *attr =
         &pms_stream_header(frames->stream)->events.items[event].attr;
     /* The unwinder and the branch records give addresses inside the calls. */
-    bool user_returns = !has_stack_copies(attr) && !has_branch_chains(attr);
+    bool user_returns =
+        !has_stack_copies(attr) && !has_branch_chains(attr) && !pms_event_was_unwound(attr);
     frames->chain.count = 0;
     PMS_TRY(pms_vector_reserve(&frames->chain, depth));
     bool callee_in_kernel = false;

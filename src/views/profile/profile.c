@@ -189,10 +189,11 @@ static struct pms_error *find_gathered_row(struct pms_profile *profile, uint32_t
 static struct pms_error *hand_to_row(struct pms_profile *profile, uint32_t location)
 {
     struct pms_gathered *gathered = &profile->gathered.items[location];
-    if (!gathered->context)
+    if (!gathered->tally.samples)
         return NULL;
     PMS_TRY(find_gathered_row(profile, location));
     pms_sample_tally_add(&profile->rows.items[gathered->row - 1].self, gathered->tally);
+    gathered->tally = (struct pms_sample_tally){0};
     return NULL;
 }
 
@@ -324,13 +325,16 @@ static struct pms_error *order_rows(struct pms_profile *profile)
     return NULL;
 }
 
-struct pms_error *pms_profile_finish(struct pms_profile *profile)
+static struct pms_error *sum_up(struct pms_profile *profile, bool last)
 {
     for (uint32_t location = 0; location < profile->gathered.count; location++)
         PMS_TRY(hand_to_row(profile, location));
-    pms_vector_release(&profile->gathered);
+    if (last)
+        pms_vector_release(&profile->gathered);
+    PMS_FOR_EACH (event, &profile->events)
+        *event = (struct pms_event_profile){0};
     PMS_FOR_EACH (row, &profile->rows) {
-        row->total = row->self;
+        *row = (struct pms_profile_row){row->context, row->place, row->self, row->self};
         pms_sample_tally_add(&event_of(profile, row)->counted, row->self);
     }
     /* The stream sums periods, so the latency of what it filtered out is not known. */
@@ -342,11 +346,21 @@ struct pms_error *pms_profile_finish(struct pms_profile *profile)
                                 : (struct pms_sample_tally){totals[i].samples, totals[i].period};
     }
     PMS_TRY(pms_stacks_expand(&profile->stacks, &profile->frames,
-                              profile->options.graph.order == PMS_ORDER_CALLER));
+                              profile->options.graph.order == PMS_ORDER_CALLER, last));
     PMS_TRY(visit_stacks(profile, COUNT_TAILS));
     if (profile->options.graphs)
         PMS_TRY(index_tails(profile));
     return order_rows(profile);
+}
+
+struct pms_error *pms_profile_refresh(struct pms_profile *profile)
+{
+    return sum_up(profile, false);
+}
+
+struct pms_error *pms_profile_finish(struct pms_profile *profile)
+{
+    return sum_up(profile, true);
 }
 
 const struct pms_profile_row *pms_ranked_row(const struct pms_profile *profile,

@@ -1,6 +1,6 @@
 /*
  * A report's numbers: samples summed into rows by sort keys, with each row's callees and call
- * graph. Add the samples of a stream, finish, and print it with profile/print.h.
+ * graph. Add the samples of a stream, refresh or finish, and print it with profile/print.h.
  */
 #pragma once
 
@@ -73,7 +73,13 @@ PMS_DEFINE_OWNED(struct pms_profile, pms_profile_free)
 PMS_MUST_USE struct pms_error *pms_profile_add(struct pms_profile *profile,
                                                const struct pms_sample *sample);
 
-/* Call it once, when the stream has ended. */
+/*
+ * Brings the rows, their order and their graphs up to the samples so far. They can be read until
+ * the next sample is added. A row keeps its index in `rows`, and a stack its index in `stacks.all`.
+ */
+PMS_MUST_USE struct pms_error *pms_profile_refresh(struct pms_profile *profile);
+
+/* The same in less memory, after the last sample. */
 PMS_MUST_USE struct pms_error *pms_profile_finish(struct pms_profile *profile);
 
 /* The event's row of that rank. Quickest when the ranks are asked for in turn. */

@@ -20,9 +20,9 @@ static struct pms_error *add_new(struct pms_stacks *stacks, const struct pms_que
     size_t size = depth * sizeof(uint32_t);
     struct pms_stack *stack =
         PMS_NEED(pms_arena_alloc(&stacks->arena, 1, sizeof(*stack) + size + sizeof(uint32_t)));
-    *stack = (struct pms_stack){{1, queued->period},   NULL,         depth,
-                                queued->owner,         queued->root, queued->event,
-                                queued->innermost_site};
+    *stack = (struct pms_stack){
+        {1, queued->period},   NULL, 0, depth, queued->owner, queued->root, queued->event,
+        queued->innermost_site};
     memcpy(stack->locations, queued->locations.items, size);
     PMS_TRY(pms_vector_push(&stacks->all, stack));
     return pms_map_put(&stacks->by_hash, hash, (uintptr_t)stack);
@@ -40,8 +40,8 @@ static inline struct pms_error *take_turn(struct pms_stacks *stacks,
         if (found == PMS_NONE)
             return add_new(stacks, queued, depth, hash);
         struct pms_stack *stack = (struct pms_stack *)found;
-        if (stack->depth == depth && stack->owner == queued->owner && stack->root == queued->root &&
-            stack->innermost_site == queued->innermost_site &&
+        if (stack->location_count == depth && stack->owner == queued->owner &&
+            stack->root == queued->root && stack->innermost_site == queued->innermost_site &&
             memcmp(stack->locations + 1, queued->locations.items + 1,
                    (depth - 1) * sizeof(uint32_t)) == 0) {
             pms_sample_tally_add(&stack->tally, (struct pms_sample_tally){1, queued->period});
@@ -91,11 +91,11 @@ struct frame_list PMS_VECTOR_OF(uint32_t);
 static struct pms_error *list_frames(struct pms_frames *frames, const struct pms_stack *stack,
                                      struct frame_list *list)
 {
-    PMS_TRY(pms_frames_chain(frames, stack->event, stack->locations, stack->depth));
+    PMS_TRY(pms_frames_chain(frames, stack->event, stack->locations, stack->location_count));
     const struct pms_location *locations = pms_stream_tables(frames->stream)->locations.items;
     const uint32_t *sites = frames->chain.items;
     list->count = 0;
-    for (size_t i = 0; i < stack->depth; i++) {
+    for (size_t i = 0; i < stack->location_count; i++) {
         if (i && sites[i] == sites[i - 1] && locations[stack->locations[i]].dso == PMS_UNKNOWN_ID)
             continue;
         struct pms_frame_run site = pms_site_frames(frames, &sites[i]);
@@ -107,18 +107,19 @@ static struct pms_error *list_frames(struct pms_frames *frames, const struct pms
 }
 
 struct pms_error *pms_stacks_expand(struct pms_stacks *stacks, struct pms_frames *frames,
-                                    bool outermost_first)
+                                    bool outermost_first, bool last)
 {
     PMS_SCOPED(pms_vector_release) struct frame_list list = {0};
     struct pms_queued_stack *freed;
     for (size_t i = 0; i < PMS_QUEUED_STACKS; i++)
         PMS_TRY(take_turn(stacks, &freed));
-    pms_map_release(&stacks->by_hash);
+    if (last)
+        pms_map_release(&stacks->by_hash);
     for (; stacks->expanded < stacks->all.count; stacks->expanded++) {
         struct pms_stack *stack = stacks->all.items[stacks->expanded];
         PMS_TRY(list_frames(frames, stack, &list));
         uint32_t *kept = stack->locations;
-        if (list.count > stack->depth + 1)
+        if (!last || list.count > stack->location_count + 1)
             kept = PMS_NEED(pms_arena_new(&stacks->arena, uint32_t, list.count));
         for (size_t i = 0; i < list.count; i++)
             kept[i] = list.items[outermost_first ? list.count - 1 - i : i];

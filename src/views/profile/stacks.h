@@ -18,11 +18,12 @@ static inline void pms_sample_tally_add(struct pms_sample_tally *sum, struct pms
 struct pms_stack {
     struct pms_sample_tally tally;
     const uint32_t *frames; /* once expanded */
-    uint32_t depth;
+    uint32_t depth;         /* of the frames */
+    uint32_t location_count;
     uint32_t owner; /* keeps otherwise equal stacks apart: a row, or an event */
     uint32_t root;  /* a frame that stands outside all the others, or PMS_NO_ROOT */
     uint32_t event, innermost_site;
-    uint32_t locations[]; /* until expanded */
+    uint32_t locations[]; /* until expanded for the last time */
 };
 
 /* Stacks wait their turn to be counted, while what they will be compared with is fetched. */
@@ -39,7 +40,7 @@ struct pms_stacks {
     size_t turn;
     PMS_VECTOR(struct pms_stack *) all;
     size_t expanded;
-    struct pms_map by_hash; /* to the addresses of those not yet expanded */
+    struct pms_map by_hash; /* to the addresses of those that can still be added to */
     struct pms_arena arena;
 };
 
@@ -53,9 +54,11 @@ PMS_MUST_USE struct pms_error *pms_stacks_add(struct pms_stacks *stacks, struct 
 
 /*
  * Gives the stacks added since the last call their frames. A run of addresses that nothing maps,
- * which is what code without frame pointers leaves in a chain, becomes one frame.
+ * which is what code without frame pointers leaves in a chain, becomes one frame. With `last`,
+ * these stacks get no more samples, and their frames take the place of their locations.
  */
 PMS_MUST_USE struct pms_error *pms_stacks_expand(struct pms_stacks *stacks,
-                                                 struct pms_frames *frames, bool outermost_first);
+                                                 struct pms_frames *frames, bool outermost_first,
+                                                 bool last);
 
 void pms_stacks_release(struct pms_stacks *stacks);

@@ -1,4 +1,4 @@
-#include "sampling/record/writer.h"
+#include "sampling/perfdata/writer.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -26,14 +26,14 @@ static struct pms_error *open_output(struct pms_writer *writer)
     if (pms_equal(writer->path, "-")) {
         writer->path = "standard output";
         writer->fd = STDOUT_FILENO;
-        writer->pipe = true;
+        writer->sink.pipe = true;
         return isatty(writer->fd) ? pms_error_new(PMS_ERROR_INVALID,
                                                   "a recording is binary, and standard output is a "
                                                   "terminal; redirect it or name a file with -o")
                                   : NULL;
     }
-    writer->pipe = stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode);
-    if (writer->pipe) {
+    writer->sink.pipe = stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode);
+    if (writer->sink.pipe) {
         writer->fd = open(writer->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     } else if (links_to_own_empty_file(writer->path)) {
         writer->fd = open(writer->path, O_RDWR | O_CLOEXEC | O_NOCTTY);
@@ -49,16 +49,6 @@ static struct pms_error *open_output(struct pms_writer *writer)
     }
     writer->owns_fd = writer->fd >= 0;
     return writer->owns_fd ? NULL : pms_error_system(errno, "cannot create %s", writer->path);
-}
-
-struct pms_error *pms_writer_open(struct pms_writer *writer, const char *path, int level)
-{
-    *writer = (struct pms_writer){.path = path, .level = level};
-    if (level) {
-        writer->compressor = PMS_NEED(ZSTD_createCCtx());
-        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level);
-    }
-    return open_output(writer);
 }
 
 struct pms_error *pms_writer_publish(struct pms_writer *writer)
@@ -81,7 +71,7 @@ struct pms_error *pms_writer_publish(struct pms_writer *writer)
 static struct pms_error *write_at(struct pms_writer *writer, uint64_t offset, const void *bytes,
                                   size_t size)
 {
-    if (!writer->pipe && lseek(writer->fd, (off_t)offset, SEEK_SET) < 0)
+    if (!writer->sink.pipe && lseek(writer->fd, (off_t)offset, SEEK_SET) < 0)
         return pms_error_system(errno, "cannot write %s", writer->path);
     PMS_TRY(pms_fd_write(writer->fd, writer->path, bytes, size));
     writer->written = PMS_MAX(writer->written, offset + size);
@@ -104,7 +94,7 @@ static size_t make_table(const struct pms_writer *writer, struct pms_file_header
 
 static struct pms_error *commit(struct pms_writer *writer)
 {
-    if (writer->pipe)
+    if (writer->sink.pipe)
         return NULL;
     struct pms_file_header header = writer->header;
     struct pms_file_section table[PMS_KNOWN_FEATURES];
@@ -122,7 +112,7 @@ static struct pms_error *salvage(struct pms_writer *writer, struct pms_error *er
     struct stat status;
     struct pms_file_header header = {0};
     struct pms_file_section table[PMS_KNOWN_FEATURES];
-    if (writer->pipe || fstat(writer->fd, &status) != 0)
+    if (writer->sink.pipe || fstat(writer->fd, &status) != 0)
         return error;
     size_t table_size = make_table(writer, &header, table);
     uint64_t reached = writer->end, end = writer->header.data.offset + writer->header.data.size;
@@ -168,9 +158,10 @@ static struct pms_error *pack(struct pms_writer *writer, const char *bytes, size
     return NULL;
 }
 
-struct pms_error *pms_writer_append(struct pms_writer *writer, const struct iovec *pieces,
-                                    size_t count)
+static struct pms_error *append(struct pms_record_sink *sink, const struct iovec *pieces,
+                                size_t count)
 {
+    struct pms_writer *writer = (struct pms_writer *)sink;
     writer->packed.length = 0;
     for (size_t i = 0; i < count; i++) {
         writer->raw_size += pieces[i].iov_len;
@@ -183,17 +174,13 @@ struct pms_error *pms_writer_append(struct pms_writer *writer, const struct iove
                                  : NULL;
 }
 
-static struct pms_error *mark(struct pms_writer *writer, uint32_t type)
+static struct pms_error *end_round(struct pms_record_sink *sink)
 {
-    struct perf_event_header record = {type, .size = sizeof(record)};
+    struct pms_writer *writer = (struct pms_writer *)sink;
+    struct perf_event_header record = {PMS_RECORD_FINISHED_ROUND, .size = sizeof(record)};
     PMS_TRY(write_data(writer, &record, sizeof(record)));
     struct pms_error *error = commit(writer);
     return error ? salvage(writer, error) : NULL;
-}
-
-struct pms_error *pms_writer_end_round(struct pms_writer *writer)
-{
-    return mark(writer, PMS_RECORD_FINISHED_ROUND);
 }
 
 /* Appends the features to `out`, which is to lie at `offset`, and notes where each one is. */
@@ -209,26 +196,31 @@ static void place_features(struct pms_writer *writer, const struct pms_features 
     }
 }
 
-static void begin_file(struct pms_writer *writer, const struct pms_selection *selection,
-                       const struct pms_features *features, struct pms_text *out)
+static void put_attr(struct pms_text *out, const struct pms_preamble *preamble,
+                     const struct pms_event_ids *event)
 {
-    size_t attr_size = pms_recorded_attr_size(selection);
+    size_t index = (size_t)(event - preamble->events.items);
+    pms_text_append(out, preamble->attrs.bytes + index * preamble->attr_size, preamble->attr_size);
+}
+
+static void begin_file(struct pms_writer *writer, const struct pms_preamble *preamble,
+                       struct pms_text *out)
+{
     struct pms_file_header *header = &writer->header;
     header->size = sizeof(*header);
-    header->attr_size = attr_size + sizeof(struct pms_file_section);
+    header->attr_size = preamble->attr_size + sizeof(struct pms_file_section);
     pms_text_append(out, header, sizeof(*header));
-    PMS_FOR_EACH (sampler, &selection->samplers)
-        pms_text_append(out, sampler->ids.items, sampler->ids.count * sizeof(uint64_t));
+    PMS_FOR_EACH (event, &preamble->events)
+        pms_text_append(out, event->items, event->count * sizeof(uint64_t));
     header->attrs =
-        (struct pms_file_section){out->length, selection->samplers.count * header->attr_size};
+        (struct pms_file_section){out->length, preamble->events.count * header->attr_size};
     struct pms_file_section ids = {sizeof(*header)};
-    PMS_FOR_EACH (sampler, &selection->samplers) {
-        ids =
-            (struct pms_file_section){ids.offset + ids.size, sampler->ids.count * sizeof(uint64_t)};
-        pms_put_attr(out, sampler, attr_size);
+    PMS_FOR_EACH (event, &preamble->events) {
+        ids = (struct pms_file_section){ids.offset + ids.size, event->count * sizeof(uint64_t)};
+        put_attr(out, preamble, event);
         pms_text_append(out, &ids, sizeof(ids));
     }
-    place_features(writer, features, 0, out);
+    place_features(writer, &preamble->features, 0, out);
     header->data.offset = out->length;
 }
 
@@ -238,24 +230,24 @@ static void put_record_header(struct pms_text *out, uint32_t type, size_t body_s
     pms_text_append(out, &header, sizeof(header));
 }
 
-static struct pms_error *begin_pipe(struct pms_writer *writer,
-                                    const struct pms_selection *selection,
-                                    const struct pms_features *features, struct pms_text *out)
+static struct pms_error *begin_pipe(struct pms_writer *writer, const struct pms_preamble *preamble,
+                                    struct pms_text *out)
 {
+    const struct pms_features *features = &preamble->features;
     enum { LARGEST_BODY = UINT16_MAX - 32 };
     writer->header.size = PMS_PIPE_HEADER_SIZE;
     pms_text_append(out, &writer->header, PMS_PIPE_HEADER_SIZE);
-    size_t attr_size = pms_recorded_attr_size(selection);
-    PMS_FOR_EACH (sampler, &selection->samplers) {
-        size_t ids_size = sampler->ids.count * sizeof(uint64_t);
+    size_t attr_size = preamble->attr_size;
+    PMS_FOR_EACH (event, &preamble->events) {
+        size_t ids_size = event->count * sizeof(uint64_t);
         if (attr_size + ids_size > LARGEST_BODY)
             return pms_error_new(PMS_ERROR_LIMIT,
                                  "%zu threads times CPUs are more than a piped recording can "
                                  "describe; write to a file",
-                                 sampler->ids.count);
+                                 event->count);
         put_record_header(out, PMS_RECORD_ATTR, attr_size + ids_size);
-        pms_put_attr(out, sampler, attr_size);
-        pms_text_append(out, sampler->ids.items, ids_size);
+        put_attr(out, preamble, event);
+        pms_text_append(out, event->items, ids_size);
     }
     /* One past the last feature marks their end. */
     for (size_t i = PMS_FEATURE_HOSTNAME; i <= PMS_KNOWN_FEATURES; i++) {
@@ -288,26 +280,27 @@ static void describe_compression(const struct pms_writer *writer, struct pms_fea
         pms_text_append(&features->bytes[PMS_FEATURE_COMPRESSED], words, sizeof(words));
 }
 
-struct pms_error *pms_writer_begin(struct pms_writer *writer, const struct pms_selection *selection,
-                                   struct pms_features *features)
+static struct pms_error *begin(struct pms_record_sink *sink, struct pms_preamble *preamble)
 {
-    describe_compression(writer, features);
-    PMS_TRY(pms_features_check(features));
+    struct pms_writer *writer = (struct pms_writer *)sink;
+    describe_compression(writer, &preamble->features);
+    PMS_TRY(pms_features_check(&preamble->features));
     memcpy(writer->header.magic, PMS_PERFDATA_MAGIC, sizeof(writer->header.magic));
     PMS_SCOPED(pms_text_release) struct pms_text out = {0};
-    if (writer->pipe)
-        PMS_TRY(begin_pipe(writer, selection, features, &out));
+    if (writer->sink.pipe)
+        PMS_TRY(begin_pipe(writer, preamble, &out));
     else
-        begin_file(writer, selection, features, &out);
+        begin_file(writer, preamble, &out);
     PMS_TRY(pms_text_check(&out));
     PMS_TRY(write_at(writer, 0, out.bytes, out.length));
     writer->end = out.length;
-    return pms_writer_end_round(writer); /* perf refuses a file without data */
+    return end_round(sink); /* perf refuses a file without data */
 }
 
-struct pms_error *pms_writer_finish(struct pms_writer *writer, struct pms_features *late)
+static struct pms_error *finish(struct pms_record_sink *sink, struct pms_features *late)
 {
-    if (writer->pipe)
+    struct pms_writer *writer = (struct pms_writer *)sink;
+    if (writer->sink.pipe)
         return NULL;
     describe_compression(writer, late);
     PMS_TRY(pms_features_check(late));
@@ -318,6 +311,16 @@ struct pms_error *pms_writer_finish(struct pms_writer *writer, struct pms_featur
     PMS_TRY(write_at(writer, offset, out.bytes, out.length));
     PMS_TRY(write_at(writer, 0, &writer->header, sizeof(writer->header)));
     return commit(writer);
+}
+
+struct pms_error *pms_writer_open(struct pms_writer *writer, const char *path, int level)
+{
+    *writer = (struct pms_writer){{begin, append, end_round, finish}, .path = path, .level = level};
+    if (level) {
+        writer->compressor = PMS_NEED(ZSTD_createCCtx());
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level);
+    }
+    return open_output(writer);
 }
 
 void pms_writer_release(struct pms_writer *writer)

@@ -1,19 +1,20 @@
 /*
  * Writes perf.data. A file is valid after every step, so that a recorder that is killed or runs out
  * of space leaves one that any reader opens: the features lie before the data, and each commit puts
- * their table after the data and then updates the header.
+ * their table after the data and then updates the header. After a failed write the file holds the
+ * records that fitted. A pipe goes without the features that are known only at the end.
  */
 #pragma once
 
-#include <sys/uio.h>
 #include <zstd.h>
 
-#include "sampling/record/features.h"
+#include "sampling/perfdata/sink.h"
 
 /* A zeroed writer can be released. */
 struct pms_writer {
+    struct pms_record_sink sink;
     int fd;
-    bool owns_fd, pipe;
+    bool owns_fd;
     const char *path;
     char *temporary; /* the file's name until it is published */
     struct pms_file_header header;
@@ -31,24 +32,8 @@ struct pms_writer {
 PMS_MUST_USE struct pms_error *pms_writer_open(struct pms_writer *writer, const char *path,
                                                int level);
 
-/* Writes all that comes before the data. */
-PMS_MUST_USE struct pms_error *pms_writer_begin(struct pms_writer *writer,
-                                                const struct pms_selection *selection,
-                                                struct pms_features *features);
-
 /* Gives the file its name, and keeps what had that name as PATH.old. */
 PMS_MUST_USE struct pms_error *pms_writer_publish(struct pms_writer *writer);
-
-/* Appends whole records, in one or two pieces. After a failure the file holds those that fitted. */
-PMS_MUST_USE struct pms_error *pms_writer_append(struct pms_writer *writer,
-                                                 const struct iovec *pieces, size_t count);
-
-/* Tells readers that no later record is older than the round before this one, and commits. */
-PMS_MUST_USE struct pms_error *pms_writer_end_round(struct pms_writer *writer);
-
-/* Commits, with the features that were known only at the end. A pipe goes without them. */
-PMS_MUST_USE struct pms_error *pms_writer_finish(struct pms_writer *writer,
-                                                 struct pms_features *late);
 
 /* Removes a file that was not published. */
 void pms_writer_release(struct pms_writer *writer);
