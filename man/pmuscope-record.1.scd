@@ -27,7 +27,7 @@ samples are reported.
 
 # EXIT STATUS
 
-The command's; 128 plus the number of a signal that cut it short; 127 or 126 if
+The command's; 128 plus the number of a signal that ended it; 127 or 126 if
 it could not be run; 1 if the recording failed; 2 for a mistake in the options.
 
 # ENVIRONMENT

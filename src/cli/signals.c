@@ -3,44 +3,75 @@
 #include <errno.h>
 #include <sys/signalfd.h>
 
-struct pms_error *cli_signals_open(struct cli_signals *signals)
+#include "cli/messages.h"
+
+static bool is_ignored(int number)
 {
-    sigset_t wanted, blocked;
-    sigemptyset(&wanted);
-    sigaddset(&wanted, SIGINT);
-    sigaddset(&wanted, SIGTERM);
-    sigaddset(&wanted, SIGCHLD);
-    struct sigaction hangup;
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/* A closed pipe or too large a file then fails the write, and the command is not abandoned. */
+static void add_write_failures(sigset_t *set)
+{
+    sigaddset(set, SIGPIPE);
+    sigaddset(set, SIGXFSZ);
+}
+
+struct rlimit cli_raise_file_limit(void)
+{
+    struct rlimit usual = {0};
+    if (getrlimit(RLIMIT_NOFILE, &usual) == 0 && usual.rlim_cur < usual.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){usual.rlim_max, usual.rlim_max});
+    return usual;
+}
+
+struct pms_error *cli_runner_open(struct pms_runner *runner, const char *activity)
+{
+    sigset_t caught;
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGINT);
+    sigaddset(&caught, SIGTERM);
+    sigaddset(&caught, SIGCHLD);
     /* Under nohup a hang-up must go on being ignored. */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&wanted, SIGHUP);
-    /* A closed pipe becomes an error from write(), so that the workload is not abandoned. */
-    blocked = wanted;
-    sigaddset(&blocked, SIGPIPE);
-    /* If this were ignored, the kernel would discard the workload's exit status. */
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &blocked, &signals->before);
-    signals->fd = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
-    signals->open = signals->fd >= 0;
-    return signals->open ? NULL : pms_error_system(errno, "cannot wait for signals");
+    if (!is_ignored(SIGHUP))
+        sigaddset(&caught, SIGHUP);
+    int fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        return pms_error_system(errno, "cannot wait for signals");
+    *runner = (struct pms_runner){fd, .tell = cli_note, .activity = activity};
+    struct pms_inheritance *inheritance = &runner->inheritance;
+    inheritance->ignores_interrupts = is_ignored(SIGINT);
+    /* While this is ignored, the kernel discards the command's exit status. */
+    inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    inheritance->file_limit = cli_raise_file_limit();
+    add_write_failures(&caught);
+    sigprocmask(SIG_BLOCK, &caught, &inheritance->blocked);
+    return NULL;
 }
 
-bool cli_signals_take(struct cli_signals *signals, pid_t child)
+int cli_runner_status(struct pms_runner *runner, int failure)
 {
-    bool stop = false;
-    for (struct signalfd_siginfo info; read(signals->fd, &info, sizeof(info)) == sizeof(info);) {
-        if (info.ssi_signo == SIGCHLD)
-            continue;
-        stop = true;
-        if (child > 0 && (info.ssi_code != SI_KERNEL || info.ssi_signo != SIGINT))
-            kill(child, (int)info.ssi_signo);
-    }
-    return stop;
+    pms_runner_finish(runner);
+    const struct pms_workload *workload = &runner->workload;
+    if (workload->signal && workload->signal != SIGINT && !runner->told_to_end)
+        cli_note("%s: %s", workload->name, strsignal(workload->signal));
+    return runner->status ? runner->status : failure;
 }
 
-void cli_signals_release(struct cli_signals *signals)
+void cli_runner_release(struct pms_runner *runner)
 {
-    if (signals->open)
-        close(signals->fd);
-    signals->open = false;
+    if (!runner->tell)
+        return;
+    pms_runner_release(runner);
+    /* What is pending has been dealt with, or comes too late to matter. */
+    sigset_t pending;
+    sigemptyset(&pending);
+    add_write_failures(&pending);
+    while (sigtimedwait(&pending, NULL, &(struct timespec){0}) > 0)
+        continue;
+    pms_runner_attend(runner);
+    close(runner->signal_fd);
+    sigprocmask(SIG_SETMASK, &runner->inheritance.blocked, NULL);
+    runner->tell = NULL;
 }

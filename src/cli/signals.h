@@ -1,23 +1,16 @@
-/* The signals that end a measurement, and the ends of children, as a descriptor to poll. */
+/* Sets up the whole process for measuring, which the library may not do, and gives a runner. */
 #pragma once
 
-#include <signal.h>
+#include "kernel/runner.h"
 
-#include "base/error.h"
+/* Takes over the signals that end a measurement, and raises the limit on descriptors. */
+PMS_MUST_USE struct pms_error *cli_runner_open(struct pms_runner *runner, const char *activity);
 
-/* A zeroed one can be released. */
-struct cli_signals {
-    bool open;
-    int fd;
-    sigset_t before; /* the mask that a workload should get */
-};
+/* Waits for the command, says so if it crashed, and returns its status, or else `failure`. */
+int cli_runner_status(struct pms_runner *runner, int failure);
 
-PMS_MUST_USE struct pms_error *cli_signals_open(struct cli_signals *signals);
+/* Waits for the command, and gives the signals back. Accepts a zeroed runner. */
+void cli_runner_release(struct pms_runner *runner);
 
-/*
- * Takes the pending signals, and returns whether one asks to stop. Such a signal is passed on to
- * `child`, if that is above 0, unless the terminal has sent it there already.
- */
-bool cli_signals_take(struct cli_signals *signals, pid_t child);
-
-void cli_signals_release(struct cli_signals *signals);
+/* Raises the soft limit on descriptors to the hard one, and returns what it was. */
+struct rlimit cli_raise_file_limit(void);

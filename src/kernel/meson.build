@@ -5,6 +5,7 @@ counting_sources += files(
   'opener.c',
   'permissions.c',
   'procfs.c',
+  'runner.c',
   'syscall.c',
   'target.c',
   'workload.c',

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "kernel/permissions.h"
-
 const char pms_user_only_note[] =
     "only user space was counted; 'sudo sysctl kernel.perf_event_paranoid=1' adds the kernel";
 
@@ -21,8 +19,6 @@ static int open_persistently(const struct pms_encoding *encoding, union pms_attr
                              struct pms_open_site site, int leader)
 {
     int fd = pms_perf_open(attr, site, leader);
-    if (fd == -EMFILE && pms_raise_file_limit())
-        fd = pms_perf_open(attr, site, leader);
     if ((fd != -EINVAL && fd != -EOPNOTSUPP) || !attr->fields.exclude_guest ||
         encoding->modifiers.guest_given)
         return fd;

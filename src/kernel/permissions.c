@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <sys/resource.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -69,13 +68,4 @@ bool pms_in_virtual_machine(void)
     return access("/sys/hypervisor/type", F_OK) == 0 ||
            access("/sys/firmware/qemu_fw_cfg", F_OK) == 0;
 #endif
-}
-
-bool pms_raise_file_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
-        return false;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }

@@ -19,6 +19,3 @@ PMS_MUST_USE struct pms_error *pms_permissions_probe(struct pms_machine *machine
 
 /* False where it cannot be told. */
 bool pms_in_virtual_machine(void);
-
-/* Raises the soft limit on descriptors to the hard one. False if it was there already. */
-bool pms_raise_file_limit(void);

@@ -4,12 +4,13 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/parse.h"
 
 enum { LONGEST_PROC_STAT = 16 << 20 };
 
 /* Fields of /proc/PID/stat, counted from the state. */
-enum { USER = 11, SYSTEM, THREADS = 17, TASK_FIELDS };
+enum { PARENT = 1, GROUP, USER = 11, SYSTEM, THREADS = 17, BIRTH = 19, TASK_FIELDS };
 
 /* Fields of a CPU's line in /proc/stat, counted from its name. */
 enum { CPU_USER = 1, CPU_NICE, CPU_SYSTEM, CPU_IRQ = 6, CPU_SOFTIRQ, CPU_FIELDS };
@@ -45,7 +46,53 @@ bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status
     read_fields(name_end + 2, fields, TASK_FIELDS);
     status->ended = dead && (thread || fields[THREADS] <= 1);
     status->time = from_ticks(fields[USER], fields[SYSTEM]);
+    status->parent = (pid_t)fields[PARENT];
+    status->group = (pid_t)fields[GROUP];
+    status->birth = (uint64_t)fields[BIRTH];
     return true;
+}
+
+static struct pms_error *list_processes(struct pms_processes *all)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
+    PMS_TRY(pms_folder_list(&arena, AT_FDCWD, "/proc", &names));
+    uint64_t id;
+    struct pms_task_status status;
+    PMS_FOR_EACH (name, &names)
+        if (pms_parse_unsigned(*name, &id) && pms_task_status((pid_t)id, 0, &status))
+            PMS_TRY(pms_vector_push(
+                all, (struct pms_process_place){(pid_t)id, status.parent, status.birth}));
+    return NULL;
+}
+
+struct pms_error *pms_process_descendants(pid_t process, struct pms_processes *found)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_processes all = {0};
+    PMS_SCOPED(pms_map_release) struct pms_map family = {0};
+    PMS_TRY(list_processes(&all));
+    PMS_TRY(pms_map_put(&family, (uint64_t)process, 0));
+    /* A child comes before its parent only where the ids have wrapped around. */
+    for (size_t known = 0; known < family.count;) {
+        known = family.count;
+        PMS_FOR_EACH (each, &all) {
+            if (pms_map_get(&family, (uint64_t)each->parent) == PMS_NONE ||
+                pms_map_get(&family, (uint64_t)each->id) != PMS_NONE)
+                continue;
+            PMS_TRY(pms_map_put(&family, (uint64_t)each->id, 0));
+            PMS_TRY(pms_vector_push(found, *each));
+        }
+    }
+    return NULL;
+}
+
+bool pms_process_ignores(pid_t process, int signal_number)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    const char *text = NULL;
+    uint64_t ignored;
+    pms_error_free(pms_task_field(&arena, process, "SigIgn:", &text));
+    return text && pms_parse_hex(text, &ignored) && ignored >> (signal_number - 1) & 1;
 }
 
 struct pms_error *pms_cpus_time(struct pms_cpuset cpus, struct pms_cpu_time *time)

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/cpuset.h"
+#include "base/vector.h"
 
 struct pms_cpu_time {
     double user, system; /* seconds */
@@ -12,11 +13,25 @@ struct pms_cpu_time {
 struct pms_task_status {
     char name[64];
     bool ended;
+    pid_t parent, group;
+    uint64_t birth; /* in clock ticks since boot; tells a task from a later one with its id */
     struct pms_cpu_time time;
 };
 
+struct pms_process_place {
+    pid_t id, parent;
+    uint64_t birth;
+};
+
+struct pms_processes PMS_VECTOR_OF(struct pms_process_place);
+
 /* Of one thread, or with `thread` 0 of the whole process. False, with errno, if unreadable. */
 bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status);
+
+/* Appends its children, their children, and so on. */
+PMS_MUST_USE struct pms_error *pms_process_descendants(pid_t process, struct pms_processes *found);
+
+bool pms_process_ignores(pid_t process, int signal_number);
 
 PMS_MUST_USE struct pms_error *pms_cpus_time(struct pms_cpuset cpus, struct pms_cpu_time *time);
 

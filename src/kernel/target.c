@@ -7,7 +7,6 @@
 #include "base/map.h"
 #include "base/parse.h"
 #include "kernel/cgroup.h"
-#include "kernel/permissions.h"
 #include "kernel/procfs.h"
 
 static bool parse_id(const char *text, pid_t *id)
@@ -144,8 +143,6 @@ static struct pms_error *open_cgroup(struct pms_watched *watched, const char *na
         const char *path = PMS_NEED(pms_arena_printf(&watched->arena, "%s/%s", watched->cgroup_root,
                                                      pms_cgroup_below(watched->cgroup_root, name)));
         cgroup.fd = open(path, O_DIRECTORY | O_CLOEXEC);
-        if (cgroup.fd < 0 && errno == EMFILE && pms_raise_file_limit())
-            cgroup.fd = open(path, O_DIRECTORY | O_CLOEXEC);
         if (cgroup.fd < 0)
             return pms_error_system(errno, "cannot open the cgroup %s", path);
     }

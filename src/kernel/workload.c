@@ -7,25 +7,31 @@
 #include "base/clock.h"
 #include "base/privilege.h"
 
-enum { NOT_FOUND_STATUS = 127, NOT_RUNNABLE_STATUS = 126, SIGNAL_STATUS = 128 };
+enum { NOT_FOUND_STATUS = 127, NOT_RUNNABLE_STATUS = 126 };
 
 /* The gate carries one byte to the child, and an errno back if exec fails. */
 __attribute__((noreturn)) static void run_child(int gate,
                                                 const struct pms_workload_options *options)
 {
+    const struct pms_inheritance *inheritance = options->inheritance;
+    if (options->stdin_fd)
+        dup2(options->stdin_fd, STDIN_FILENO);
     if (options->stdout_fd)
         dup2(options->stdout_fd, STDOUT_FILENO);
     if (options->stderr_fd)
         dup2(options->stderr_fd, STDERR_FILENO);
-    if (options->file_limit)
-        setrlimit(RLIMIT_NOFILE, options->file_limit);
+    if (inheritance)
+        setrlimit(RLIMIT_NOFILE, &inheritance->file_limit);
+    if (inheritance && inheritance->ignores_children)
+        signal(SIGCHLD, SIG_IGN);
     pms_withhold_capabilities();
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(EXIT_FAILURE);
-    if (options->signal_mask)
-        sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
-    execvp(options->argv[0], options->argv);
+    if (inheritance)
+        sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+    if (!options->variable || putenv(options->variable) == 0)
+        execvp(options->argv[0], options->argv);
     int number = errno;
     send(gate, &number, sizeof(number), MSG_NOSIGNAL);
     _exit(number == ENOENT || number == ENOTDIR ? NOT_FOUND_STATUS : NOT_RUNNABLE_STATUS);
@@ -83,7 +89,8 @@ bool pms_workload_wait(struct pms_workload *workload, bool block)
         return false;
     workload->ended = true;
     workload->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    workload->status = workload->signal ? SIGNAL_STATUS + workload->signal : WEXITSTATUS(status);
+    workload->status =
+        workload->signal ? PMS_SIGNAL_STATUS + workload->signal : WEXITSTATUS(status);
     workload->usage = (struct pms_usage){
         .elapsed = (double)(pms_now() - workload->start_time) / PMS_SECOND,
         .user = seconds(used.ru_utime),
@@ -98,8 +105,8 @@ void pms_workload_release(struct pms_workload *workload)
 {
     if (workload->pid > 0) {
         pms_close(&workload->gate);
-        if (!workload->ended)
-            kill(workload->pid, workload->started ? SIGTERM : SIGKILL);
+        if (!workload->started)
+            kill(workload->pid, SIGKILL);
         pms_workload_wait(workload, true);
     }
     *workload = (struct pms_workload){0};

@@ -7,11 +7,21 @@
 #include "base/error.h"
 #include "kernel/usage.h"
 
+/* The exit status that stands for a signal, less the signal's number. */
+#define PMS_SIGNAL_STATUS 128
+
+/* How the process was before it set itself up to measure, and so how a command must find itself. */
+struct pms_inheritance {
+    sigset_t blocked;
+    bool ignores_children, ignores_interrupts;
+    struct rlimit file_limit;
+};
+
 struct pms_workload_options {
     char *const *argv;
-    const sigset_t *signal_mask;     /* for the child; NULL keeps the caller's */
-    const struct rlimit *file_limit; /* for the child, if the caller may have raised its own */
-    int stdout_fd, stderr_fd;        /* 0 keeps the caller's */
+    int stdin_fd, stdout_fd, stderr_fd;        /* 0 keeps the caller's */
+    char *variable;                            /* NAME=VALUE to add to its environment, or NULL */
+    const struct pms_inheritance *inheritance; /* NULL if the caller has changed nothing */
 };
 
 /* A zeroed one can be released. */
@@ -39,5 +49,5 @@ PMS_MUST_USE struct pms_error *pms_workload_start(struct pms_workload *workload)
 /* Collects it if it has ended; with `block`, waits for that. Returns `ended`. */
 bool pms_workload_wait(struct pms_workload *workload, bool block);
 
-/* A workload that never started is dismissed; one that still runs is terminated. */
+/* One that never started is dismissed; one that still runs is waited for. */
 void pms_workload_release(struct pms_workload *workload);

@@ -3,6 +3,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,11 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PMUSCOPE_BUILD", ROOT / "build")).resolve()
 SANITIZER_STATUS = 99
+
+# Under `nohup ... &` these are ignored, which children would inherit. A handler ends at exec.
+for inherited in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(inherited) == signal.SIG_IGN:
+        signal.signal(inherited, lambda *_: None)
 
 
 class Pmuscope:

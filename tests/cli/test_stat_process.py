@@ -53,7 +53,8 @@ def test_a_second_ctrl_c_prints_though_the_command_goes_on(pmuscope):
 
 
 def test_a_graceful_shutdown_is_counted(pmuscope, known_counts, tracepoints):
-    script = f"trap 'exec {known_counts} sleep 800 write 500' INT; touch up; while :; do :; done"
+    script = (f"trap 'exec {known_counts} sleep 800 write 500' INT; touch up; "
+              "i=0; while [ $((i += 1)) -lt 6000 ]; do sleep 0.01; done")
     process = start_stat(pmuscope, "-e", WRITES, "sh", "-c", script)
     wait_until(Path("up").exists, "the command runs")
     process.send_signal(signal.SIGINT)

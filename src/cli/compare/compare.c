@@ -1,11 +1,10 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/compare/settings.h"
 #include "cli/messages.h"
+#include "cli/signals.h"
 #include "counting/compare/print.h"
 #include "counting/compare/trial.h"
 #include "counting/saved/saved.h"
@@ -15,6 +14,7 @@ enum { EXIT_REGRESSED = 1, EXIT_ERROR = 2 };
 
 struct job {
     const struct compare_settings *settings;
+    int *stop_signal;
     bool saved[PMS_MAX_CANDIDATES];
     struct pms_repeat repeats[PMS_MAX_CANDIDATES]; /* one for each command */
     struct pms_strings commands;
@@ -65,17 +65,6 @@ static struct pms_error *add_saved(struct pms_comparison *comparison, const char
     return NULL;
 }
 
-/* Otherwise the first run would use up the input, and the rest would have less to do. */
-static struct pms_error *close_input(void)
-{
-    int null = open("/dev/null", O_RDONLY);
-    if (null < 0 || dup2(null, STDIN_FILENO) < 0)
-        return pms_error_system(errno, "cannot open /dev/null");
-    if (null != STDIN_FILENO)
-        close(null);
-    return NULL;
-}
-
 static struct pms_error *run_commands(struct job *job)
 {
     const struct compare_settings *settings = job->settings;
@@ -85,12 +74,15 @@ static struct pms_error *run_commands(struct job *job)
     PMS_FOR_EACH (event, &job->request->events.events)
         PMS_TRY(pms_vector_push(&job->named, event->name));
     PMS_TRY(pms_request_add_defaults(job->request, usual, 0));
-    PMS_TRY(close_input());
+    PMS_SCOPED(cli_runner_release) struct pms_runner runner = {0};
+    PMS_TRY(cli_runner_open(&runner, NULL));
     struct pms_trial trial = {
-        job->request,       usual,          settings->show_output,
-        settings->warm_ups, settings->runs, cli_progress,
+        job->request, usual,   settings->show_output, settings->warm_ups, settings->runs,
+        cli_progress, &runner,
     };
-    PMS_TRY(pms_trial_run(&trial, &job->commands, job->repeats));
+    struct pms_error *error = pms_trial_run(&trial, &job->commands, job->repeats);
+    *job->stop_signal = runner.stop_signal;
+    PMS_TRY(error);
     PMS_FOR_EACH (metric, &job->repeats[0].total.metrics)
         PMS_TRY(pms_vector_push(&job->named, metric->metric));
     return NULL;
@@ -157,11 +149,13 @@ static struct pms_error *judge(struct job *job)
     return NULL;
 }
 
-static struct pms_error *run(const struct compare_settings *settings, bool *regressed)
+static struct pms_error *run(const struct compare_settings *settings, bool *regressed,
+                             int *stop_signal)
 {
     PMS_SCOPED(job_release)
     struct job job = {
         .settings = settings,
+        .stop_signal = stop_signal,
         .comparison = {settings->candidates.count, settings->confidence, settings->limit >= 0,
                        settings->limit},
     };
@@ -188,7 +182,8 @@ int compare_main(int argc, char **argv)
     if (status != CLI_PROCEED)
         return status;
     bool regressed = false;
-    if (cli_fail(run(&settings, &regressed)))
-        return EXIT_ERROR;
+    int stop_signal = 0;
+    if (cli_fail(run(&settings, &regressed, &stop_signal)))
+        return stop_signal ? PMS_SIGNAL_STATUS + stop_signal : EXIT_ERROR;
     return regressed ? EXIT_REGRESSED : 0;
 }

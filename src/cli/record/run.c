@@ -1,43 +1,31 @@
-/* Runs a recording: the workload, the signals that end it, and what the user is told. */
-#include <errno.h>
+/* Runs a recording: its events, its command, and what the user is told. */
 #include <inttypes.h>
 #include <limits.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/messages.h"
 #include "cli/record/record.h"
-#include "kernel/workload.h"
+#include "cli/signals.h"
 
 #define DEFAULT_EVENT "cycles:P"
 #define CLOCK_EVENT "cpu-clock"
-enum { SIGNAL_STATUS = 128 };
 
 struct run {
     struct record_settings *settings;
     struct pms_context *context;
     struct pms_selection selection;
     struct pms_recorder *recorder;
-    struct pms_workload workload;
+    struct pms_runner runner;
     struct pms_strings command_line;
-    sigset_t usual_mask;
-    int signal_fd, stop_signal;
     size_t notes_told;
 };
 
 static void release_run(struct run *run)
 {
     pms_recorder_free(run->recorder);
-    /* A second Ctrl-C must get through while a stubborn workload is waited for. */
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    if (run->stop_signal)
-        sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
-    pms_workload_release(&run->workload);
-    pms_close(&run->signal_fd);
+    cli_runner_release(&run->runner);
     pms_selection_release(&run->selection);
     pms_context_free(run->context);
     pms_vector_release(&run->command_line);
@@ -83,26 +71,6 @@ static struct pms_error *open_recorder(struct run *run)
     return NULL;
 }
 
-/* Failed writes become errors, and the signals that end a recording are read from a descriptor. */
-static struct pms_error *catch_signals(struct run *run)
-{
-    sigset_t caught;
-    struct sigaction hangup;
-    sigemptyset(&caught);
-    sigaddset(&caught, SIGINT);
-    sigaddset(&caught, SIGTERM);
-    sigaddset(&caught, SIGCHLD);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&caught, SIGHUP);
-    signal(SIGCHLD, SIG_DFL);
-    run->signal_fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
-    sigaddset(&caught, SIGPIPE);
-    sigaddset(&caught, SIGXFSZ);
-    if (run->signal_fd < 0 || sigprocmask(SIG_BLOCK, &caught, &run->usual_mask) != 0)
-        return pms_error_system(errno, "cannot catch signals");
-    return NULL;
-}
-
 static struct pms_error *prepare_target(struct run *run, char **command)
 {
     struct record_settings *settings = run->settings;
@@ -116,39 +84,27 @@ static struct pms_error *prepare_target(struct run *run, char **command)
     if (!*command)
         return NULL;
     struct pms_workload_options options = {
-        command, &run->usual_mask,
-        .stdout_fd = pms_equal(settings->recorder.path, "-") ? STDERR_FILENO : 0};
-    PMS_TRY(pms_workload_fork(&run->workload, &options));
+        command, .stdout_fd = pms_equal(settings->recorder.path, "-") ? STDERR_FILENO : 0};
+    PMS_TRY(pms_runner_prepare(&run->runner, options));
     if (!named && !target->all_cpus) {
         PMS_TRY(pms_command_check_countable(*command));
-        target->child = run->workload.pid;
+        target->child = run->runner.workload.pid;
         settings->recorder.child_name = basename(*command);
     }
     return NULL;
 }
 
-static bool must_stop(struct run *run)
-{
-    for (struct signalfd_siginfo caught; read(run->signal_fd, &caught, sizeof(caught)) > 0;) {
-        if (caught.ssi_signo != SIGCHLD)
-            run->stop_signal = (int)caught.ssi_signo;
-        else if (run->workload.pid)
-            pms_workload_wait(&run->workload, false);
-    }
-    return run->stop_signal || run->workload.ended;
-}
-
 static struct pms_error *follow(struct run *run)
 {
     uint64_t start = pms_now(), delay_ms = run->settings->delay_ms;
-    for (bool deserted = false; !must_stop(run) && !deserted;) {
+    for (bool deserted = false; !pms_runner_attend(&run->runner) && !deserted;) {
         uint64_t elapsed_ms = (pms_now() - start) / PMS_MILLISECOND;
         if (delay_ms && elapsed_ms >= delay_ms) {
             PMS_TRY(pms_recorder_enable(run->recorder));
             delay_ms = 0;
         }
         uint64_t wait_ms = delay_ms ? PMS_MIN(delay_ms - elapsed_ms, INT_MAX) : INT_MAX;
-        PMS_TRY(pms_recorder_step(run->recorder, run->signal_fd, (int)wait_ms, &deserted));
+        PMS_TRY(pms_recorder_step(run->recorder, run->runner.signal_fd, (int)wait_ms, &deserted));
         /* The kernel also detaches from a program that gains privileges, which then runs on. */
         deserted &= !run->settings->target.child;
     }
@@ -202,13 +158,12 @@ static struct pms_error *record(struct run *run, char **command)
     }
     if (leads_to_standard_output(settings->recorder.path))
         settings->recorder.path = "-";
-    PMS_TRY(catch_signals(run));
+    PMS_TRY(cli_runner_open(&run->runner, "sampling"));
     PMS_TRY(prepare_target(run, command));
     PMS_TRY(open_recorder(run));
     tell_notes(run);
     PMS_TRY(pms_recorder_start(run->recorder));
-    if (*command)
-        PMS_TRY(pms_workload_start(&run->workload));
+    PMS_TRY(pms_runner_start(&run->runner));
     PMS_TRY(pms_recorder_publish(run->recorder));
     struct pms_error *error = follow(run);
     tell_notes(run);
@@ -255,7 +210,7 @@ static struct pms_error *keep_command_line(struct run *run, const char *name, in
 int record_run(const struct cli_syntax *syntax, int argc, char **argv,
                struct record_settings *settings)
 {
-    PMS_SCOPED(release_run) struct run run = {settings, .signal_fd = -1};
+    PMS_SCOPED(release_run) struct run run = {settings};
     settings->recorder.path = "perf.data";
     char **command;
     if (cli_fail(keep_command_line(&run, syntax->name, argc, argv)))
@@ -266,9 +221,5 @@ int record_run(const struct cli_syntax *syntax, int argc, char **argv,
     const char *misuse = find_misuse(settings, command);
     if (misuse)
         return cli_misuse(syntax, "%s", misuse);
-    if (cli_fail(record(&run, command)))
-        return run.workload.status ?: CLI_EXIT_FAILURE;
-    if (*command && run.stop_signal && !run.workload.ended)
-        return SIGNAL_STATUS + run.stop_signal;
-    return run.workload.status;
+    return cli_runner_status(&run.runner, cli_fail(record(&run, command)));
 }

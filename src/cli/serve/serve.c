@@ -6,11 +6,11 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
+#include "cli/signals.h"
 #include "cli/target.h"
 #include "cli/wanted.h"
 #include "counting/serve/exporter.h"
 #include "counting/serve/http.h"
-#include "kernel/permissions.h"
 
 enum { LONGEST_WINDOW_MS = 24 * 3600 * 1000, LONGEST_CPU_LIST = 1 << 20 };
 
@@ -139,7 +139,7 @@ static struct pms_error *call_on(struct service *service, int number, uint64_t m
 static struct pms_error *run(struct service *service)
 {
     signal(SIGPIPE, SIG_IGN);
-    pms_raise_file_limit();
+    cli_raise_file_limit();
     PMS_TRY(follow_cpus(service));
     service->loop = PMS_NEED(event_base_new());
     PMS_TRY(

@@ -1,13 +1,10 @@
-/* The runs of one measurement: repeats, passes, and the command's exit status. */
+/* One measurement: from the settings to a request, its runs, and the exit status. */
 #include "cli/stat/measure.h"
-
-#include <limits.h>
-#include <stdio.h>
 
 #include "cli/messages.h"
 #include "cli/stat/display.h"
 #include "cli/stat/watch.h"
-#include "counting/result/repeat.h"
+#include "counting/session/campaign.h"
 
 struct measurement {
     struct stat_settings *settings;
@@ -15,15 +12,13 @@ struct measurement {
     struct pms_request *request;
     struct cli_display display;
     struct stat_watch watch;
-    struct pms_repeat repeat;
-    struct rlimit file_limit;
-    int status;
+    struct pms_campaign campaign;
 };
 
 static void release_measurement(struct measurement *measurement)
 {
     stat_watch_release(&measurement->watch);
-    pms_repeat_release(&measurement->repeat);
+    pms_campaign_release(&measurement->campaign);
     cli_display_release(&measurement->display);
     pms_request_free(measurement->request);
     pms_context_free(measurement->context);
@@ -48,7 +43,6 @@ static struct pms_error *limit_lone_cgroup(struct stat_settings *settings,
 static struct pms_error *prepare(struct measurement *measurement)
 {
     struct stat_settings *settings = measurement->settings;
-    getrlimit(RLIMIT_NOFILE, &measurement->file_limit);
     const struct pms_target *target = &settings->target;
     if (!target->all_cpus && !target->cpus && !target->cgroups && !target->processes &&
         !target->threads)
@@ -63,72 +57,31 @@ static struct pms_error *prepare(struct measurement *measurement)
     return stat_watch_prepare(&measurement->watch, settings, &measurement->display);
 }
 
-static void finish_command(struct measurement *measurement)
+static struct pms_error *count_run(void *caller, struct pms_session *session)
 {
-    stat_watch_finish(&measurement->watch);
-    if (!measurement->status)
-        measurement->status = stat_watch_status(&measurement->watch);
-}
-
-static struct pms_error *run_pass(struct measurement *measurement, bool first)
-{
-    struct stat_settings *settings = measurement->settings;
-    struct stat_watch *watch = &measurement->watch;
-    struct pms_target target = settings->target;
-    finish_command(measurement);
-    pms_workload_release(&watch->workload);
-    if (settings->command) {
-        PMS_TRY(pms_workload_fork(&watch->workload, &(struct pms_workload_options){
-                                                        settings->command, &watch->signals.before,
-                                                        &measurement->file_limit}));
-        target.child = watch->workload.pid;
-    }
-    if (first) {
-        pms_session_free(PMS_TAKE(watch->session));
-        settings->session.start_by_hand = settings->delay_ms != 0;
-        /* Each of several runs has another id, and their rows must match. */
-        char label[NAME_MAX];
-        snprintf(label, sizeof(label), settings->runs > 1 ? "%s" : "%s-%d",
-                 settings->command ? basename(settings->command[0]) : "", target.child);
-        settings->session.child_label = label;
-        PMS_TRY(pms_session_open_with(measurement->request, &target, &settings->session,
-                                      &watch->session));
-    } else {
-        PMS_TRY(pms_session_next_pass(watch->session, target.child));
-    }
+    struct measurement *measurement = caller;
     /* Only now is an earlier output file given up: a mistyped event must not cost it. */
     PMS_TRY(cli_display_open(&measurement->display));
-    return stat_watch_run(watch);
+    return stat_watch_run(&measurement->watch, session);
 }
 
-static struct pms_error *run_passes(struct measurement *measurement)
-{
-    struct stat_watch *watch = &measurement->watch;
-    PMS_TRY(run_pass(measurement, true));
-    size_t passes = measurement->settings->session.by_pass ? measurement->request->plan.passes : 1;
-    for (size_t pass = 1; pass < passes && !watch->interrupted; pass++)
-        PMS_TRY(run_pass(measurement, false));
-    return NULL;
-}
-
-static struct pms_error *run_all(struct measurement *measurement)
+static struct pms_error *measure(struct measurement *measurement)
 {
     const struct stat_settings *settings = measurement->settings;
-    struct stat_watch *watch = &measurement->watch;
+    PMS_TRY(prepare(measurement));
+    measurement->campaign = (struct pms_campaign){
+        .request = measurement->request,
+        .target = settings->target,
+        .options = settings->session,
+        .runner = &measurement->watch.runner,
+        .command = settings->command,
+        .repeats = settings->runs,
+        .count = count_run,
+        .caller = measurement,
+    };
+    measurement->campaign.options.start_by_hand = settings->delay_ms != 0;
     const struct pms_result *result = NULL;
-    for (uint64_t run = 0; run < settings->runs && !watch->interrupted; run++) {
-        PMS_TRY(run_passes(measurement));
-        /* A run that was cut short would spoil the mean of the whole ones. */
-        if (run && watch->interrupted)
-            break;
-        PMS_TRY(pms_session_read(watch->session, &result));
-        if (settings->runs > 1)
-            PMS_TRY(pms_repeat_add(&measurement->repeat, result));
-    }
-    if (settings->runs > 1) {
-        PMS_TRY(pms_repeat_finish(&measurement->repeat));
-        result = &measurement->repeat.total;
-    }
+    PMS_TRY(pms_campaign_count(&measurement->campaign, &result));
     PMS_TRY(cli_display_total(&measurement->display, result));
     return cli_display_close(&measurement->display);
 }
@@ -136,11 +89,8 @@ static struct pms_error *run_all(struct measurement *measurement)
 int stat_measure(struct stat_settings *settings)
 {
     PMS_SCOPED(release_measurement) struct measurement measurement = {.settings = settings};
-    struct pms_error *error = prepare(&measurement);
-    int failure = cli_fail(error ? error : run_all(&measurement));
-    const struct pms_workload *workload = &measurement.watch.workload;
-    finish_command(&measurement);
-    if (workload->signal && workload->signal != SIGINT && !measurement.watch.terminated)
-        cli_note("%s: %s", workload->name, strsignal(workload->signal));
-    return measurement.status ? measurement.status : failure;
+    int failure = cli_fail(measure(&measurement));
+    if (measurement.campaign.unfinished)
+        pms_runner_cut_short(&measurement.watch.runner);
+    return cli_runner_status(&measurement.watch.runner, failure);
 }

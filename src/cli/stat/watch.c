@@ -1,14 +1,7 @@
 #include "cli/stat/watch.h"
 
-#include <poll.h>
-
 #include "base/clock.h"
-#include "cli/messages.h"
 
-#define NEVER UINT64_MAX
-
-/* How long a command may take over Ctrl-C before the user is told why nothing is printed yet. */
-#define GRACE (500 * PMS_MILLISECOND)
 /* How often attached tasks are checked for having ended. */
 #define LIVENESS_PERIOD (20 * PMS_MILLISECOND)
 /* The resolution of --html without -I. */
@@ -17,7 +10,7 @@
 /* Moments on the monotonic clock. Ticks are multiples of the period, so that they never drift. */
 struct schedule {
     uint64_t origin, period;
-    uint64_t start, tick, check, remind, end;
+    uint64_t start, tick, check, end;
     uint64_t ticks;
     bool over;
 };
@@ -29,7 +22,7 @@ struct pms_error *stat_watch_prepare(struct stat_watch *watch, const struct stat
     watch->display = display;
     if (settings->control)
         PMS_TRY(stat_control_open(&watch->control, settings->control));
-    return cli_signals_open(&watch->signals);
+    return cli_runner_open(&watch->runner, "counting");
 }
 
 static struct schedule make_schedule(const struct stat_settings *settings)
@@ -43,17 +36,11 @@ static struct schedule make_schedule(const struct stat_settings *settings)
     return (struct schedule){
         .origin = origin,
         .period = period,
-        .start = settings->delay_ms > 0 ? origin : NEVER,
-        .tick = period ? origin + period : NEVER,
-        .check = attached && !settings->command ? now + LIVENESS_PERIOD : NEVER,
-        .remind = NEVER,
-        .end = settings->timeout_ms ? origin + settings->timeout_ms * PMS_MILLISECOND : NEVER,
+        .start = settings->delay_ms > 0 ? origin : PMS_NEVER,
+        .tick = period ? origin + period : PMS_NEVER,
+        .check = attached && !settings->command ? now + LIVENESS_PERIOD : PMS_NEVER,
+        .end = settings->timeout_ms ? origin + settings->timeout_ms * PMS_MILLISECOND : PMS_NEVER,
     };
-}
-
-static pid_t running_child(const struct stat_watch *watch)
-{
-    return watch->workload.started && !watch->workload.ended ? watch->workload.pid : 0;
 }
 
 static struct pms_error *show_interval(struct stat_watch *watch, const struct schedule *schedule)
@@ -71,16 +58,12 @@ static struct pms_error *keep_schedule(struct stat_watch *watch, struct schedule
 {
     uint64_t now = pms_now();
     if (now >= schedule->start) {
-        schedule->start = NEVER;
+        schedule->start = PMS_NEVER;
         PMS_TRY(pms_session_start(watch->session));
     }
     if (now >= schedule->check) {
         schedule->check = now + LIVENESS_PERIOD;
         schedule->over |= !pms_watched_alive(pms_session_watched(watch->session));
-    }
-    if (now >= schedule->remind && !schedule->over) {
-        schedule->remind = NEVER;
-        cli_note("still counting until %s ends; Ctrl-C again prints now", watch->workload.name);
     }
     schedule->over |= now >= schedule->end;
     if (now < schedule->tick || schedule->over)
@@ -93,73 +76,40 @@ static struct pms_error *keep_schedule(struct stat_watch *watch, struct schedule
 
 static struct pms_error *wait_for_news(struct stat_watch *watch, struct schedule *schedule)
 {
-    uint64_t next = PMS_MIN(schedule->start, schedule->tick), now = pms_now();
+    uint64_t next = PMS_MIN(schedule->start, schedule->tick);
     next = PMS_MIN(next, PMS_MIN(schedule->check, schedule->end));
-    next = PMS_MIN(next, schedule->remind);
-    uint64_t wait = next - PMS_MIN(next, now);
-    struct timespec timeout = {(time_t)(wait / PMS_SECOND), (long)(wait % PMS_SECOND)};
-    struct pollfd polled[] = {{watch->signals.fd, POLLIN, 0},
-                              {watch->control.open ? watch->control.fd : -1, POLLIN, 0}};
-    ppoll(polled, PMS_LENGTH(polled), next == NEVER ? NULL : &timeout, NULL);
-    if (polled[1].revents)
+    if (pms_runner_wait(&watch->runner, watch->control.open ? watch->control.fd : -1, next))
         PMS_TRY(stat_control_serve(&watch->control, watch->session, &schedule->over));
-    if (!polled[0].revents)
-        return NULL;
-    if (cli_signals_take(&watch->signals, running_child(watch))) {
-        /* A command that shuts down gracefully is counted to its end. */
-        schedule->over |= watch->interrupted || !running_child(watch);
-        schedule->remind = pms_now() + GRACE;
-        watch->interrupted = true;
-    }
-    if (running_child(watch))
-        schedule->over |= pms_workload_wait(&watch->workload, false);
+    schedule->over |= watch->runner.over;
     return NULL;
 }
 
 static struct pms_error *count_until_over(struct stat_watch *watch, struct schedule *schedule)
 {
+    const struct pms_workload *workload = &watch->runner.workload;
     if (!watch->settings->delay_ms)
         PMS_TRY(pms_session_start(watch->session));
-    if (watch->settings->command)
-        PMS_TRY(pms_workload_start(&watch->workload));
+    PMS_TRY(pms_runner_start(&watch->runner));
     while (!schedule->over) {
         PMS_TRY(wait_for_news(watch, schedule));
         PMS_TRY(keep_schedule(watch, schedule));
     }
-    if (watch->workload.ended && !watch->settings->delay_ms && !watch->settings->control)
-        pms_session_set_usage(watch->session, watch->workload.usage);
+    if (workload->ended && !watch->settings->delay_ms && !watch->settings->control)
+        pms_session_set_usage(watch->session, workload->usage);
     return pms_session_stop(watch->session);
 }
 
-struct pms_error *stat_watch_run(struct stat_watch *watch)
+struct pms_error *stat_watch_run(struct stat_watch *watch, struct pms_session *session)
 {
     struct schedule schedule = make_schedule(watch->settings);
-    watch->terminated = false;
+    watch->session = session;
     struct pms_error *error = count_until_over(watch, &schedule);
-    if (running_child(watch) && !watch->interrupted) {
-        kill(watch->workload.pid, SIGTERM);
-        watch->terminated = true;
-    }
+    pms_runner_dismiss(&watch->runner);
     return error || !schedule.period ? error : show_interval(watch, &schedule);
-}
-
-void stat_watch_finish(struct stat_watch *watch)
-{
-    while (running_child(watch) && !pms_workload_wait(&watch->workload, false)) {
-        poll(&(struct pollfd){watch->signals.fd, POLLIN, 0}, 1, -1);
-        watch->interrupted |= cli_signals_take(&watch->signals, watch->workload.pid);
-    }
-}
-
-int stat_watch_status(const struct stat_watch *watch)
-{
-    return watch->terminated && watch->workload.signal == SIGTERM ? 0 : watch->workload.status;
 }
 
 void stat_watch_release(struct stat_watch *watch)
 {
-    pms_workload_release(&watch->workload);
-    pms_session_free(watch->session);
+    cli_runner_release(&watch->runner);
     stat_control_release(&watch->control);
-    cli_signals_release(&watch->signals);
 }

@@ -4,18 +4,14 @@
 #include "cli/signals.h"
 #include "cli/stat/control.h"
 #include "cli/stat/settings.h"
-#include "kernel/workload.h"
 
-/* A zeroed one can be released. The caller supplies `session` and `workload` for each run. */
+/* A zeroed one can be released. */
 struct stat_watch {
     const struct stat_settings *settings;
     struct cli_display *display;
-    struct cli_signals signals;
+    struct pms_runner runner;
     struct stat_control control;
-    struct pms_session *session;
-    struct pms_workload workload;
-    bool interrupted; /* the user asked to stop */
-    bool terminated;  /* we ended the command, as its time was up */
+    struct pms_session *session; /* of the present run */
 };
 
 PMS_MUST_USE struct pms_error *stat_watch_prepare(struct stat_watch *watch,
@@ -23,12 +19,7 @@ PMS_MUST_USE struct pms_error *stat_watch_prepare(struct stat_watch *watch,
                                                   struct cli_display *display);
 
 /* Returns with the counters stopped. The command may have been told to end, and still be at it. */
-PMS_MUST_USE struct pms_error *stat_watch_run(struct stat_watch *watch);
-
-/* Waits for such a command, and passes signals on to it. */
-void stat_watch_finish(struct stat_watch *watch);
-
-/* The command's exit status. Ending as it was told to is no failure. */
-int stat_watch_status(const struct stat_watch *watch);
+PMS_MUST_USE struct pms_error *stat_watch_run(struct stat_watch *watch,
+                                              struct pms_session *session);
 
 void stat_watch_release(struct stat_watch *watch);

@@ -3,6 +3,7 @@
 
 #include "counting/result/repeat.h"
 #include "counting/session/request.h"
+#include "kernel/runner.h"
 
 struct pms_trial {
     struct pms_request *request;
@@ -11,9 +12,10 @@ struct pms_trial {
     uint64_t warm_ups;
     uint64_t runs; /* 0: at least ten, and more for quick commands */
     void (*progress)(const char *label, double fraction);
+    struct pms_runner *runner;
 };
 
-/* Fills one finished repeat for each command. A command that fails ends the trial with an error. */
+/* Fills one finished repeat for each command. A failed command or a signal ends it in an error. */
 PMS_MUST_USE struct pms_error *pms_trial_run(const struct pms_trial *trial,
                                              const struct pms_strings *commands,
                                              struct pms_repeat *repeats);

@@ -1,6 +1,7 @@
 counting_sources += files(
   'meter.c',
   'probe.c',
+  'protocol.c',
   'regions.c',
   'report.c',
   'snapshot.c',

@@ -277,19 +277,6 @@ struct pms_error *pms_regions_print(struct pms_regions *regions, enum pms_print_
     return pms_print_text(&sink.text, stream);
 }
 
-/* The program may have closed the inherited descriptor, or lost the right to go through /proc. */
-static int open_report(const char *instruction)
-{
-    char *rest, path[64];
-    long process = strtol(instruction, &rest, 10), fd = strtol(rest, &rest, 10);
-    struct stat status;
-    if (fstat((int)fd, &status) == 0 && status.st_ino == strtoull(rest, NULL, 10))
-        return fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
-    snprintf(path, sizeof(path), "/proc/%ld/fd/%ld", process, fd);
-    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-}
-
-/* One write, so that the reports of several processes do not mix. */
 static struct pms_error *report_to_stat(struct pms_regions *regions)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
@@ -304,9 +291,7 @@ static struct pms_error *report_to_stat(struct pms_regions *regions)
         pms_text_add(&sink.text, ":\n\n");
     }
     PMS_TRY(report(regions, regions->instructions.format, &sink));
-    PMS_TRY(pms_text_check(&sink.text));
-    PMS_CLOSED int fd = open_report(regions->instructions.report);
-    return pms_fd_write(fd, "the report", sink.text.bytes, sink.text.length);
+    return pms_instructions_answer(&regions->instructions, &sink.text);
 }
 
 void pms_regions_close(struct pms_regions *regions)

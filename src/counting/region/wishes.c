@@ -75,33 +75,3 @@ void pms_wishes_release(struct pms_wishes *wishes)
     pms_context_free(wishes->context);
     *wishes = (struct pms_wishes){0};
 }
-
-struct pms_error *pms_instructions_read(struct pms_instructions *instructions)
-{
-    const char *text = secure_getenv(PMS_REGIONS_VARIABLE);
-    PMS_SCOPED(pms_vector_release) struct pms_strings lines = {0};
-    if (text)
-        PMS_TRY(pms_split(&instructions->arena, text, "\n", &lines));
-    static const char letters[] = "eMmt";
-    struct pms_strings *const lists[] = {&instructions->events, &instructions->metrics,
-                                         &instructions->definitions, &instructions->tables};
-    PMS_FOR_EACH (line, &lines) {
-        const char *value = *line + 1, *letter = strchr(letters, **line);
-        if (letter)
-            PMS_TRY(pms_vector_push(lists[letter - letters], value));
-        else if (**line == 'o')
-            instructions->report = value;
-        else if (**line == 'f' && *value >= '0' && *value <= '0' + PMS_PRINT_JSON)
-            instructions->format = *value - '0';
-    }
-    return NULL;
-}
-
-void pms_instructions_release(struct pms_instructions *instructions)
-{
-    pms_vector_release(&instructions->events);
-    pms_vector_release(&instructions->metrics);
-    pms_vector_release(&instructions->definitions);
-    pms_vector_release(&instructions->tables);
-    pms_arena_release(&instructions->arena);
-}

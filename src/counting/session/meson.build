@@ -1,4 +1,5 @@
 counting_sources += files(
+  'campaign.c',
   'checkup.c',
   'columns.c',
   'core_time.c',
