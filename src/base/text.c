@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <locale.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 bool pms_text_grow(struct pms_text *text, size_t extra)
@@ -27,12 +25,20 @@ void pms_text_repeat(struct pms_text *text, char character, size_t count)
 
 void pms_text_printf(struct pms_text *text, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    pms_text_vprintf(text, format, arguments);
+    va_end(arguments);
+}
+
+void pms_text_vprintf(struct pms_text *text, const char *format, va_list list)
+{
     /* glibc hands out its static "C" locale here: nothing is allocated. */
     locale_t previous = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
     for (size_t needed = 64; pms_text_reserve(text, needed);) {
         size_t room = text->capacity - text->length;
         va_list arguments;
-        va_start(arguments, format);
+        va_copy(arguments, list);
         needed = (size_t)vsnprintf(text->bytes + text->length, room, format, arguments);
         va_end(arguments);
         if (needed < room) {
@@ -104,13 +110,13 @@ void pms_text_fixed(struct pms_text *text, double value, unsigned decimals)
     }
 }
 
-static void insert(struct pms_text *text, size_t at, char character, size_t count)
+void pms_text_splice(struct pms_text *text, size_t from, size_t to, char character, size_t count)
 {
-    if (!pms_text_reserve(text, count))
+    if (!pms_text_reserve(text, count > to - from ? count - (to - from) : 0))
         return;
-    memmove(text->bytes + at + count, text->bytes + at, text->length - at);
-    memset(text->bytes + at, character, count);
-    text->length += count;
+    memmove(text->bytes + from + count, text->bytes + to, text->length - to);
+    memset(text->bytes + from, character, count);
+    text->length += count - (to - from);
 }
 
 void pms_text_grouped(struct pms_text *text, double value, unsigned decimals)
@@ -121,7 +127,7 @@ void pms_text_grouped(struct pms_text *text, double value, unsigned decimals)
         return;
     first += text->bytes[first] == '-';
     for (size_t end = text->length - (decimals ? decimals + 1 : 0); end > first + 3; end -= 3)
-        insert(text, end - 3, ',', 1);
+        pms_text_splice(text, end - 3, end - 3, ',', 1);
 }
 
 void pms_text_real(struct pms_text *text, double value)
@@ -130,34 +136,6 @@ void pms_text_real(struct pms_text *text, double value)
         pms_text_signed(text, (int64_t)value);
     else
         pms_text_printf(text, "%.15g", value);
-}
-
-size_t pms_text_width(const struct pms_text *text, size_t start)
-{
-    size_t at = start;
-    for (uint64_t word; at + sizeof(word) <= text->length; at += sizeof(word)) {
-        memcpy(&word, text->bytes + at, sizeof(word));
-        if (word & UINT64_C(0x8080808080808080))
-            break;
-    }
-    size_t width = at - start;
-    for (; at < text->length; at++)
-        width += (text->bytes[at] & 0xc0) != 0x80;
-    return width;
-}
-
-void pms_text_align_left(struct pms_text *text, size_t start, size_t width)
-{
-    size_t used = pms_text_width(text, start);
-    if (used < width)
-        pms_text_repeat(text, ' ', width - used);
-}
-
-void pms_text_align_right(struct pms_text *text, size_t start, size_t width)
-{
-    size_t used = pms_text_width(text, start);
-    if (used < width)
-        insert(text, start, ' ', width - used);
 }
 
 const char *pms_text_string(struct pms_text *text)
@@ -176,5 +154,7 @@ struct pms_error *pms_text_check(const struct pms_text *text)
 void pms_text_release(struct pms_text *text)
 {
     free(text->bytes);
+    if (text->unicode)
+        freelocale(text->unicode);
     *text = (struct pms_text){0};
 }

@@ -5,12 +5,16 @@
  */
 #pragma once
 
+#include <locale.h>
+#include <stdarg.h>
+
 #include "base/error.h"
 
 struct pms_text {
     char *bytes;
     size_t length, capacity;
     bool failed;
+    locale_t unicode; /* loaded when the width of an unusual character is first needed */
 };
 
 bool pms_text_grow(struct pms_text *text, size_t extra);
@@ -42,6 +46,10 @@ static inline void pms_text_char(struct pms_text *text, char character)
 
 void pms_text_repeat(struct pms_text *text, char character, size_t count);
 PMS_PRINTF(2, 3) void pms_text_printf(struct pms_text *text, const char *format, ...);
+PMS_PRINTF(2, 0) void pms_text_vprintf(struct pms_text *text, const char *format, va_list list);
+
+/* Replaces the bytes from `from` up to `to` with `count` of a character. */
+void pms_text_splice(struct pms_text *text, size_t from, size_t to, char character, size_t count);
 
 void pms_text_unsigned(struct pms_text *text, uint64_t value);
 void pms_text_signed(struct pms_text *text, int64_t value);
@@ -53,12 +61,6 @@ void pms_text_fixed(struct pms_text *text, double value, unsigned decimals);
 void pms_text_grouped(struct pms_text *text, double value, unsigned decimals);
 /* Whole numbers exactly, others to 15 significant digits. */
 void pms_text_real(struct pms_text *text, double value);
-
-/* Pads what was appended since `start` with spaces, to `width` characters. */
-void pms_text_align_left(struct pms_text *text, size_t start, size_t width);
-void pms_text_align_right(struct pms_text *text, size_t start, size_t width);
-/* How many UTF-8 characters were appended since `start`. */
-size_t pms_text_width(const struct pms_text *text, size_t start);
 
 /* The contents with a NUL after them, until the next append. */
 const char *pms_text_string(struct pms_text *text);

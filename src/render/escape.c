@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "render/shorten.h"
+
 #define REPLACEMENT "\xef\xbf\xbd"
 
 /* The length of the printable character here; 0 for a control character or a stray byte. */
@@ -48,14 +50,9 @@ void pms_escape_terminal(struct pms_text *out, const char *string)
 
 void pms_escape_terminal_cut(struct pms_text *out, const char *string, size_t width)
 {
-    size_t start = out->length, dots = PMS_MIN(width, 3);
+    size_t start = out->length;
     pms_escape_terminal(out, string);
-    size_t used = pms_text_width(out, start);
-    if (used <= width)
-        return;
-    while (used > width - dots)
-        used -= (out->bytes[--out->length] & 0xc0) != 0x80;
-    pms_text_repeat(out, '.', dots);
+    pms_shorten_words(out, start, width);
 }
 
 static void replace_in_json(struct pms_text *out, unsigned char byte)

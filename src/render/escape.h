@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "render/width.h"
 
 /* Control characters become \xNN, so that they cannot move the cursor or start a line. */
 void pms_escape_terminal(struct pms_text *out, const char *string);
 
-/* The same, cut to `width` characters with "..." at the end. */
+/* The same, cut to `width` columns with "..." at the end. */
 void pms_escape_terminal_cut(struct pms_text *out, const char *string, size_t width);
 
 /* A quoted JSON string. It is also safe inside an HTML <script> element. */

@@ -3,9 +3,15 @@
 
 #include "base/text.h"
 
-enum pms_format { PMS_FORMAT_TEXT, PMS_FORMAT_CSV, PMS_FORMAT_JSON };
+enum pms_format {
+    PMS_FORMAT_TEXT,
+    PMS_FORMAT_CSV,
+    PMS_FORMAT_JSON,
+    PMS_FORMAT_HTML,
+    PMS_FORMAT_MARKDOWN,
+};
 
-/* Text reports fit this many columns. */
+/* The width that text is planned for where there is no terminal to ask. */
 #define PMS_TEXT_WIDTH 100
 
 enum pms_sink_mode {

@@ -17,6 +17,8 @@ unit_tests = [
   'hardware/rule/test_rule',
   'hardware/scope/test_scopes',
   'hardware/tables/test_catalog',
+  'render/test_shorten',
+  'render/test_table',
   'sampling/stream/test_maps',
   'sampling/stream/test_sources',
   'sampling/symbols/test_self',

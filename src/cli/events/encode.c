@@ -231,7 +231,7 @@ static void begin_event(struct report *report, const struct pms_event *event)
             pms_text_printf(out, ",,,,,,,,,1,%s,\n", event->generic);
         }
         break;
-    case PMS_FORMAT_TEXT:
+    default:
         pms_sink_style(&report->sink, PMS_BOLD);
         pms_escape_terminal(out, event->name);
         pms_sink_style(&report->sink, PMS_PLAIN);

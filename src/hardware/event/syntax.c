@@ -1,10 +1,10 @@
 #include "hardware/event/syntax.h"
 
+#include "base/parse.h"
 #include <ctype.h>
 
-#include "base/parse.h"
-#include "base/text.h"
 #include "hardware/event/event.h"
+#include "render/width.h"
 
 #define SPACE " \t\r\n"
 #define ENDS_NAME ",{}/:='\"" SPACE

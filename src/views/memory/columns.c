@@ -100,7 +100,7 @@ void pms_cell_number(struct pms_text *out, double value)
         pms_text_fixed(out, value, value == floor(value) ? 0 : 4);
 }
 
-void pms_cell_text(struct pms_text *out, const char *text)
+void pms_csv_text(struct pms_text *out, const char *text)
 {
     pms_text_char(out, ',');
     pms_escape_csv(out, text ? text : "", ",");

@@ -24,7 +24,7 @@ void pms_counted(struct pms_text *out, uint64_t count, const char *noun);
 
 /* Each starts with a comma. What is not a number, and NULL, are empty. */
 void pms_cell_number(struct pms_text *out, double value);
-void pms_cell_text(struct pms_text *out, const char *text);
+void pms_csv_text(struct pms_text *out, const char *text);
 
 /* The string so far, valid until the next append; empties `text`, and passes its failure on. */
 const char *pms_text_hand_over(struct pms_text *text, struct pms_text *out);

@@ -79,10 +79,10 @@ static void csv_row(const struct pms_sharing *sharing, const struct pms_line *li
     const struct pms_line_field *field = &line->fields.items[row->field];
     const struct pms_operation_sums *loads = &row->accesses.of[PMS_LOADS];
     pms_text_printf(out, ",0x%" PRIx64, line->address);
-    pms_cell_text(out, sharing->tables->functions.items[line->region.variable].name);
-    pms_cell_text(out, pms_sharing_name(line->verdict));
+    pms_csv_text(out, sharing->tables->functions.items[line->region.variable].name);
+    pms_csv_text(out, pms_sharing_name(line->verdict));
     pms_cell_number(out, field->offset);
-    pms_cell_text(out, field->name);
+    pms_csv_text(out, field->name);
     pms_cell_number(out, (double)loads->samples);
     pms_cell_number(out, (double)row->accesses.of[PMS_STORES].samples);
     pms_cell_number(out, (double)loads->by_level[PMS_LEVEL_LOCAL_HITM]);
@@ -91,9 +91,9 @@ static void csv_row(const struct pms_sharing *sharing, const struct pms_line *li
     csv_ids(out, row->users.pids);
     csv_ids(out, row->users.tids);
     csv_ids(out, row->users.nodes);
-    pms_cell_text(out, row->code.function);
-    pms_cell_text(out, row->code.dso);
-    pms_cell_text(out, row->code.file);
+    pms_csv_text(out, row->code.function);
+    pms_csv_text(out, row->code.dso);
+    pms_csv_text(out, row->code.file);
     pms_cell_number(out, row->code.file ? row->code.line : __builtin_nan(""));
     pms_text_char(out, '\n');
 }

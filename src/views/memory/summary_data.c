@@ -137,8 +137,8 @@ static void csv_row(struct pms_text *out, struct csv_row row)
     static const struct pms_level_latencies none;
     const struct pms_level_latencies *latencies = row.latencies ? row.latencies : &none;
     pms_text_add(out, row.section);
-    pms_cell_text(out, row.name);
-    pms_cell_text(out, row.level);
+    pms_csv_text(out, row.name);
+    pms_csv_text(out, row.level);
     pms_cell_number(out, (double)row.samples[PMS_LOADS]);
     pms_cell_number(out, (double)row.samples[PMS_STORES]);
     pms_cell_number(out, row.share);

@@ -1,5 +1,7 @@
 #include "views/script/registers.h"
 
+#include "render/width.h"
+
 /* In the order of the kernel's asm/perf_regs.h. */
 static const char *const x86_names[64] = {"AX", "BX",    "CX",  "DX",  "SI",  "DI",  "BP",  "SP",
                                           "IP", "FLAGS", "CS",  "SS",  "DS",  "ES",  "FS",  "GS",

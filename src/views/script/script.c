@@ -1,6 +1,7 @@
 #include "views/script/script.h"
 
 #include "base/clock.h"
+#include "render/width.h"
 #include "views/memory/data_source.h"
 #include "views/profile/keys.h"
 #include "views/script/branches.h"

@@ -28,13 +28,6 @@ TEST(thousands_are_grouped)
     assert_string_equal(pms_text_string(&text), "-1,234,567.89 999");
 }
 
-TEST(width_counts_characters)
-{
-    PMS_SCOPED(pms_text_release) struct pms_text text = {0};
-    pms_text_add(&text, "a long plain start, then né and █");
-    assert_int_equal(pms_text_width(&text, 2), 31);
-}
-
 TEST(cpu_lists_survive_a_round_trip)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
@@ -101,7 +94,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fixed_point_matches_printf),
         cmocka_unit_test(thousands_are_grouped),
-        cmocka_unit_test(width_counts_characters),
         cmocka_unit_test(cpu_lists_survive_a_round_trip),
         cmocka_unit_test(interning_numbers_each_string_once),
         cmocka_unit_test(the_nearest_name_is_suggested),

@@ -1,0 +1,24 @@
+/* What table.c needs of each way to draw a table. */
+#pragma once
+
+#include "render/table.h"
+
+struct pms_table_form {
+    /* `plain` text is the product's own, and needs no escaping. */
+    void (*cell)(struct pms_table *table, struct pms_table_column *column, const char *text,
+                 bool plain);
+    void (*end_row)(struct pms_table *table);
+    void (*begin)(struct pms_table *table);
+    void (*end)(struct pms_table *table); /* or NULL */
+};
+
+extern const struct pms_table_form pms_table_as_text, pms_table_as_widths, pms_table_as_csv,
+    pms_table_as_json, pms_table_as_html, pms_table_as_markdown;
+
+/* Draws the titles, or for programs the keys, as a row. */
+void pms_table_titles(struct pms_table *table);
+
+static inline bool pms_table_is_for_people(const struct pms_table *table)
+{
+    return table->format != PMS_FORMAT_CSV && table->format != PMS_FORMAT_JSON;
+}
