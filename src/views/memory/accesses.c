@@ -51,7 +51,8 @@ void pms_totals_json(const struct pms_accesses *totals, struct pms_json *json)
 struct pms_error *pms_access_reader_init(struct pms_access_reader *reader,
                                          struct pms_stream *stream)
 {
-    *reader = (struct pms_access_reader){.stream = stream};
+    const char *cpu = pms_stream_header(stream)->cpuid ?: "";
+    *reader = (struct pms_access_reader){stream, .from_ibs = pms_starts_with(cpu, "AuthenticAMD")};
     PMS_FOR_EACH (event, &pms_stream_header(stream)->events)
         if (event->attr.sample_type & PERF_SAMPLE_DATA_SRC)
             return NULL;
@@ -66,7 +67,7 @@ struct pms_memory_access pms_access_of(struct pms_access_reader *reader,
     __auto_type slot = &reader->decoded[pms_hash_mix(word) % PMS_LENGTH(reader->decoded)];
     if (PMS_UNLIKELY(slot->word != word)) {
         slot->word = word;
-        slot->access = pms_memory_access_decode(word);
+        slot->access = pms_memory_access_decode(word, reader->from_ibs);
     }
     reader->samples++;
     reader->accesses += slot->access.load | slot->access.store;

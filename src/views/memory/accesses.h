@@ -72,6 +72,7 @@ void pms_totals_json(const struct pms_accesses *totals, struct pms_json *json);
 /* Remembers the few words that a recording has, decoded. */
 struct pms_access_reader {
     struct pms_stream *stream;
+    bool from_ibs;
     uint64_t samples, accesses;
     struct {
         uint64_t word;

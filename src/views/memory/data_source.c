@@ -20,7 +20,7 @@ enum { ABSENT = 1, HIT = 2, MISS = 4, FIRST_PLACE_BIT = 3 };
 enum { OP_LOAD = 2, OP_STORE = 4 };
 enum { SNOOP_HITM = 16, SNOOP_EXTRA_PEER = 2 };
 enum { LOCKED = 2, BLOCKED_BY_DATA = 2, BLOCKED_BY_ADDRESS = 4 };
-enum { HOPS_SAME_NODE = 1 };
+enum { CACHE_AFTER_ONE_HOP = 1 << 10, HOPS_SAME_NODE = 1 };
 
 struct place {
     const char *name;
@@ -95,8 +95,11 @@ static enum pms_memory_level serving_level(uint64_t word)
 {
     enum pms_memory_level level = named_level(word);
     /* POWER and AMD also call another core of the same node remote, and tell it by the hops. */
-    bool remote = (get(word, REMOTE) && get(word, HOPS) != HOPS_SAME_NODE) ||
-                  level == PMS_LEVEL_REMOTE_CACHE || level == PMS_LEVEL_REMOTE_DRAM;
+    bool same_node = get(word, HOPS) == HOPS_SAME_NODE;
+    if (same_node && level == PMS_LEVEL_REMOTE_CACHE)
+        level = PMS_LEVEL_LOCAL_CACHE;
+    bool remote = (get(word, REMOTE) && !same_node) || level == PMS_LEVEL_REMOTE_CACHE ||
+                  level == PMS_LEVEL_REMOTE_DRAM;
     if (get(word, SNOOP) & SNOOP_HITM)
         return remote ? PMS_LEVEL_REMOTE_HITM : PMS_LEVEL_LOCAL_HITM;
     if (get(word, SNOOP_EXTRA) & SNOOP_EXTRA_PEER)
@@ -108,8 +111,10 @@ static enum pms_memory_level serving_level(uint64_t word)
     return remote && level <= PMS_LEVEL_LOCAL_CACHE ? PMS_LEVEL_REMOTE_CACHE : level;
 }
 
-struct pms_memory_access pms_memory_access_decode(uint64_t data_source)
+struct pms_memory_access pms_memory_access_decode(uint64_t data_source, bool from_ibs)
 {
+    if (from_ibs && get(data_source, LEVEL_BITS) & CACHE_AFTER_ONE_HOP && !get(data_source, HOPS))
+        data_source |= (uint64_t)HOPS_SAME_NODE << HOPS.shift;
     unsigned op = get(data_source, OP), tlb = get(data_source, TLB);
     return (struct pms_memory_access){
         .level = serving_level(data_source),

@@ -36,7 +36,11 @@ struct pms_memory_access {
     bool blocked_by_data, blocked_by_address;
 };
 
-struct pms_memory_access pms_memory_access_decode(uint64_t data_source);
+/*
+ * Older kernels give no hops. "Remote cache, 1 hop" then means another socket on Intel, but from
+ * AMD's IBS it means another core complex of the same node.
+ */
+struct pms_memory_access pms_memory_access_decode(uint64_t data_source, bool from_ibs);
 
 const char *pms_memory_level_name(enum pms_memory_level level);
 

@@ -13,6 +13,11 @@
 #define PEER (UINT64_C(2) << 38)
 #define HOPS(count) ((UINT64_C(1) + (count)) << 43)
 
+static const char *level_of(uint64_t word, bool from_ibs)
+{
+    return pms_memory_level_name(pms_memory_access_decode(word, from_ibs).level);
+}
+
 TEST(both_encodings_give_one_level)
 {
     static const struct {
@@ -45,9 +50,22 @@ TEST(both_encodings_give_one_level)
         PMS_SCOPED(pms_text_release) struct pms_text text = {0};
         pms_data_source_field_text(&text, PMS_SOURCE_MEM, cases[i].word);
         assert_string_equal(pms_text_string(&text), cases[i].text);
-        assert_string_equal(pms_memory_level_name(pms_memory_access_decode(cases[i].word).level),
-                            cases[i].level);
+        assert_string_equal(level_of(cases[i].word, false), cases[i].level);
     }
+}
+
+TEST(another_core_complex_of_the_node_is_local)
+{
+    const uint64_t near = HIT | OLD(REM_CCE1), far = HIT | OLD(REM_CCE2);
+    const uint64_t numbered = NEW(ANY_CACHE) | REMOTE;
+    assert_string_equal(level_of(0x83600808042, false), "local HITM");
+    assert_string_equal(level_of(near | numbered | HOPS(0), true), "local cache");
+    assert_string_equal(level_of(far | numbered | HOPS(1) | HITM, true), "remote HITM");
+    /* As Linux 6.1 says it. */
+    assert_string_equal(level_of(near | HITM, true), "local HITM");
+    assert_string_equal(level_of(near, true), "local cache");
+    assert_string_equal(level_of(far | HITM, true), "remote HITM");
+    assert_string_equal(level_of(HIT | OLD(REM_RAM1), true), "remote DRAM");
 }
 
 TEST(every_field_has_its_text)
@@ -59,7 +77,7 @@ TEST(every_field_has_its_text)
     pms_data_source_text(&text, word);
     assert_string_equal(pms_text_string(&text),
                         "|OP LOAD|LVL L3 hit|SNP Hit or Fwd|TLB L2 miss|LCK Yes|BLK  Data Addr");
-    struct pms_memory_access access = pms_memory_access_decode(word);
+    struct pms_memory_access access = pms_memory_access_decode(word, false);
     assert_true(access.load && !access.store && access.locked && access.tlb_miss);
     assert_true(access.blocked_by_data && access.blocked_by_address);
 }
@@ -74,7 +92,7 @@ TEST(a_fields_text_depends_on_its_bits_alone)
         pms_data_source_field_text(&whole, field, word);
         pms_data_source_field_text(&part, field, pms_data_source_field_bits(field, word));
         assert_string_equal(pms_text_string(&whole), pms_text_string(&part));
-        assert_in_range(pms_memory_access_decode(word).level, 0, PMS_LEVEL_COUNT - 1);
+        assert_in_range(pms_memory_access_decode(word, i % 2).level, 0, PMS_LEVEL_COUNT - 1);
     }
 }
 
@@ -82,6 +100,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_encodings_give_one_level),
+        cmocka_unit_test(another_core_complex_of_the_node_is_local),
         cmocka_unit_test(every_field_has_its_text),
         cmocka_unit_test(a_fields_text_depends_on_its_bits_alone),
     };
