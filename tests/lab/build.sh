@@ -121,7 +121,7 @@ build_ram_disk() {
     cp tests/lab/init "$root"
     chmod -R a+rX "$root"
     (cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$out/initrd"
-    ln -sf "$kernel/vmlinuz" "$out"
+    ln -sf "$kernel/vmlinuz" "$out/vmlinuz-6.12"
 }
 
 build_guest() {

@@ -1,8 +1,11 @@
 """A QEMU guest that runs commands for a scenario, and pmuscope's answers from it."""
+import contextlib
 import json
+import os
 import re
 import select
 import shlex
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +17,16 @@ LAB = Path(__file__).resolve().parents[2] / "build/lab"
 SILENCE_SECONDS = 600
 MACHINES = {
     # The kernel leaves the last 256 MB to the registers of modules/ram_device.c.
-    "arm64": ("qemu-system-aarch64 -M virt,gic-version=3,its=off", "console=ttyAMA0 mem=512M"),
-    "amd64": ("qemu-system-x86_64 -M q35 -vga none", "console=ttyS0 tsc=reliable"),
+    "arm64": ("qemu-system-aarch64 -M virt,gic-version=3,its=off"
+              " -device virtio-9p-pci,fsdev=share,mount_tag=share", "console=ttyAMA0 mem=512M"),
+    "amd64": ("qemu-system-x86_64 -M q35 -vga none"
+              " -device virtio-9p-pci,fsdev=share,mount_tag=share", "console=ttyS0 tsc=reliable"),
 }
 # Under -icount each instruction takes one nanosecond of the guest's time, and idling takes none
 # of the host's.
 QEMU_OPTIONS = ("-accel tcg -icount shift=0,sleep=off -m 768M -nic none -display none"
-                " -monitor none -serial stdio -no-reboot")
+                " -monitor none -serial stdio -no-reboot"
+                " -fsdev local,id=share,path=.,security_model=none")
 KERNEL_OPTIONS = "quiet panic=-1 oops=panic mitigations=off nokaslr cryptomgr.notests"
 
 
@@ -55,16 +61,16 @@ class Result:
 
 
 class Guest:
-    def __init__(self, folder, arch, options):
+    def __init__(self, folder, arch, options, kernel="6.12", arguments=""):
         self.arch = arch
+        self.ordinary = False
         self.share = folder
         self.console = b""
         emulator, kernel_options = MACHINES[arch]
         self.qemu = subprocess.Popen(
             [*f"setpriv --pdeathsig KILL {emulator} {QEMU_OPTIONS} {options}".split(),
-             "-kernel", LAB / arch / "vmlinuz", "-initrd", LAB / arch / "initrd",
-             "-append", f"{KERNEL_OPTIONS} {kernel_options}",
-             "-virtfs", "local,path=.,mount_tag=share,security_model=none"],
+             "-kernel", LAB / arch / f"vmlinuz-{kernel}", "-initrd", LAB / arch / "initrd",
+             "-append", f"{KERNEL_OPTIONS} {kernel_options} {arguments}"],
             cwd=folder, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT)
 
@@ -86,7 +92,8 @@ class Guest:
 
     def run(self, script, succeeds=True):
         """Runs shell commands, stopping at the first that fails, and checks the outcome."""
-        (self.share / "command").write_text(script)
+        as_user = f"cd /tmp/user; HOME=/tmp/user as_user sh -ec {shlex.quote(script)}"
+        (self.share / "command").write_text(as_user if self.ordinary else script)
         self.qemu.stdin.write(b"\n")
         status = self.wait_for_status()
         output = Output(*((self.share / name).read_text(errors="replace")
@@ -94,6 +101,40 @@ class Guest:
         print(f"$ {script}\n{output.stderr}", end="")
         assert (status == 0) == succeeds, f"status {status}\n{output.stdout}{output.stderr}"
         return output
+
+    @contextlib.contextmanager
+    def acting_as(self, who):
+        """Commands run as "root", or as an ordinary "user" in a folder of their own."""
+        before, self.ordinary = self.ordinary, who == "user"
+        try:
+            yield self
+        finally:
+            self.ordinary = before
+
+    def sudo(self, script):
+        with self.acting_as("root"):
+            return self.run(script)
+
+    @contextlib.contextmanager
+    def following(self, message):
+        """Changes the setting that a message of ours asks for, and then changes it back."""
+        remedy = re.search(r"'sudo sysctl (\S+)=(\S+)'", message)
+        assert remedy, f"no sysctl is proposed in: {message}"
+        before = self.sudo(f"sysctl -n {remedy[1]}; sysctl -qw {remedy[1]}={remedy[2]}").stdout
+        try:
+            yield
+        finally:
+            self.sudo(f"sysctl -qw {remedy[1]}={before}")
+
+    def add_tables(self, arch, *folders):
+        """Adds some of the kernel's tables, for the commands that are given the prefix returned."""
+        tables = Path(os.environ["PMUSCOPE_KERNEL_TABLES"]) / arch
+        for folder in folders:
+            shutil.copytree(tables / folder, self.share / arch / folder, dirs_exist_ok=True)
+        shutil.copyfile(tables / "mapfile.csv", self.share / arch / "mapfile.csv")
+        prefix = "XDG_DATA_HOME=/tmp/added"
+        self.sudo(f"{prefix} pmuscope tables add /share/{arch}")
+        return prefix
 
     def load(self, models, *drivers):
         """The SMMU and DDR drivers serve their PMUs from the CPU that loads them: here, CPU 0."""
@@ -104,8 +145,8 @@ class Guest:
     def program(self, pmu, rates):
         """Sets how many times a microsecond each event occurs, by the model's keys."""
         flows = "\n".join(f"{key:#x} {rate}" for key, rate in rates.items())
-        self.run(f"echo {shlex.quote(flows)} >/tmp/flows; cat /tmp/flows"
-                 f" >/sys/kernel/debug/{pmu}/traffic")
+        self.sudo(f"echo {shlex.quote(flows)} >/tmp/flows; cat /tmp/flows"
+                  f" >/sys/kernel/debug/{pmu}/traffic")
 
     def count(self, arguments, command="stat", prefix=""):
         self.run(f"rm -f result; {prefix} pmuscope {command} --format json -o result {arguments}")
