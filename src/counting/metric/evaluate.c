@@ -101,6 +101,19 @@ static void check_range(struct pms_metric_value *row)
             : "a share lies between 0 and 100%; the formula does not hold for these counts";
 }
 
+void pms_metric_judge(struct pms_metric_value *row, double value, double scale)
+{
+    /* Adding 0 turns -0 into 0. */
+    row->value = value * scale + 0.0;
+    if (__builtin_isfinite(row->value)) {
+        check_range(row);
+        return;
+    }
+    row->status = PMS_METRIC_MISSING_INPUT;
+    row->value = PMS_NO_VALUE;
+    row->coverage = 0;
+}
+
 /* Sets the entry's outcome. Appends a row, and sets `shown`, if the scope is to have one. */
 static struct pms_error *evaluate_entry(const struct place *place, struct pms_core_metric *entry,
                                         struct pms_result *result, bool *shown)
@@ -112,26 +125,18 @@ static struct pms_error *evaluate_entry(const struct place *place, struct pms_co
         .cgroup = place->inputs->cgroup,
         .metric = entry->label,
         .pmu = entry->core ? entry->core->name : NULL,
-        /* Adding 0 turns -0 into 0. */
-        .value = outcome.value * entry->definition.scale + 0.0,
         .unit = entry->definition.unit,
         .coverage = outcome.coverage,
     };
-    if (__builtin_isfinite(row.value))
-        check_range(&row);
-    else
-        row.status = PMS_METRIC_MISSING_INPUT;
+    pms_metric_judge(&row, outcome.value, entry->definition.scale);
     entry->outcome = row.status == PMS_METRIC_OK ? outcome.value : PMS_NO_VALUE;
     bool belongs = outcome.own_counters || place->inputs->kind == PMS_SCOPE_ALL ||
                    (!outcome.own_events && !pms_scope_is_unknown(scopes, place->scope));
     *shown = entry->shown && belongs;
     if (!*shown)
         return NULL;
-    if (row.status == PMS_METRIC_MISSING_INPUT) {
-        row.value = PMS_NO_VALUE;
-        row.coverage = 0;
+    if (row.status == PMS_METRIC_MISSING_INPUT)
         row.reason = PMS_NEED(explain(place, &entry->value, &result->arena));
-    }
     return pms_vector_push(&result->metrics, row);
 }
 

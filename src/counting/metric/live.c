@@ -1,5 +1,5 @@
 /* The source of inputs for a run: the list of events that it is about to count. */
-#include "counting/metric/source.h"
+#include "counting/metric/state.h"
 
 struct live {
     struct pms_metric_source source;
@@ -74,6 +74,8 @@ static struct pms_error *add_bundle(struct pms_metric_source *source, struct pms
 struct pms_error *pms_metrics_bind(struct pms_metrics *metrics, struct pms_event_list *events,
                                    bool whole_cores)
 {
+    PMS_FOR_EACH (entry, &metrics->entries)
+        PMS_TRY(pms_vector_push(&metrics->chosen, *entry));
     struct live live = {{read_literal, probe, find, add_bundle},
                         events,
                         {.context = events->context, .terse = true},

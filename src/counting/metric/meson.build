@@ -5,6 +5,7 @@ counting_sources += files(
   'hyphens.c',
   'literal.c',
   'live.c',
+  'ratio.c',
   'reading.c',
   'select.c',
 )

@@ -24,6 +24,10 @@ PMS_MUST_USE struct pms_error *pms_metrics_add(struct pms_metrics *metrics,
 PMS_MUST_USE struct pms_error *pms_metrics_define(struct pms_metrics *metrics,
                                                   const char *definition);
 
+/* Selects and defines, in an empty set, what a bound one had. That one must outlive it. */
+PMS_MUST_USE struct pms_error *pms_metrics_select_alike(struct pms_metrics *metrics,
+                                                        const struct pms_metrics *bound);
+
 /*
  * Settles constant conditions, then adds the remaining inputs to the list, as one bundle for each
  * selected metric. An input that this machine lacks is no error: its metric will say so.

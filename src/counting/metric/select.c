@@ -27,6 +27,7 @@ void pms_metrics_free(struct pms_metrics *metrics)
         release_formula(&entry->threshold);
     }
     pms_vector_release(&metrics->entries);
+    pms_vector_release(&metrics->chosen);
     pms_intern_release(&metrics->entry_keys);
     pms_vector_release(&metrics->definitions);
     pms_intern_release(&metrics->definition_names);
@@ -185,6 +186,27 @@ static struct pms_error *check_definition(const struct pms_metrics *metrics, con
                           slashes ? ", where pmu/terms/ is written pmu@terms@" : "");
 }
 
+static struct pms_error *add_definition(struct pms_metrics *metrics,
+                                        const struct pms_table_metric *metric)
+{
+    struct folded_name folded = fold(metric->name);
+    size_t index;
+    PMS_TRY(pms_vector_reserve(&metrics->definitions, 1));
+    PMS_TRY(pms_intern_add(&metrics->definition_names, folded.text, folded.length, &index));
+    return pms_vector_push(&metrics->definitions, *metric);
+}
+
+struct pms_error *pms_metrics_select_alike(struct pms_metrics *metrics,
+                                           const struct pms_metrics *bound)
+{
+    size_t index;
+    PMS_FOR_EACH (definition, &bound->definitions)
+        PMS_TRY(add_definition(metrics, definition));
+    PMS_FOR_EACH (entry, &bound->chosen)
+        PMS_TRY(pms_metrics_enter(metrics, *entry, &index));
+    return NULL;
+}
+
 struct pms_error *pms_metrics_define(struct pms_metrics *metrics, const char *definition)
 {
     char *formula = PMS_NEED(pms_arena_strdup(&metrics->arena, definition));
@@ -206,11 +228,8 @@ struct pms_error *pms_metrics_define(struct pms_metrics *metrics, const char *de
         .pmu = "",
         .source = "",
     };
-    struct folded_name folded = fold(name);
     size_t index;
-    PMS_TRY(pms_vector_reserve(&metrics->definitions, 1));
-    PMS_TRY(pms_intern_add(&metrics->definition_names, folded.text, folded.length, &index));
-    PMS_TRY(pms_vector_push(&metrics->definitions, metric));
+    PMS_TRY(add_definition(metrics, &metric));
     return pms_metrics_enter(
         metrics, (struct pms_core_metric){metric, .modifiers = "", .own = true, .shown = true},
         &index);

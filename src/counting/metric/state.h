@@ -67,6 +67,7 @@ struct pms_entries PMS_VECTOR_OF(struct pms_core_metric);
 struct pms_metrics {
     struct pms_context *context;
     struct pms_entries entries;
+    struct pms_entries chosen;            /* the entries as they were before binding */
     struct pms_intern entry_keys;         /* numbered as the entries are */
     struct pms_table_metrics definitions; /* the user's */
     struct pms_intern definition_names;   /* in lower case, and numbered likewise */
@@ -83,6 +84,9 @@ struct pms_metrics {
 /* Finds or appends the entry. */
 PMS_MUST_USE struct pms_error *pms_metrics_enter(struct pms_metrics *metrics,
                                                  struct pms_core_metric entry, size_t *index);
+
+/* Gives a row its value, which is a formula's times its scale, and the status that goes with it. */
+void pms_metric_judge(struct pms_metric_value *row, double value, double scale);
 
 /* The user's definition of a name, or NULL. */
 const struct pms_table_metric *pms_metrics_definition(const struct pms_metrics *metrics,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "counting/result/result.h"
+#include "counting/metric/ratio.h"
 #include "render/json.h"
 #include "render/sink.h"
 

@@ -102,6 +102,7 @@ static struct pms_error *make_tallies(struct pms_builder *builder)
 
 static struct pms_error *build(struct pms_builder *builder)
 {
+    PMS_TRY(pms_ratio_kinds_read(&builder->plan->ratios, builder->list));
     PMS_TRY(pms_pmu_lanes_gather(builder));
     PMS_TRY(prepare_tallies(builder));
     PMS_FOR_EACH (bundle, &builder->list->bundles)
@@ -134,5 +135,6 @@ void pms_plan_release(struct pms_plan *plan)
     pms_vector_release(&plan->tallies);
     pms_vector_release(&plan->tally_of_use);
     pms_vector_release(&plan->pmus);
+    pms_ratio_kinds_release(&plan->ratios);
     pms_arena_release(&plan->arena);
 }

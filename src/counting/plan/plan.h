@@ -1,7 +1,7 @@
 /* Which events share the counters at the same time. Planning opens nothing. */
 #pragma once
 
-#include "hardware/event/event.h"
+#include "counting/metric/ratio.h"
 
 /* One open: an event on one PMU instance. An event may be a member of several groups. */
 struct pms_group_member {
@@ -50,6 +50,7 @@ struct pms_plan {
     struct pms_indexes tally_of_use;          /* for each of the list's `uses` */
     size_t passes;                            /* at least 1 */
     PMS_VECTOR(struct pms_planned_pmu) pmus;
+    struct pms_ratio_kinds ratios; /* whose two events are kept together */
     struct pms_arena arena;
 };
 

@@ -1,7 +1,6 @@
 /* Turns a PMU's metrics, usual ratios and single events into wishes, and those into groups. */
 #include "counting/plan/builder.h"
 #include "counting/plan/pack.h"
-#include "counting/result/ratio.h"
 
 struct lane_plan {
     struct pms_builder *builder;
@@ -96,12 +95,12 @@ static size_t find_divisor(const struct lane_plan *state, const struct pms_index
 {
     const struct pms_builder *builder = state->builder;
     const struct pms_event *events = builder->list->events.items;
-    for (const struct pms_usual_ratio *ratio = pms_usual_ratios; ratio->event; ratio++) {
-        if (!ratio->over || !pms_equal(ratio->event, events[item->event].generic))
+    PMS_FOR_EACH (ratio, &builder->plan->ratios) {
+        if (!ratio->metric || !pms_ratio_takes(ratio->event.name, &events[item->event]))
             continue;
         PMS_FOR_EACH (candidate, candidates) {
             const struct pms_item *other = item_at(state, *candidate);
-            if (pms_equal(events[other->event].generic, ratio->over) &&
+            if (pms_ratio_takes(ratio->over.name, &events[other->event]) &&
                 same_levels(&pms_item_encoding(builder, item)->modifiers,
                             &pms_item_encoding(builder, other)->modifiers))
                 return *candidate;

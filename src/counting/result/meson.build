@@ -1,1 +1,1 @@
-counting_sources += files('ratio.c', 'repeat.c', 'result.c')
+counting_sources += files('repeat.c', 'result.c')

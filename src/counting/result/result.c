@@ -27,30 +27,6 @@ void pms_result_release(struct pms_result *result)
     pms_arena_release(&result->arena);
 }
 
-struct pms_metric_value pms_ratio_value(const struct pms_result *result,
-                                        const struct pms_ratio *ratio)
-{
-    const struct pms_count *count = &result->counts.items[ratio->count];
-    const struct pms_count *over = pms_result_count(result, ratio->over);
-    double divisor = over ? over->value : result->usage.elapsed;
-    struct pms_metric_value metric = {
-        .scope = count->scope,
-        .cgroup = count->cgroup,
-        .metric = ratio->kind->metric,
-        .value = divisor > 0 ? count->value / divisor * ratio->kind->factor : PMS_NO_VALUE,
-        .unit = ratio->kind->unit,
-        .coverage = over ? PMS_MIN(count->coverage, over->coverage) : count->coverage,
-    };
-    if (__builtin_isnan(metric.value)) {
-        metric.status = PMS_METRIC_MISSING_INPUT;
-        metric.reason = "an input is missing, or its divisor is 0";
-    } else if (pms_equal(metric.unit, "%") && metric.value > 100) {
-        metric.status = PMS_METRIC_OUT_OF_RANGE;
-        metric.reason = "there cannot be more misses than attempts";
-    }
-    return metric;
-}
-
 const char *pms_count_status_name(enum pms_count_status status)
 {
     static const char *const names[] = {[PMS_COUNTED] = "counted",

@@ -8,13 +8,6 @@
 #include "kernel/usage.h"
 
 /* A ratio of two usual events, such as instructions per cycle, shown beside the first. */
-struct pms_ratio_kind {
-    const char *metric; /* "insn_per_cycle"; NULL for a plain rate per second */
-    const char *unit;   /* "%" or "" */
-    const char *words;  /* what perf puts after the number */
-    double factor;
-};
-
 struct pms_ratio {
     const struct pms_ratio_kind *kind;
     size_t count, over; /* rows; `over` is PMS_NONE for the elapsed seconds */
@@ -38,10 +31,6 @@ void pms_result_release(struct pms_result *result);
 
 /* Empties the result and keeps its vectors' memory. */
 void pms_result_clear(struct pms_result *result);
-
-/* The ratio as a metric, whose value is NaN if it has none. */
-struct pms_metric_value pms_ratio_value(const struct pms_result *result,
-                                        const struct pms_ratio *ratio);
 
 /* "counted", "not-counted", "unsupported"; "ok", "missing-input", "out-of-range". */
 const char *pms_count_status_name(enum pms_count_status status);

@@ -1,8 +1,5 @@
 /* Which of the usual events are shown with a ratio beside them. */
-#include "counting/result/ratio.h"
 #include "counting/session/state.h"
-
-static const struct pms_ratio_kind rate = {NULL, "", "/sec", 1e3};
 
 /* Whether the columns cover the same PMUs and privilege levels. */
 static bool comparable(const struct pms_session *session, const struct pms_column *a,
@@ -17,36 +14,35 @@ static bool comparable(const struct pms_session *session, const struct pms_colum
            x->modifiers.exclude_kernel == y->modifiers.exclude_kernel;
 }
 
+/* Of those that would do, the very event that the formula names is the best. */
 static size_t find_divisor(const struct pms_session *session, const struct pms_indexes *generic,
                            const struct pms_column *column, const char *name)
 {
+    size_t found = PMS_NONE;
     PMS_FOR_EACH (position, generic) {
         const struct pms_column *other = &session->columns.items[session->shown.items[*position]];
-        if (pms_equal(session->request->events.events.items[other->event].generic, name) &&
-            comparable(session, column, other))
+        const struct pms_event *event = &session->request->events.events.items[other->event];
+        if (!pms_ratio_takes(name, event) || !comparable(session, column, other))
+            continue;
+        if (pms_equal(event->generic, name))
             return *position;
+        found = PMS_MIN(found, *position);
     }
-    return PMS_NONE;
+    return found;
 }
 
 static struct pms_pairing pair(const struct pms_session *session, const struct pms_indexes *generic,
                                const struct pms_column *column)
 {
     const struct pms_event *event = &session->request->events.events.items[column->event];
-    for (const struct pms_usual_ratio *usual = pms_usual_ratios; event->generic && usual->event;
-         usual++) {
-        if (!pms_equal(usual->event, event->generic))
+    PMS_FOR_EACH (kind, &session->request->plan.ratios) {
+        if (!pms_ratio_takes(kind->event.name, event))
             continue;
-        size_t over = usual->over ? find_divisor(session, generic, column, usual->over) : PMS_NONE;
-        if (!usual->over || over != PMS_NONE)
-            return (struct pms_pairing){&usual->kind, over};
+        size_t over = find_divisor(session, generic, column, kind->over.name);
+        if (over != PMS_NONE || pms_ratio_is_over_time(kind))
+            return (struct pms_pairing){kind, over};
     }
-    if (event->tool || *event->unit || event->encodings[0].pmu->kind == PMS_PMU_UNCORE)
-        return (struct pms_pairing){0};
-    size_t over = find_divisor(session, generic, column, "task-clock");
-    if (over == PMS_NONE)
-        over = find_divisor(session, generic, column, "cpu-clock");
-    return (struct pms_pairing){over == PMS_NONE ? NULL : &rate, over};
+    return (struct pms_pairing){0};
 }
 
 struct pms_error *pms_ratios_pair(struct pms_session *session)

@@ -28,7 +28,10 @@ static struct pms_error *check_open(const struct pms_request *request)
 struct pms_error *pms_request_add_events(struct pms_request *request, const char *events)
 {
     PMS_TRY(check_open(request));
-    return pms_events_parse(&request->events, events);
+    const char *kept = PMS_NEED(pms_arena_strdup(&request->events.arena, events));
+    PMS_TRY(pms_vector_reserve(&request->event_lists, 1));
+    PMS_TRY(pms_events_parse(&request->events, events));
+    return pms_vector_push(&request->event_lists, kept);
 }
 
 struct pms_error *pms_request_add_metrics(struct pms_request *request, const char *names)
@@ -84,10 +87,37 @@ struct pms_error *pms_request_settle(struct pms_request *request, bool whole_cor
     return error;
 }
 
+static struct pms_error *make_twin(struct pms_request *request)
+{
+    PMS_OWNED(pms_request_free) struct pms_request *twin = NULL;
+    PMS_TRY(pms_request_new(request->events.context, &twin));
+    PMS_FOR_EACH (list, &request->event_lists)
+        PMS_TRY(pms_request_add_events(twin, *list));
+    PMS_TRY(pms_metrics_select_alike(twin->metrics, request->metrics));
+    twin->has_metrics = true;
+    request->twin = PMS_TAKE(twin);
+    return NULL;
+}
+
+struct pms_error *pms_request_settle_for(struct pms_request *request, bool whole_cores,
+                                         struct pms_request **settled)
+{
+    PMS_TRY(pms_request_settle(request, whole_cores));
+    *settled = request;
+    if (!request->has_metrics || request->whole_cores == whole_cores)
+        return NULL;
+    if (!request->twin)
+        PMS_TRY(make_twin(request));
+    *settled = request->twin;
+    return pms_request_settle(request->twin, whole_cores);
+}
+
 void pms_request_free(struct pms_request *request)
 {
     if (!request)
         return;
+    pms_request_free(request->twin);
+    pms_vector_release(&request->event_lists);
     pms_plan_release(&request->plan);
     if (request->metrics)
         pms_metrics_free(request->metrics);

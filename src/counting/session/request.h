@@ -10,7 +10,9 @@ struct pms_request {
     struct pms_event_list events;
     struct pms_metrics *metrics;
     struct pms_plan plan;
-    size_t named_events; /* the first events; the rest serve metrics */
+    size_t named_events;            /* the first events; the rest serve metrics */
+    struct pms_strings event_lists; /* as they were given */
+    struct pms_request *twin;       /* the same, settled for the other value of `whole_cores` */
     bool has_metrics, settled, whole_cores;
 };
 
@@ -28,3 +30,10 @@ PMS_MUST_USE struct pms_error *pms_request_add_defaults(struct pms_request *requ
 
 /* Binds the metrics and plans, once. `whole_cores` is the value of #core_wide. */
 PMS_MUST_USE struct pms_error *pms_request_settle(struct pms_request *request, bool whole_cores);
+
+/*
+ * The same for a session. Metrics choose their events by `whole_cores`, so a request that was
+ * settled the other way gives its twin, which it owns.
+ */
+PMS_MUST_USE struct pms_error *pms_request_settle_for(struct pms_request *request, bool whole_cores,
+                                                      struct pms_request **settled);

@@ -80,10 +80,10 @@ struct pms_error *pms_session_open_with(struct pms_request *request,
     bool whole_cores = made->target.all_cpus && !made->target.cpus && !made->target.cgroups &&
                        !options->event_cgroups.count && made->target.scope != PMS_SCOPE_THREAD &&
                        made->target.scope != PMS_SCOPE_CPU;
-    PMS_TRY(pms_request_settle(request, whole_cores));
+    PMS_TRY(pms_request_settle_for(request, whole_cores, &made->request));
     PMS_TRY(watch_event_cgroups(made));
     made->times =
-        PMS_NEED(pms_arena_new(&made->arena, struct pms_pass_times, request->plan.passes));
+        PMS_NEED(pms_arena_new(&made->arena, struct pms_pass_times, made->request->plan.passes));
     PMS_TRY(open_views(made));
     PMS_TRY(pms_columns_build(made));
     PMS_TRY(pms_ratios_pair(made));

@@ -63,6 +63,7 @@
     \
     /* About tables themselves. */ \
     RULE(TABLE_ADVICE, "TableAdvice", TEXT) \
+    RULE(USUAL_RATIOS, "UsualRatios", TERMS({ANY_NAME, NAME})) \
     RULE(VENDOR_FILE, "VendorFile", TERMS({ANY_NAME, BARE})) \
     RULE(FIELD_WIDTHS, "FieldWidths", TERMS({ANY_NAME, NUMBER})) \
     RULE(DRIVER_EVENTS, "DriverEvents", TERMS({ANY_NAME, BARE}))
