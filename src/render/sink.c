@@ -1,33 +1,40 @@
 #include "render/sink.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include <limits.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "base/new_file.h"
 
-/* Devices, pipes and links are written in place, and so is a file in a folder closed to us. */
-static struct pms_error *open_temporary(struct pms_sink *sink)
+/* /dev/stdout and its like stand for a file that is open already, and must stay that file. */
+static bool names_a_descriptor(const char *path)
+{
+    return pms_starts_with(path, "/dev/std") || pms_starts_with(path, "/dev/fd/") ||
+           pms_starts_with(path, "/proc/");
+}
+
+/* Devices and pipes are written in place, and so is a file in a folder that is closed to us. */
+static struct pms_error *open_replacement(struct pms_sink *sink)
 {
     struct stat old;
-    bool exists = lstat(sink->name, &old) == 0;
-    if (exists && (!S_ISREG(old.st_mode) || access(sink->name, W_OK) != 0))
-        return NULL;
-    char *temporary;
-    if (asprintf(&temporary, "%s.%llx.part", sink->name, (unsigned long long)pms_now()) < 0)
-        return pms_error_no_memory();
-    sink->fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    exists ? old.st_mode & 0777 : 0666);
-    if (sink->fd >= 0) {
-        sink->temporary = temporary;
+    char target[PATH_MAX];
+    const char *path = sink->name;
+    if (lstat(path, &old) == 0) {
+        /* stat() obeys the kernel's rules on following links, which realpath() does not. */
+        if (names_a_descriptor(path) || stat(path, &old) != 0 || !S_ISREG(old.st_mode) ||
+            access(path, W_OK) != 0 || !realpath(path, target))
+            return NULL;
+        path = target;
+    } else if (errno != ENOENT || !*basename(path)) {
         return NULL;
     }
-    int number = errno;
-    free(temporary);
-    if (number == EACCES || number == EPERM || number == EROFS || number == ENAMETOOLONG)
-        return NULL;
-    return pms_error_system(number, "cannot write %s", sink->name);
+    PMS_FREED char *replaced = PMS_NEED(strdup(path));
+    sink->fd = pms_new_file_open(path, 0666);
+    if (sink->fd >= 0)
+        sink->replaced = PMS_TAKE(replaced);
+    else if (errno != EACCES && errno != EPERM && errno != EROFS)
+        return pms_error_system(errno, "cannot write %s", sink->name);
+    return NULL;
 }
 
 struct pms_error *pms_sink_open(struct pms_sink *sink, const char *path, enum pms_sink_mode mode,
@@ -42,7 +49,7 @@ struct pms_error *pms_sink_open(struct pms_sink *sink, const char *path, enum pm
         sink->fd = -1;
         sink->name = path;
         if (mode == PMS_SINK_REPLACE)
-            PMS_TRY(open_temporary(sink));
+            PMS_TRY(open_replacement(sink));
         int keep = mode == PMS_SINK_APPEND ? O_APPEND : 0;
         sink->holds_old = !keep && sink->fd < 0;
         if (sink->fd < 0)
@@ -63,6 +70,8 @@ struct pms_error *pms_sink_flush(struct pms_sink *sink)
     PMS_TRY(pms_text_check(&sink->text));
     if (!sink->name)
         return NULL;
+    if (sink->holds_old)
+        PMS_TRY(pms_privacy_apply(&sink->privacy, sink->fd, sink->name));
     /* A pipe or device cannot be truncated, and need not be. */
     if (sink->holds_old && ftruncate(sink->fd, 0) != 0 && errno != EINVAL)
         return pms_error_system(errno, "cannot write %s", sink->name);
@@ -87,20 +96,17 @@ struct pms_error *pms_sink_close(struct pms_sink *sink)
     PMS_TRY(pms_sink_flush(sink));
     if (!sink->owns_fd)
         return NULL;
+    if (sink->replaced)
+        PMS_TRY(pms_new_file_succeed(sink->fd, sink->replaced, &sink->privacy));
     sink->owns_fd = false;
-    if (close(sink->fd) != 0 || (sink->temporary && rename(sink->temporary, sink->name) != 0))
-        return pms_error_system(errno, "cannot write %s", sink->name);
-    free(PMS_TAKE(sink->temporary));
-    return NULL;
+    return close(sink->fd) == 0 ? NULL : pms_error_system(errno, "cannot write %s", sink->name);
 }
 
 void pms_sink_release(struct pms_sink *sink)
 {
     if (sink->owns_fd)
         close(sink->fd);
-    if (sink->temporary)
-        unlink(sink->temporary);
-    free(sink->temporary);
+    free(sink->replaced);
     pms_text_release(&sink->text);
     *sink = (struct pms_sink){0};
 }

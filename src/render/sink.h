@@ -1,6 +1,7 @@
 /* Where output goes: append to `text`, drain between records, and close to learn how it went. */
 #pragma once
 
+#include "base/privacy.h"
 #include "base/text.h"
 
 enum pms_format {
@@ -30,7 +31,8 @@ struct pms_sink {
     bool holds_old; /* the file is emptied only when there is something to put in it */
     int fd;
     const char *name;
-    char *temporary;
+    char *replaced; /* the path that a new file takes on close, past any symbolic links */
+    struct pms_privacy privacy; /* of what the output shows; may be set until the first flush */
 };
 
 /* With a NULL path, or "-", writes to `standard_fd`. The path must outlive the sink. */

@@ -155,11 +155,12 @@ def test_a_running_task_is_sampled_until_it_ends(sampler, sampled, flag, threads
 def test_the_whole_machine_includes_what_already_ran(sampler, sampled, privileged, each_perf):
     with running(sampled, "threads", 10**6) as process:
         process.stdout.readline()
-        done = sampler("record", *CLOCK, "-a", "-N", sampled, "spin", 100)
+        # The recording lasts until that process has had five more ticks of a CPU.
+        ticks = f"$(cut -d' ' -f14 /proc/{process.pid}/stat)"
+        script = f"end=$(({ticks} + 5)); while [ {ticks} -lt $end ]; do sleep 0.02; done"
+        done = sampler("record", *CLOCK, "-a", "-N", "sh", "-c", script)
     assert perf_samples(each_perf) == written(done)
     lines = run(each_perf, "script", "-F", "comm,pid,ip,sym").splitlines()
-    if not any(re.match(rf" *sampled +{process.pid} ", line) for line in lines):
-        pytest.skip("the scheduler gave the workload no time")
     assert any(re.match(rf" *sampled +{process.pid} .* spin$", line) for line in lines)
 
 

@@ -139,13 +139,20 @@ def test_damaged_sources_are_named_and_can_be_removed(pmuscope, machines, store)
     assert not list(store.iterdir())
 
 
+def has_open_file_in(pid, folder):
+    try:
+        return any(folder in fd.readlink().parents for fd in Path(f"/proc/{pid}/fd").iterdir())
+    except OSError:
+        return False
+
+
 def test_a_killed_import_leaves_a_whole_table(pmuscope, config, store):
     pmuscope("tables", "add", write("t.json", many(1)))
     for code in range(2, 8):
-        before, files = config("widget"), set(store.iterdir())
+        before = config("widget")
         write("t.json", many(code))
         with subprocess.Popen([pmuscope.path, "tables", "add", "t.json"]) as adding:
-            while adding.poll() is None and set(store.iterdir()) <= files:
+            while adding.poll() is None and not has_open_file_in(adding.pid, store):
                 pass
             time.sleep(0.002 * (code - 2))
             adding.send_signal(signal.SIGKILL)

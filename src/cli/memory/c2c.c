@@ -79,7 +79,7 @@ static struct pms_error *report(const struct settings *settings, struct pms_stre
         [PMS_FORMAT_JSON] = pms_sharing_json,
     };
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(cli_view_output(&sink, settings->output.path));
+    PMS_TRY(cli_view_output(&sink, settings->output.path, settings->input.path));
     PMS_SCOPED(pms_sharing_release) struct pms_sharing sharing = {0};
     PMS_TRY(pms_sharing_find(&sharing, stream, &settings->sharing));
     pms_sharing_printer *print =

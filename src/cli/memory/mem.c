@@ -106,7 +106,7 @@ static struct pms_error *print_table(const struct settings *settings, struct pms
 static struct pms_error *report(const struct settings *settings, struct pms_stream *stream)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(cli_view_output(&sink, settings->output.path));
+    PMS_TRY(cli_view_output(&sink, settings->output.path, settings->input.path));
     PMS_TRY((settings->profile.sort.count ? print_table : print_summary)(settings, stream, &sink));
     return pms_sink_close(&sink);
 }

@@ -104,7 +104,10 @@ static struct pms_error *write_flame(const struct settings *settings, const stru
     PMS_TRY(choose_events(settings, flame, &events));
     bool to_default = !settings->output && !settings->folded && isatty(STDOUT_FILENO);
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(cli_view_output(&sink, to_default ? DEFAULT_PAGE : settings->output));
+    PMS_TRY(
+        cli_view_output(&sink, to_default ? DEFAULT_PAGE : settings->output, settings->input.path));
+    if (settings->baseline)
+        cli_view_shows(&sink, settings->baseline);
     PMS_TRY(settings->folded ? pms_flame_folded(flame, events.items[0], settings->periods, &sink)
                              : write_page(settings, flame, &events, &sink));
     PMS_TRY(pms_sink_close(&sink));
@@ -117,11 +120,11 @@ static struct pms_error *write_flame(const struct settings *settings, const stru
 }
 
 /* Returns the exit status. A damaged recording still gives a graph of what could be read. */
-static int read_recording(struct cli_input input, bool baseline, struct pms_flame *flame,
+static int read_recording(struct cli_input *input, bool baseline, struct pms_flame *flame,
                           bool *readable)
 {
     struct pms_stream *stream = NULL;
-    struct pms_error *error = cli_input_open(&input, true, &stream);
+    struct pms_error *error = cli_input_open(input, true, &stream);
     error = error ?: pms_flame_read(flame, stream, baseline);
     *readable = !error;
     bool chains = false;
@@ -131,7 +134,7 @@ static int read_recording(struct cli_input input, bool baseline, struct pms_flam
         if (!chains)
             cli_note("the samples have no call chains; record them with -g");
     }
-    return cli_input_finish(&input, stream, error);
+    return cli_input_finish(input, stream, error);
 }
 
 int flamegraph_main(int argc, char **argv)
@@ -147,11 +150,11 @@ int flamegraph_main(int argc, char **argv)
 
     PMS_SCOPED(pms_flame_release) struct pms_flame flame = {settings.inlines, !settings.folded};
     bool readable;
-    status = read_recording(settings.input, false, &flame, &readable);
+    status = read_recording(&settings.input, false, &flame, &readable);
     if (readable && settings.baseline) {
         struct cli_input older = settings.input;
         older.path = settings.baseline;
-        status = read_recording(older, true, &flame, &readable) ?: status;
+        status = read_recording(&older, true, &flame, &readable) ?: status;
     }
     return readable ? cli_fail(write_flame(&settings, &flame)) ?: status : status;
 }

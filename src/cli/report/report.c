@@ -142,7 +142,7 @@ static struct pms_error *read_profile(const struct settings *settings, struct pm
 static struct pms_error *report(const struct settings *settings, struct pms_stream *stream)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(cli_view_output(&sink, settings->output.path));
+    PMS_TRY(cli_view_output(&sink, settings->output.path, settings->input.path));
     PMS_OWNED(pms_profile_free) struct pms_profile *profile = NULL;
     if (settings->header != CLI_HEADER_ONLY)
         PMS_TRY(read_profile(settings, stream, &profile));

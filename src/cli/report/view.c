@@ -49,8 +49,17 @@ static bool is_recording(const char *path)
     return read(fd, magic, sizeof(magic) - 1) > 0 && pms_equal(magic, PMS_PERFDATA_MAGIC);
 }
 
-struct pms_error *cli_view_output(struct pms_sink *sink, const char *path)
+void cli_view_shows(struct pms_sink *sink, const char *recording)
 {
+    bool standard = pms_equal(recording, "-");
+    PMS_CLOSED int fd = standard ? -1 : open(recording, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    pms_privacy_add(&sink->privacy, standard ? STDIN_FILENO : fd);
+}
+
+struct pms_error *cli_view_output(struct pms_sink *sink, const char *path, const char *recording)
+{
+    if (path)
+        cli_view_shows(sink, recording);
     if (path && is_recording(path))
         return pms_error_new(PMS_ERROR_INVALID,
                              "%s is a recording, which -o would replace; -i names the one to read",

@@ -14,5 +14,12 @@ enum cli_header { CLI_NO_HEADER, CLI_WITH_HEADER, CLI_HEADER_ONLY };
 /* --header and --header-only, for an enum cli_header. */
 extern const struct cli_option cli_header_options[];
 
-/* Opens standard output or a file, but not over a recording: `record` takes its file after -o. */
-PMS_MUST_USE struct pms_error *cli_view_output(struct pms_sink *sink, const char *path);
+/*
+ * Opens standard output or a file, but not over a recording: `record` takes its file after -o. Any
+ * view can show addresses, so the file is as private as the recording.
+ */
+PMS_MUST_USE struct pms_error *cli_view_output(struct pms_sink *sink, const char *path,
+                                               const char *recording);
+
+/* For a view of a second recording. */
+void cli_view_shows(struct pms_sink *sink, const char *recording);

@@ -72,7 +72,7 @@ static const struct cli_syntax syntax = {
 static struct pms_error *print(const struct settings *settings, struct pms_stream *stream)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
-    PMS_TRY(cli_view_output(&sink, settings->output));
+    PMS_TRY(cli_view_output(&sink, settings->output, settings->input.path));
     if (settings->header)
         pms_provenance_text(pms_stream_header(stream), &sink.text);
     if (settings->header != CLI_HEADER_ONLY)

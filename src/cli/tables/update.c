@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "cli/tables/tables.h"
 #include "hardware/install/fetch.h"
 
@@ -18,13 +16,6 @@ static struct pms_error *update_from(const char *url, struct pms_machine *machin
                      (struct pms_installation){.named_after = fetch.tables, .machine = machine});
 }
 
-static volatile sig_atomic_t interrupted;
-
-static void note_interruption(int number)
-{
-    interrupted = number;
-}
-
 static struct pms_error *update(const char *const *urls, size_t count, int *status)
 {
     PMS_OWNED(pms_machine_free) struct pms_machine *machine = NULL;
@@ -34,12 +25,8 @@ static struct pms_error *update(const char *const *urls, size_t count, int *stat
                                             "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"};
     for (size_t i = 0; i < PMS_LENGTH(inherited); i++)
         unsetenv(inherited[i]);
-    /* Ctrl-C ends git, and the clone is then removed. */
-    signal(SIGINT, note_interruption);
-    for (size_t i = 0; i < count && !interrupted; i++)
+    for (size_t i = 0; i < count; i++)
         *status |= cli_fail(update_from(urls[i], machine));
-    if (interrupted)
-        *status = 128 + interrupted;
     return NULL;
 }
 

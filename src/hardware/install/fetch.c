@@ -1,16 +1,18 @@
 #include "hardware/install/fetch.h"
 
 #include "hardware/tables/store.h"
-#include "hardware/tables/tools.h"
 
 /* A shallow clone without files, of which only the tables are then fetched. */
-static struct pms_error *clone_tables(const char *url, const char *clone, bool *is_kernel)
+static struct pms_error *clone_tables(const struct pms_scratch *scratch, const char *url,
+                                      const char *clone, bool *is_kernel)
 {
-    PMS_TRY(pms_tool_run((const char *[]){"git", "clone", "--progress", "--depth=1", "--no-local",
+    PMS_TRY(pms_tool_run(scratch,
+                         (const char *[]){"git", "clone", "--progress", "--depth=1", "--no-local",
                                           "--filter=blob:none", "--no-checkout", "--no-tags",
                                           "--config=core.symlinks=false", "--", url, clone, NULL},
                          false));
     struct pms_error *absent = pms_tool_run(
+        scratch,
         (const char *[]){"git", "-C", clone, "cat-file", "-e", ("HEAD:" PMS_KERNEL_TABLES), NULL},
         true);
     *is_kernel = !absent;
@@ -21,9 +23,9 @@ static struct pms_error *clone_tables(const char *url, const char *clone, bool *
         choose[6] = "/" PMS_KERNEL_TABLES "/";
         choose[7] = NULL;
     }
-    PMS_TRY(pms_tool_run(choose, true));
-    return pms_tool_run((const char *[]){"git", "-C", clone, "checkout", "--progress", NULL},
-                        false);
+    PMS_TRY(pms_tool_run(scratch, choose, true));
+    return pms_tool_run(
+        scratch, (const char *[]){"git", "-C", clone, "checkout", "--progress", NULL}, false);
 }
 
 /* The repository's own name. */
@@ -62,9 +64,10 @@ struct pms_error *pms_fetch_prepare(struct pms_fetch *fetch, const char *url)
 struct pms_error *pms_fetch_run(struct pms_fetch *fetch)
 {
     const char *name = PMS_NEED(name_of(&fetch->arena, fetch->origin));
-    const char *clone = PMS_NEED(pms_arena_printf(&fetch->arena, "%s/%s", fetch->scratch, name));
+    const char *clone =
+        PMS_NEED(pms_arena_printf(&fetch->arena, "%s/%s", fetch->scratch.path, name));
     bool is_kernel = false;
-    struct pms_error *error = clone_tables(fetch->url, clone, &is_kernel);
+    struct pms_error *error = clone_tables(&fetch->scratch, fetch->url, clone, &is_kernel);
     if (error)
         return pms_error_wrap(error, "cannot fetch %s", fetch->origin);
     fetch->tables = is_kernel

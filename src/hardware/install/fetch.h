@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "hardware/tables/tools.h"
 
 /* A zeroed one can be released, which removes what was fetched. */
 struct pms_fetch {
     const char *url;
     const char *origin; /* the URL without any user name and password, to store and show */
     const char *tables; /* the folder, once they are fetched */
-    char *scratch;
+    struct pms_scratch scratch;
     struct pms_arena arena;
 };
 

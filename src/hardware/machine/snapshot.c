@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/hold.h"
 #include "base/parse.h"
 #include "hardware/machine/state.h"
 
@@ -227,6 +228,7 @@ struct pms_error *pms_snapshot_write(const struct pms_snapshot *snapshot, const 
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings present = {0};
+    PMS_HOLD_SIGNALS;
     PMS_TRY(pms_folder_create(AT_FDCWD, folder));
     PMS_TRY(pms_folder_list(&arena, AT_FDCWD, folder, &present));
     if (present.count)

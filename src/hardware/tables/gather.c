@@ -119,21 +119,20 @@ static struct pms_error *walk(struct gathering *gathering, const char *path,
 
 static struct pms_error *gather_tarball(struct gathering *gathering)
 {
-    PMS_SCOPED(pms_scratch_remove) char *scratch = NULL;
+    PMS_SCOPED(pms_scratch_remove) struct pms_scratch scratch = {0};
     PMS_TRY(pms_scratch_create(&scratch));
     /* One pattern for .json, .csv and .plist, since tar fails if any pattern finds nothing. */
     const char *const tar[] = {
-        "tar",           "--extract",         "--force-local",
-        "--file",        gathering->root,     "--directory",
-        scratch,         "--no-same-owner",   "--wildcards",
-        "--ignore-case", "*.[jcp][sl][ovi]*", NULL,
+        "tar",           "--extract",     "--force-local",     "--file",
+        gathering->root, "--directory",   scratch.path,        "--no-same-owner",
+        "--wildcards",   "--ignore-case", "*.[jcp][sl][ovi]*", NULL,
     };
-    struct pms_error *error = pms_tool_run(tar, true);
+    struct pms_error *error = pms_tool_run(&scratch, tar, true);
     if (error)
         return pms_error_wrap(error, "cannot unpack tables from %s", gathering->root);
-    gathering->skipped = strlen(scratch) + 1;
+    gathering->skipped = strlen(scratch.path) + 1;
     gathering->link_flags = AT_SYMLINK_NOFOLLOW;
-    return walk(gathering, scratch, NULL);
+    return walk(gathering, scratch.path, NULL);
 }
 
 /* One in a folder that everybody shares, like /tmp, is somebody else's. */

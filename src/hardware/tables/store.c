@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
+#include "base/hold.h"
+#include "base/new_file.h"
 #include "base/parse.h"
 
 #define SOURCES ".sources"
@@ -108,14 +109,12 @@ static struct pms_error *path_of(char path[PATH_MAX], const char *folder, const 
 
 /* A file being written. It stays locked, which tells it from what a killed import left behind. */
 struct partial {
-    char path[PATH_MAX], target[PATH_MAX];
+    char target[PATH_MAX];
     int fd;
 };
 
 static void partial_release(struct partial *partial)
 {
-    if (partial->fd >= 0)
-        unlink(partial->path);
     pms_close(&partial->fd);
 }
 
@@ -123,11 +122,8 @@ static struct pms_error *partial_write(struct partial *partial, const char *fold
                                        const char *name, const char *suffix,
                                        const struct pms_text *contents)
 {
-    char unique[64];
-    snprintf(unique, sizeof(unique), ".%d-%llx" PARTIAL, getpid(), (unsigned long long)pms_now());
     PMS_TRY(path_of(partial->target, folder, name, suffix));
-    PMS_TRY(path_of(partial->path, folder, name, unique));
-    partial->fd = open(partial->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    partial->fd = pms_new_file_open(partial->target, 0666);
     if (partial->fd < 0)
         return pms_error_system(errno, "cannot write %s", partial->target);
     flock(partial->fd, LOCK_EX);
@@ -139,15 +135,7 @@ static struct pms_error *partial_write(struct partial *partial, const char *fold
     return NULL;
 }
 
-static struct pms_error *partial_commit(struct partial *partial)
-{
-    if (rename(partial->path, partial->target) != 0)
-        return pms_error_system(errno, "cannot write %s", partial->target);
-    pms_close(&partial->fd);
-    return NULL;
-}
-
-/* An empty file may belong to an import that has yet to take its lock. */
+/* SIGKILL can strike just as a file changes its name. */
 static struct pms_error *sweep_partial_files(const char *folder)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
@@ -158,7 +146,7 @@ static struct pms_error *sweep_partial_files(const char *folder)
             continue;
         const char *path = PMS_NEED(pms_arena_printf(&arena, "%s/%s", folder, *file));
         PMS_CLOSED int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-        if (fd >= 0 && lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
             unlink(path);
     }
     return NULL;
@@ -174,8 +162,9 @@ struct pms_error *pms_store_put(const char *folder, const char *name, struct pms
     PMS_SCOPED(partial_release) struct partial new_index = {.fd = -1};
     PMS_TRY(partial_write(&new_sources, folder, name, SOURCES, &sources->pack));
     PMS_TRY(partial_write(&new_index, folder, name, INDEX, index));
-    PMS_TRY(partial_commit(&new_sources));
-    return partial_commit(&new_index);
+    PMS_HOLD_SIGNALS;
+    PMS_TRY(pms_new_file_name(new_sources.fd, new_sources.target));
+    return pms_new_file_name(new_index.fd, new_index.target);
 }
 
 struct pms_error *pms_store_remove(const char *folder, const char *name)
@@ -269,7 +258,7 @@ static struct pms_error *rebuild(const char *folder, const char *name,
     struct pms_error *unsaved = partial_write(&index, folder, name, INDEX, &loaded->compiled);
     /* An index without sources would bring back a table that was removed meanwhile. */
     if (!unsaved && access(path, F_OK) == 0)
-        unsaved = partial_commit(&index);
+        unsaved = pms_new_file_name(index.fd, index.target);
     pms_error_free(unsaved);
     return NULL;
 }

@@ -1,104 +1,158 @@
 #include "hardware/tables/tools.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "base/parse.h"
 #include "base/privilege.h"
 
 enum { LONGEST_COMPLAINT = 400 };
 
+struct tool {
+    char *const *argv;
+    const char *scratch;
+    int output;
+    int channel; /* carries a negative errno or a wait status to the caller */
+};
+
 /* With a file capability the environment chooses neither the tool nor what the tool runs. */
-static int start(pid_t *child, const posix_spawn_file_actions_t *actions, char *const *argv)
+static void execute(char *const *argv)
 {
-    pms_withhold_capabilities();
-    if (!getauxval(AT_SECURE))
-        return posix_spawnp(child, argv[0], actions, NULL, argv, environ);
+    if (!getauxval(AT_SECURE)) {
+        execvp(argv[0], argv);
+        return;
+    }
     static const char *const folders[] = {"/usr/bin", "/bin"};
-    char *const plain[] = {"PATH=/usr/bin:/bin", NULL};
-    int failure = ENOENT;
-    for (size_t i = 0; i < PMS_LENGTH(folders) && failure == ENOENT; i++) {
+    errno = ENOENT;
+    for (size_t i = 0; i < PMS_LENGTH(folders) && errno == ENOENT; i++) {
         char path[64];
         snprintf(path, sizeof(path), "%s/%s", folders[i], argv[0]);
-        failure = posix_spawn(child, path, actions, NULL, argv, plain);
+        execve(path, argv, (char *const[]){"PATH=/usr/bin:/bin", NULL});
     }
-    return failure;
 }
 
-static int spawn(const char *const *argv, int output, pid_t *child)
+__attribute__((noreturn)) static void report_and_exit(const struct tool *tool, int outcome)
 {
-    posix_spawn_file_actions_t actions;
-    int failure = posix_spawn_file_actions_init(&actions);
-    if (failure)
-        return failure;
-    failure = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !failure; fd++)
-        failure = posix_spawn_file_actions_adddup2(&actions, output, fd);
-    if (!failure)
-        failure = start(child, &actions, (char *const *)argv);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
+    send(tool->channel, &outcome, sizeof(outcome), MSG_NOSIGNAL);
+    _exit(0);
 }
 
-/* Keeps the first line of what the tool says, and reads on so that it is never held up. */
-static void read_complaint(int fd, char *complaint)
+__attribute__((noreturn)) static void become_tool(const struct tool *tool)
 {
-    char rest[4096];
-    size_t length = 0;
-    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, rest, sizeof(rest)))) > 0;) {
-        size_t kept = PMS_MIN((size_t)got, LONGEST_COMPLAINT - length);
-        memcpy(complaint + length, rest, kept);
-        length += kept;
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGTERM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    pms_withhold_capabilities();
+    dup2(tool->output, STDOUT_FILENO);
+    dup2(tool->output, STDERR_FILENO);
+    close(STDIN_FILENO);
+    if (open("/dev/null", O_RDONLY) >= 0)
+        execute(tool->argv);
+    report_and_exit(tool, -errno);
+}
+
+/*
+ * A process between the caller and the tool. It gets the tool's status even if the caller ignores
+ * SIGCHLD, ends the tool when the caller hangs up, and clears up if the caller was killed.
+ */
+__attribute__((noreturn)) static void supervise(const struct tool *tool)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    struct pollfd news[] = {{tool->channel, POLLIN, 0},
+                            {signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0}};
+    pid_t child = news[1].fd < 0 ? -1 : fork();
+    if (child < 0)
+        report_and_exit(tool, -errno);
+    if (child == 0)
+        become_tool(tool);
+    int status = 0;
+    while (poll(news, PMS_LENGTH(news), -1) > 0 && !news[0].revents) {
+        sigwaitinfo(&signals, NULL);
+        if (waitpid(child, &status, WNOHANG) == child)
+            report_and_exit(tool, status);
     }
-    complaint[length] = '\0';
-    complaint[strcspn(complaint, "\n")] = '\0';
+    kill(child, SIGTERM);
+    waitpid(child, &status, 0);
+    pms_remove_tree(tool->scratch);
+    report_and_exit(tool, -EINTR);
 }
 
-struct pms_error *pms_tool_run(const char *const *argv, bool quiet)
+/* Returns the tool's wait status, or a negative errno. */
+static int run_supervised(struct tool *tool, const sigset_t *held)
 {
-    int ends[2] = {-1, -1};
-    if (quiet && pipe2(ends, O_CLOEXEC) != 0)
+    PMS_CLOSED int signals = signalfd(-1, held, SFD_CLOEXEC);
+    int ends[2];
+    if (signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -errno;
+    PMS_CLOSED int channel = ends[0];
+    tool->channel = ends[1];
+    pid_t supervisor = fork();
+    if (supervisor == 0) {
+        close(channel);
+        supervise(tool);
+    }
+    int outcome = supervisor < 0 ? -errno : -EINTR;
+    close(tool->channel);
+    if (supervisor < 0)
+        return outcome;
+    /* The signal is left pending, to take effect once the folder is gone. */
+    struct pollfd news[] = {{channel, POLLIN, 0}, {signals, POLLIN, 0}};
+    TEMP_FAILURE_RETRY(poll(news, PMS_LENGTH(news), -1));
+    if (!news[0].revents)
+        shutdown(channel, SHUT_WR);
+    TEMP_FAILURE_RETRY(recv(channel, &outcome, sizeof(outcome), 0));
+    TEMP_FAILURE_RETRY(waitpid(supervisor, NULL, 0));
+    return outcome;
+}
+
+struct pms_error *pms_tool_run(const struct pms_scratch *scratch, const char *const *argv,
+                               bool quiet)
+{
+    PMS_CLOSED int said = quiet ? memfd_create("said", MFD_CLOEXEC) : -1;
+    if (quiet && said < 0)
         return pms_error_system(errno, "cannot run %s", argv[0]);
-    PMS_CLOSED int said = ends[0];
-    pid_t child;
-    int failure = spawn(argv, quiet ? ends[1] : STDERR_FILENO, &child), status;
-    pms_close(&ends[1]);
-    if (failure)
-        return pms_error_system(failure, "cannot run %s", argv[0]);
+    struct tool tool = {(char *const *)argv, scratch->path, quiet ? said : STDERR_FILENO};
+    int outcome = run_supervised(&tool, &scratch->hold.signals);
+    if (outcome <= 0)
+        return outcome ? pms_error_system(-outcome, "cannot run %s", argv[0]) : NULL;
     char complaint[LONGEST_COMPLAINT + 1] = "";
-    if (quiet)
-        read_complaint(said, complaint);
-    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-        return pms_error_system(errno, "cannot wait for %s", argv[0]);
-    if (status == 0)
-        return NULL;
-    return *complaint ? pms_error_new(PMS_ERROR_INVALID, "%s", complaint)
-                      : pms_error_new(PMS_ERROR_INVALID, "%s failed", argv[0]);
+    if (!quiet || pread(said, complaint, LONGEST_COMPLAINT, 0) <= 0)
+        return pms_error_new(PMS_ERROR_INVALID, "%s failed", argv[0]);
+    return pms_error_new(PMS_ERROR_INVALID, "%.*s", (int)strcspn(complaint, "\n"), complaint);
 }
 
-struct pms_error *pms_scratch_create(char **path)
+struct pms_error *pms_scratch_create(struct pms_scratch *scratch)
 {
     const char *parent = secure_getenv("TMPDIR");
     parent = parent && *parent == '/' ? parent : "/tmp";
     char *template;
     if (asprintf(&template, "%s/pmuscope-XXXXXX", parent) < 0)
         return pms_error_no_memory();
-    *path = mkdtemp(template);
-    if (*path)
+    scratch->hold = pms_hold_signals();
+    scratch->path = mkdtemp(template);
+    if (scratch->path)
         return NULL;
     struct pms_error *error = pms_error_system(errno, "cannot create a folder in %s", parent);
     free(template);
     return error;
 }
 
-void pms_scratch_remove(char **path)
+void pms_scratch_remove(struct pms_scratch *scratch)
 {
-    if (*path)
-        pms_remove_tree(*path);
-    free(PMS_TAKE(*path));
+    if (scratch->path)
+        pms_remove_tree(scratch->path);
+    free(PMS_TAKE(scratch->path));
+    pms_hold_release(&scratch->hold);
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/new_file.h"
 
 enum {
     PACKED_INPUT = 60000, /* even if it does not shrink, this fits one record */
@@ -40,12 +41,8 @@ static struct pms_error *open_output(struct pms_writer *writer)
         if (writer->fd >= 0)
             fchmod(writer->fd, S_IRUSR | S_IWUSR);
     } else {
-        int folder = (int)(basename(writer->path) - writer->path);
-        if (asprintf(&writer->temporary, "%.*s.recording-XXXXXX", folder, writer->path) < 0) {
-            writer->temporary = NULL;
-            return pms_error_no_memory();
-        }
-        writer->fd = mkostemp(writer->temporary, O_CLOEXEC); /* with mode 0600 */
+        writer->fd = pms_new_file_open(writer->path, S_IRUSR | S_IWUSR);
+        writer->nameless = true;
     }
     writer->owns_fd = writer->fd >= 0;
     return writer->owns_fd ? NULL : pms_error_system(errno, "cannot create %s", writer->path);
@@ -53,7 +50,7 @@ static struct pms_error *open_output(struct pms_writer *writer)
 
 struct pms_error *pms_writer_publish(struct pms_writer *writer)
 {
-    if (!writer->temporary)
+    if (!writer->nameless)
         return NULL;
     PMS_SCOPED(pms_text_release) struct pms_text old = {0};
     pms_text_printf(&old, "%s.old", writer->path);
@@ -62,10 +59,8 @@ struct pms_error *pms_writer_publish(struct pms_writer *writer)
     if (lstat(writer->path, &status) == 0 && status.st_size &&
         rename(writer->path, pms_text_string(&old)) != 0)
         return pms_error_system(errno, "cannot keep %s as %s", writer->path, old.bytes);
-    if (rename(writer->temporary, writer->path) != 0)
-        return pms_error_system(errno, "cannot create %s", writer->path);
-    free(PMS_TAKE(writer->temporary));
-    return NULL;
+    writer->nameless = false;
+    return pms_new_file_name(writer->fd, writer->path);
 }
 
 static struct pms_error *write_at(struct pms_writer *writer, uint64_t offset, const void *bytes,
@@ -325,11 +320,8 @@ struct pms_error *pms_writer_open(struct pms_writer *writer, const char *path, i
 
 void pms_writer_release(struct pms_writer *writer)
 {
-    if (writer->owns_fd && writer->temporary)
-        unlink(writer->temporary);
     if (writer->owns_fd)
         close(writer->fd);
-    free(writer->temporary);
     ZSTD_freeCCtx(writer->compressor);
     pms_text_release(&writer->packed);
     *writer = (struct pms_writer){0};

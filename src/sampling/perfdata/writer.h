@@ -16,7 +16,7 @@ struct pms_writer {
     int fd;
     bool owns_fd;
     const char *path;
-    char *temporary; /* the file's name until it is published */
+    bool nameless; /* until it is published */
     struct pms_file_header header;
     struct pms_file_section sections[PMS_KNOWN_FEATURES];
     uint64_t end;     /* of the data */
