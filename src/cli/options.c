@@ -5,10 +5,13 @@
 
 #include "base/suggest.h"
 #include "cli/messages.h"
-#include "render/escape.h"
 #include "render/sink.h"
+#include "render/table.h"
 
-enum { HELP_COLUMN = 32 };
+static const struct pms_table_column help_columns[] = {
+    {NULL, "", PMS_COLUMN_BREAKS, 2, 28},
+    {NULL, "", PMS_COLUMN_PARAGRAPH, 2},
+};
 
 struct parser {
     const struct cli_syntax *syntax;
@@ -36,21 +39,18 @@ static bool needs_value(const struct cli_option *option)
     return option->argument && option->argument[0] != '[';
 }
 
-static void describe_option(struct pms_text *text, const struct cli_option *option)
+static void describe_option(struct pms_table *table, const struct cli_option *option)
 {
-    size_t start = text->length;
+    struct pms_text *text = pms_cell_draft(table);
     if (option->letter)
-        pms_text_printf(text, "  -%c%s", option->letter, option->name ? ", " : "");
+        pms_text_printf(text, "-%c%s", option->letter, option->name ? ", " : "");
     if (option->name)
-        pms_text_printf(text, "%s--%s", option->letter ? "" : "      ", option->name);
+        pms_text_printf(text, "%s--%s", option->letter ? "" : "    ", option->name);
     if (option->argument)
         pms_text_printf(text, "%s%s", needs_value(option) ? " " : "", option->argument);
-    if (text->length - start + 2 > HELP_COLUMN) {
-        pms_text_char(text, '\n');
-        start = text->length;
-    }
-    pms_text_align_left(text, start, HELP_COLUMN);
-    pms_escape_paragraph(text, option->help, HELP_COLUMN, PMS_TEXT_WIDTH);
+    pms_cell_drafted(table);
+    pms_cell_text(table, option->help);
+    pms_row_end(table);
 }
 
 static struct pms_error *print_help(const struct cli_syntax *syntax)
@@ -58,11 +58,14 @@ static struct pms_error *print_help(const struct cli_syntax *syntax)
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, NULL, PMS_SINK_STREAM, STDOUT_FILENO));
     pms_text_printf(&sink.text, "usage: pmuscope %s %s\n\n", syntax->name, syntax->usage);
-    pms_escape_paragraph(&sink.text, syntax->description, 0, PMS_TEXT_WIDTH);
+    pms_sink_paragraph(&sink, syntax->description, 0);
     pms_text_char(&sink.text, '\n');
+    PMS_SCOPED(pms_table_release) struct pms_table table = {&sink, .untitled = true};
+    PMS_TRY(pms_table_describe(&table, help_columns, PMS_LENGTH(help_columns)));
+    pms_table_begin(&table);
     FOR_EACH_OPTION (group, option, syntax) {
         if (option->help)
-            describe_option(&sink.text, option);
+            describe_option(&table, option);
     }
     return pms_sink_close(&sink);
 }

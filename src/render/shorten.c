@@ -249,12 +249,14 @@ static void abbreviate(struct name *name)
     drop_packages(name);
 }
 
-void pms_abbreviate_name(struct pms_text *text, size_t start)
+size_t pms_abbreviate_name(struct pms_text *text, size_t start)
 {
     if (!pms_text_reserve(text, 0))
-        return;
+        return start;
     struct name name = name_at(text, start, 0);
     abbreviate(&name);
+    find_function(&name);
+    return name.function;
 }
 
 void pms_shorten_name(struct pms_text *text, size_t start, size_t width)

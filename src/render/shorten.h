@@ -12,5 +12,8 @@ void pms_shorten_name(struct pms_text *text, size_t start, size_t width);
 /* For a sentence or a command line, which loses its end. */
 void pms_shorten_words(struct pms_text *text, size_t start, size_t width);
 
-/* Without regard to a width: drops the folders, template arguments, parameters and packages. */
-void pms_abbreviate_name(struct pms_text *text, size_t start);
+/*
+ * Without regard to a width: drops the folders, template arguments, parameters and packages.
+ * Returns the offset at which the function then begins.
+ */
+size_t pms_abbreviate_name(struct pms_text *text, size_t start);

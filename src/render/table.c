@@ -25,7 +25,7 @@ struct pms_error *pms_table_describe(struct pms_table *table,
     for (size_t i = 0; i < count; i++) {
         struct pms_table_column *column = &table->columns.items[table->columns.count++];
         *column = columns[i];
-        column->hidden = !is_shown(table, column);
+        column->hidden |= !is_shown(table, column);
     }
     return NULL;
 }
@@ -76,6 +76,16 @@ void pms_table_end(struct pms_table *table)
         table->form->end(table);
 }
 
+struct pms_error *pms_table_rows(struct pms_table *table, size_t rows, pms_table_filler *fill,
+                                 const void *owner)
+{
+    for (size_t row = 0; row < rows; row++) {
+        PMS_TRY(fill(table, owner, row));
+        PMS_TRY(pms_sink_drain(table->sink));
+    }
+    return NULL;
+}
+
 struct pms_error *pms_table_print(struct pms_table *table, size_t rows, pms_table_filler *fill,
                                   const void *owner)
 {
@@ -84,10 +94,7 @@ struct pms_error *pms_table_print(struct pms_table *table, size_t rows, pms_tabl
     for (size_t first = 1, end = table->columns.count;;) {
         first = in_blocks ? pms_table_scroll(table, first) : end;
         pms_table_begin(table);
-        for (size_t row = 0; row < rows; row++) {
-            PMS_TRY(fill(table, owner, row));
-            PMS_TRY(pms_sink_drain(table->sink));
-        }
+        PMS_TRY(pms_table_rows(table, rows, fill, owner));
         pms_table_end(table);
         if (first >= end)
             return pms_text_check(&table->sink->text);
@@ -98,8 +105,9 @@ struct pms_error *pms_table_print(struct pms_table *table, size_t rows, pms_tabl
 /* The column of the cell that is being given, or NULL if that is not drawn. */
 static inline struct pms_table_column *take_column(struct pms_table *table)
 {
-    struct pms_table_column *column = &table->columns.items[table->next];
-    table->next += table->next + 1 < table->columns.count;
+    size_t index = table->next++;
+    struct pms_table_column *column =
+        &table->columns.items[PMS_MIN(index, table->columns.count - 1)];
     if (!column->hidden)
         return column;
     table->cell = (struct pms_table_cell){0};
@@ -153,7 +161,7 @@ void pms_cell_drafted(struct pms_table *table)
 
 void pms_cell_verbatim(struct pms_table *table)
 {
-    if (table->form != &pms_table_as_csv) {
+    if (table->format == PMS_FORMAT_JSON) {
         pms_cell_drafted(table);
         return;
     }
@@ -240,6 +248,12 @@ void pms_cell_real(struct pms_table *table, double value)
 void pms_cell_fixed(struct pms_table *table, double value, unsigned decimals)
 {
     put_real(table, value, &decimals);
+}
+
+void pms_row_skip_to(struct pms_table *table, size_t column)
+{
+    while (table->next < column)
+        pms_cell_text(table, NULL);
 }
 
 void pms_row_end(struct pms_table *table)

@@ -45,10 +45,11 @@ struct pms_table_column {
     size_t gap;        /* spaces before it */
     size_t width;      /* at least; measuring adds to it */
     unsigned decimals; /* of a real, for people */
+    size_t widest;     /* that measuring makes it; 0 leaves that to the table */
+    bool hidden;       /* it may be changed between rows */
 
     /* The table's own. */
     size_t fitted;
-    bool hidden;
 };
 
 struct pms_table {
@@ -89,12 +90,21 @@ PMS_MUST_USE struct pms_error *
 pms_table_describe(struct pms_table *table, const struct pms_table_column *columns, size_t count);
 void pms_table_release(struct pms_table *table);
 
+static inline bool pms_table_is_for_people(const struct pms_table *table)
+{
+    return table->format != PMS_FORMAT_CSV && table->format != PMS_FORMAT_JSON;
+}
+
 /* Gives the cells of a row and ends it, or gives nothing. It may be called several times a row. */
 typedef struct pms_error *pms_table_filler(struct pms_table *table, const void *owner, size_t row);
 
 /* Measures, begins, fills each row and ends, and drains the sink on the way. */
 PMS_MUST_USE struct pms_error *pms_table_print(struct pms_table *table, size_t rows,
                                                pms_table_filler *fill, const void *owner);
+
+/* Only fills each row and drains the sink. */
+PMS_MUST_USE struct pms_error *pms_table_rows(struct pms_table *table, size_t rows,
+                                              pms_table_filler *fill, const void *owner);
 
 /* Widens the columns of a text table to its titles and cells. Other forms need no widths. */
 PMS_MUST_USE struct pms_error *pms_table_measure(struct pms_table *table, size_t rows,
@@ -112,13 +122,19 @@ size_t pms_table_scroll(struct pms_table *table, size_t first);
 void pms_table_begin(struct pms_table *table);
 void pms_table_end(struct pms_table *table);
 
+/* Whether the next cell will be drawn, and so is worth making. */
+static inline bool pms_cell_is_wanted(const struct pms_table *table)
+{
+    return !table->columns.items[PMS_MIN(table->next, table->columns.count - 1)].hidden;
+}
+
 /* NULL is null in JSON, and else empty. */
 void pms_cell_text(struct pms_table *table, const char *text);
 PMS_PRINTF(2, 3) void pms_cell_printf(struct pms_table *table, const char *format, ...);
 /* For text that is made in steps: append to the draft, which starts empty, and then hand it in. */
 struct pms_text *pms_cell_draft(struct pms_table *table);
 void pms_cell_drafted(struct pms_table *table);
-/* Hands in a draft that holds nothing from outside, which CSV then neither quotes nor guards. */
+/* Hands in a draft of the product's own ASCII, which needs no escaping, quotes or guard. */
 void pms_cell_verbatim(struct pms_table *table);
 
 void pms_cell_unsigned(struct pms_table *table, uint64_t value);
@@ -141,11 +157,14 @@ static inline void pms_cell_lead(struct pms_table *table, const char *lead)
     table->cell.lead = lead;
 }
 
+/* Leaves the cells before this column empty. */
+void pms_row_skip_to(struct pms_table *table, size_t column);
+
 /* Until this, more members can be added to a row in JSON, through `table->json`. */
 void pms_row_end(struct pms_table *table);
 
 /*
- * Ends a line of text among the rows, which was appended since `start`. With a separator it
- * becomes one cell, so that the names in it stay text.
+ * Ends a line of text among the rows, which was appended since `start`, unless it has ended. With
+ * a separator it becomes one cell, so that the names in it stay text.
  */
 void pms_table_end_free_line(struct pms_table *table, size_t start);

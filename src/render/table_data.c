@@ -20,14 +20,7 @@ static void csv_cell(struct pms_table *table, struct pms_table_column *column, c
 
 static void csv_end_row(struct pms_table *table)
 {
-    /* Every row has every column. */
-    while (table->next + 1 < table->columns.count)
-        pms_cell_text(table, "");
-    size_t shown = 0;
-    PMS_FOR_EACH (column, &table->columns)
-        shown += !column->hidden;
-    if (table->drawn < shown)
-        pms_cell_text(table, "");
+    pms_row_skip_to(table, table->columns.count);
     pms_text_char(&table->sink->text, '\n');
 }
 
@@ -44,6 +37,7 @@ const struct pms_table_form pms_table_as_csv = {csv_cell, csv_end_row, csv_begin
 void pms_table_end_free_line(struct pms_table *table, size_t start)
 {
     struct pms_text *out = &table->sink->text;
+    out->length -= out->length > start && out->bytes[out->length - 1] == '\n';
     const char *line = pms_text_string(out) + (out->failed ? 0 : start);
     if (table->separator && !out->failed && (strstr(line, table->separator) || strchr(line, '"'))) {
         pms_text_add(pms_cell_draft(table), line);

@@ -17,8 +17,3 @@ extern const struct pms_table_form pms_table_as_text, pms_table_as_widths, pms_t
 
 /* Draws the titles, or for programs the keys, as a row. */
 void pms_table_titles(struct pms_table *table);
-
-static inline bool pms_table_is_for_people(const struct pms_table *table)
-{
-    return table->format != PMS_FORMAT_CSV && table->format != PMS_FORMAT_JSON;
-}

@@ -23,14 +23,14 @@ static void widen(struct pms_table *table, struct pms_table_column *column, cons
                   bool plain)
 {
     struct pms_text *out = &table->sink->text;
-    if (column->flags & (PMS_COLUMN_BREAKS | PMS_COLUMN_PARAGRAPH | FLOWS) && !plain)
+    if (!*text || (column->flags & (PMS_COLUMN_BREAKS | PMS_COLUMN_PARAGRAPH | FLOWS) && !plain))
         return;
     size_t start = out->length;
     pms_text_add(out, table->cell.lead ?: "");
     pms_escape_terminal(out, text);
     if (out->length - start > column->width) {
-        size_t width = pms_text_width(out, start);
-        column->width = PMS_MAX(column->width, PMS_MIN(width, WIDEST_COLUMN));
+        size_t width = pms_text_width(out, start), widest = column->widest ?: WIDEST_COLUMN;
+        column->width = PMS_MAX(column->width, PMS_MIN(width, widest));
     }
     out->length = start;
 }
@@ -44,7 +44,8 @@ const struct pms_table_form pms_table_as_widths = {widen, do_nothing, do_nothing
 
 void pms_table_widen(struct pms_table *table, size_t column, const char *text)
 {
-    widen(table, &table->columns.items[column], text, true);
+    if (*text && strlen(text) > table->columns.items[column].width)
+        widen(table, &table->columns.items[column], text, true);
 }
 
 static size_t narrowest(const struct pms_table *table, const struct pms_table_column *column)

@@ -15,6 +15,7 @@ import pytest
 from browser import browser, chromium  # noqa: F401
 from perfdata import PID, USUAL, Event, Recording
 from planted_memory import HEAP, Planted, data_source
+from terminal import on_terminal
 
 TOTALS = ["loads", "stores", "load_latency", "local_hitm", "remote_hitm", "local_dram",
           "remote_dram", "blocked_data", "blocked_address"]
@@ -286,7 +287,8 @@ def hostile(planted):
 
 @pytest.mark.parametrize("command", ["mem", "c2c"])
 def test_text_fits_and_stays_text(pmuscope, hostile, command):
-    text = pmuscope(command, "report").stdout
+    assert pmuscope(command, "report").stdout.count("onerror") % 8 == 0
+    text = on_terminal(pmuscope, command, "report")
     assert "<img" in text and "\x1b" not in text
     assert max(map(len, text.splitlines())) <= 100
 

@@ -10,6 +10,7 @@ import pytest
 
 from perfdata import USUAL, Event, Recording
 from planted_stacks import PAGE_FAULTS, Sample, plant, random_samples, stacks
+from terminal import on_terminal
 
 PROGRAM = {"main;parse;read": 5, "main;parse": 2, "main;draw;read": 2, "main;draw;fill": 1}
 HOSTILE = ["=cmd|' /C calc'!A0", "a,\"b\"", "\x1b[2Jclear", "bad\udcffbyte"]
@@ -191,10 +192,10 @@ def test_long_names_and_deep_graphs_fit_the_width(pmuscope):
     samples = [Sample([f"level{i}" for i in range(depth)] + [leaf], comm="é" * 7)
                for depth in range(40) for leaf in (template, "é" * 150)]
     options = plant(samples)
-    text = pmuscope("report", *options, "-n").stdout
+    text = on_terminal(pmuscope, "report", *options, "-n")
     assert max(map(len, text.splitlines())) == 100
     assert "[.] std::map<...>::operator<<\n" in text
-    assert template in pmuscope("report", *options, "--wide").stdout
+    assert template in pmuscope("report", *options).stdout
 
 
 def test_deepest_stack(pmuscope):

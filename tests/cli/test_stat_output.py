@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from counting import WRITES, documents, has_pmu, stat
+from terminal import on_terminal
 
 MODES = [[], ["-r", "2"], ["-I", "5000"], ["-a", "-A"], ["-a", "--per-socket"],
          ["-a", "--per-core"], ["-a", "--per-die"], ["-a", "--per-node"]]
@@ -61,10 +62,12 @@ def test_the_default_is_short(pmuscope):
         assert "cycles" not in text and "<not supported>" not in text
 
 
-def test_text_fits_100_columns(pmuscope):
+def test_text_fits_a_terminal(pmuscope):
     event = f"software/config=2,name={'long_' * 40}/"
-    text = pmuscope("stat", "-ddd", "-v", "-r", 2, "-e", f"task-clock,{event},cycles", "true",
-                    "x" * 300).stderr
+    args = ["stat", "-ddd", "-v", "-r", 2, "-e", f"task-clock,{event},cycles", "true", "x" * 300]
+    piped = pmuscope(*args).stderr
+    assert "long_" * 40 in piped and "x" * 300 in piped
+    text = on_terminal(pmuscope, *args)
     assert max(map(len, text.splitlines())) <= 100
     assert "long_" * 40 in "".join(text.split())
 

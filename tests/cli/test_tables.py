@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from table_files import event, intel_tree, metrics, opens, perf_tree, write
+from terminal import on_terminal, widest
 
 
 @pytest.fixture
@@ -44,7 +45,8 @@ def test_add_list_and_remove(pmuscope, config):
     assert config("widget") == 0x12
     table = installed(pmuscope)["mine"]
     assert (table["events"], table["metrics"], table["source"]) == (1, 1, os.path.abspath("mine"))
-    assert all(len(line) <= 100 for line in pmuscope("tables", "list").stdout.splitlines())
+    assert table["source"] in pmuscope("tables", "list").stdout
+    assert widest(on_terminal(pmuscope, "tables", "list", columns=80)) <= 80
     assert "\nmine,added,1,1," in pmuscope("tables", "list", "--format", "csv").stdout
     pmuscope("tables", "remove", "mine")
     assert config("widget") is None and not installed(pmuscope)

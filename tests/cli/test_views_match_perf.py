@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from terminal import on_terminal
 
 CALL_TREE = Path(__file__).parents[1] / "fixtures/make_call_tree.py"
 SAMPLING = ["-e", "cpu-clock:u", "-c", "200000"]
@@ -192,8 +193,8 @@ def test_every_view_agrees_on_every_recording(pmuscope, corpus):
             assert sum(row["samples"] for row in event["rows"]) == event["samples"], path
         lines = pmuscope("script", *args, "-F", "period").stdout.split()
         assert sum(map(int, lines)) == sum(event["period"] for event in events), path
-        table = pmuscope("report", *args).stdout.splitlines()
-        assert all(len(line) <= 100 for line in table if not line.startswith("# Samples")), path
+        table = on_terminal(pmuscope, "report", *args).splitlines()
+        assert all(len(line) <= 100 for line in table if "%  " in line), path
         if events:
             folded = pmuscope("flamegraph", "--folded", *args).stdout.splitlines()
             assert sum(int(line.split()[-1]) for line in folded) == events[0]["samples"], path

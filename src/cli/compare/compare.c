@@ -163,14 +163,9 @@ static struct pms_error *run(const struct compare_settings *settings, bool *regr
     PMS_TRY(pms_sink_open(&sink, settings->output.path, PMS_SINK_REPLACE, STDOUT_FILENO));
     PMS_TRY(gather(&job));
     PMS_TRY(judge(&job));
-    if (settings->markdown)
-        pms_comparison_markdown(&job.comparison, &sink);
-    else if (settings->output.format == PMS_FORMAT_JSON)
-        pms_comparison_json(&job.comparison, &sink.text);
-    else if (settings->output.format == PMS_FORMAT_CSV)
-        pms_comparison_csv(&job.comparison, &sink.text);
-    else
-        pms_comparison_text(&job.comparison, &sink);
+    PMS_TRY(pms_comparison_print(&job.comparison,
+                                 settings->markdown ? PMS_FORMAT_MARKDOWN : settings->output.format,
+                                 &sink));
     PMS_TRY(pms_sink_close(&sink));
     return pms_comparison_outcome(&job.comparison, regressed);
 }

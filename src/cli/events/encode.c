@@ -7,7 +7,7 @@
 #include "hardware/event/spelling.h"
 #include "hardware/event/syntax.h"
 #include "render/escape.h"
-#include "render/json.h"
+#include "render/table.h"
 
 struct settings {
     struct cli_context context;
@@ -44,6 +44,7 @@ struct report {
     struct pms_event_list list;
     struct pms_sink sink;
     struct pms_json json;
+    struct pms_table csv;
     struct pms_text spelling, cpus; /* of the open that is being written */
     bool failed;
 };
@@ -129,27 +130,31 @@ static void json_open(struct report *report, const struct pms_encoding *encoding
     pms_json_end_object(json);
 }
 
-#define CSV_HEADER                                                                                 \
-    "event,pmu,type,config,config1,config2,config3,exclude_guest,cpus,implemented,perf,error\n"
+enum { IMPLEMENTED_COLUMN = 9, ERROR_COLUMN = 11 };
+
+static const struct pms_table_column csv_columns[] = {
+    {"event"},   {"pmu"},           {"type"}, {"config"},      {"config1"}, {"config2"},
+    {"config3"}, {"exclude_guest"}, {"cpus"}, {"implemented"}, {"perf"},    {"error"},
+};
 
 static void csv_open(struct report *report, const struct pms_event *event,
                      const struct pms_encoding *encoding)
 {
-    struct pms_text *out = &report->sink.text;
-    pms_escape_csv(out, event->name, ",");
-    pms_text_char(out, ',');
-    pms_escape_csv(out, encoding->pmu->name, ",");
-    pms_text_printf(out, ",%" PRIu32 ",", encoding->type);
+    struct pms_table *table = &report->csv;
+    pms_cell_text(table, event->name);
+    pms_cell_text(table, encoding->pmu->name);
+    pms_cell_unsigned(table, encoding->type);
     for (size_t word = 0; word < PMS_CONFIG_WORDS; word++) {
-        if (!encoding->config_unknown)
-            pms_text_printf(out, "0x%" PRIx64, encoding->config[word]);
-        pms_text_char(out, ',');
+        if (encoding->config_unknown)
+            pms_cell_text(table, NULL);
+        else
+            pms_cell_hex(table, encoding->config[word]);
     }
-    pms_text_printf(out, "%d,", encoding->modifiers.exclude_guest);
-    pms_escape_csv(out, report->cpus.bytes, ",");
-    pms_text_printf(out, ",%d,", is_implemented(encoding));
-    pms_escape_csv(out, report->spelling.bytes, ",");
-    pms_text_add(out, ",\n");
+    pms_cell_bool(table, encoding->modifiers.exclude_guest);
+    pms_cell_text(table, report->cpus.bytes);
+    pms_cell_bool(table, is_implemented(encoding));
+    pms_cell_text(table, report->spelling.bytes);
+    pms_row_end(table);
 }
 
 /* How many of the encodings from this one on differ only in their instance. */
@@ -171,10 +176,9 @@ static size_t count_alike(const struct pms_event *event, size_t first)
     return end - first;
 }
 
-static void text_detail(struct pms_text *out, struct pms_text *detail)
+static void text_detail(struct pms_sink *sink, struct pms_text *detail)
 {
-    pms_text_add(out, "    ");
-    pms_escape_paragraph(out, pms_text_string(detail), 4, PMS_TEXT_WIDTH);
+    pms_sink_paragraph(sink, pms_text_string(detail), 4);
     detail->length = 0;
 }
 
@@ -203,14 +207,14 @@ static struct pms_error *text_open(struct report *report, const struct pms_event
     }
     pms_text_printf(&detail, "%s%s cpus=%s", *event->unit ? " unit=" : "", event->unit,
                     report->cpus.bytes);
-    text_detail(out, &detail);
+    text_detail(&report->sink, &detail);
     if (!is_implemented(encoding))
         pms_text_printf(&detail, "not implemented: %s", reason_of(encoding));
     else if (alike > 1)
         pms_text_printf(&detail, "and the same on %zu more, up to %s", alike - 1,
                         encoding[alike - 1].pmu->name);
     if (detail.length)
-        text_detail(out, &detail);
+        text_detail(&report->sink, &detail);
     return pms_text_check(&detail);
 }
 
@@ -227,14 +231,15 @@ static void begin_event(struct report *report, const struct pms_event *event)
         break;
     case PMS_FORMAT_CSV:
         if (event->tool) {
-            pms_escape_csv(out, event->name, ",");
-            pms_text_printf(out, ",,,,,,,,,1,%s,\n", event->generic);
+            pms_cell_text(&report->csv, event->name);
+            pms_row_skip_to(&report->csv, IMPLEMENTED_COLUMN);
+            pms_cell_bool(&report->csv, true);
+            pms_cell_text(&report->csv, event->generic);
+            pms_row_end(&report->csv);
         }
         break;
     default:
-        pms_sink_style(&report->sink, PMS_BOLD);
-        pms_escape_terminal(out, event->name);
-        pms_sink_style(&report->sink, PMS_PLAIN);
+        pms_sink_styled(&report->sink, PMS_BOLD, event->name);
         if (event->stands_for) {
             pms_text_add(out, " is ");
             pms_escape_terminal(out, event->stands_for);
@@ -272,7 +277,6 @@ static struct pms_error *write_failure(struct report *report, const char *text,
 {
     if (pms_error_is_mishap(error))
         return error;
-    struct pms_text *out = &report->sink.text;
     const char *message = pms_error_in_one_line(&report->list.arena, error);
     report->failed = cli_fail(error);
     if (!message)
@@ -283,10 +287,10 @@ static struct pms_error *write_failure(struct report *report, const char *text,
         pms_json_string(&report->json, "error", message);
         pms_json_end_object(&report->json);
     } else if (report->settings->output.format == PMS_FORMAT_CSV) {
-        pms_escape_csv(out, text, ",");
-        pms_text_add(out, ",,,,,,,,,,,");
-        pms_escape_csv(out, message, ",");
-        pms_text_char(out, '\n');
+        pms_cell_text(&report->csv, text);
+        pms_row_skip_to(&report->csv, ERROR_COLUMN);
+        pms_cell_text(&report->csv, message);
+        pms_row_end(&report->csv);
     }
     return NULL;
 }
@@ -316,7 +320,9 @@ static struct pms_error *write_attributes(struct report *report)
         report->json = pms_json_begin_document(&report->sink.text);
         pms_json_begin_array(&report->json, "events");
     } else if (format == PMS_FORMAT_CSV) {
-        pms_text_add(&report->sink.text, CSV_HEADER);
+        report->csv = (struct pms_table){&report->sink, format};
+        PMS_TRY(pms_table_describe(&report->csv, csv_columns, PMS_LENGTH(csv_columns)));
+        pms_table_begin(&report->csv);
     }
     PMS_FOR_EACH (text, &report->settings->lists)
         PMS_TRY(write_list(report, *text));
@@ -341,6 +347,7 @@ static struct pms_error *write_spelling(struct report *report)
 static void release_report(struct report *report)
 {
     pms_events_release(&report->list);
+    pms_table_release(&report->csv);
     pms_sink_release(&report->sink);
     pms_text_release(&report->spelling);
     pms_text_release(&report->cpus);

@@ -2,9 +2,16 @@
 
 #include "base/parse.h"
 #include "render/escape.h"
-#include "render/json.h"
+#include "render/table.h"
 
-enum { DESCRIPTION_COLUMN = 36 };
+static const struct pms_table_column text_columns[] = {
+    {NULL, "", PMS_COLUMN_BREAKS, 2, 32},
+    {NULL, "", PMS_COLUMN_PARAGRAPH, 2},
+};
+static const struct pms_table_column csv_columns[] = {
+    {"kind"}, {"name"},   {"pmu"},        {"implemented"},
+    {"unit"}, {"topics"}, {"definition"}, {"description"},
+};
 
 static const struct {
     const char *word, *heading;
@@ -44,68 +51,53 @@ static void text_heading(struct pms_sink *sink, const struct pms_inventory_item 
     pms_text_char(&sink->text, '\n');
 }
 
-/* A paragraph in the right-hand column, on the line that began at `*line` if there is room. */
-static void text_paragraph(struct pms_text *out, size_t *line, const char *paragraph)
+/* Tables join long lists of events with bare semicolons, where a line could not break. */
+static void text_paragraph(struct pms_table *table, const char *paragraph)
 {
     if (!filled(paragraph))
         return;
-    if (pms_text_width(out, *line) >= DESCRIPTION_COLUMN - 1) {
-        pms_text_char(out, '\n');
-        *line = out->length;
-    }
-    pms_text_align_left(out, *line, DESCRIPTION_COLUMN);
-    /* Tables join long lists of events with bare semicolons, where a line could not break. */
-    PMS_SCOPED(pms_text_release) struct pms_text spaced = {0};
+    struct pms_text *spaced = pms_cell_draft(table);
     for (const char *end; (end = strchr(paragraph, ';')); paragraph = end + 1 + (end[1] == ' ')) {
-        pms_text_append(&spaced, paragraph, (size_t)(end - paragraph));
-        pms_text_add(&spaced, "; ");
+        pms_text_append(spaced, paragraph, (size_t)(end - paragraph));
+        pms_text_add(spaced, "; ");
     }
-    pms_text_add(&spaced, paragraph);
-    pms_escape_paragraph(out, pms_text_string(&spaced), DESCRIPTION_COLUMN, PMS_TEXT_WIDTH);
-    out->failed |= spaced.failed;
-    *line = out->length;
+    pms_text_add(spaced, paragraph);
+    pms_cell_drafted(table);
 }
 
-static void text_entry(struct pms_text *out, const struct list_style *style,
+static void text_entry(struct pms_table *table, const struct list_style *style,
                        const struct pms_inventory_item *entry)
 {
-    size_t line = out->length;
-    pms_text_add(out, "  ");
-    pms_escape_terminal(out, entry->name);
+    struct pms_text *name = pms_cell_draft(table);
+    pms_text_add(name, entry->name);
     if (entry->other_name)
-        pms_text_printf(out, " or %s", entry->other_name);
-    if (entry->kind == PMS_ENTRY_METRIC && filled(entry->pmu)) {
-        pms_text_add(out, " [");
-        pms_escape_terminal(out, entry->pmu);
-        pms_text_char(out, ']');
-    }
-    pms_text_add(out, entry->deprecated ? " (deprecated)" : "");
-    pms_text_add(out, entry->unimplemented ? " (not implemented)" : "");
+        pms_text_printf(name, " or %s", entry->other_name);
+    if (entry->kind == PMS_ENTRY_METRIC && filled(entry->pmu))
+        pms_text_printf(name, " [%s]", entry->pmu);
+    pms_text_add(name, entry->deprecated ? " (deprecated)" : "");
+    pms_text_add(name, entry->unimplemented ? " (not implemented)" : "");
+    pms_cell_drafted(table);
     const char *description = filled(entry->brief);
     if ((style->long_descriptions || !description) && filled(entry->description))
         description = entry->description;
     if (style->descriptions)
-        text_paragraph(out, &line, description);
+        text_paragraph(table, description);
     if (style->details || (style->descriptions && (!description || entry->kind == PMS_ENTRY_GROUP)))
-        text_paragraph(out, &line, entry->definition);
-    if (out->length > line)
-        pms_text_char(out, '\n');
+        text_paragraph(table, entry->definition);
+    pms_row_end(table);
 }
 
-static void csv_entry(struct pms_text *out, const struct pms_inventory_item *entry)
+static void csv_entry(struct pms_table *table, const struct pms_inventory_item *entry)
 {
-    const char *cells[] = {kinds[entry->kind].word,
-                           entry->name,
-                           entry->pmu,
-                           entry->unimplemented ? "0" : "1",
-                           entry->unit,
-                           entry->topics,
-                           entry->definition,
-                           filled(entry->brief) ? entry->brief : entry->description};
-    for (size_t i = 0; i < PMS_LENGTH(cells); i++) {
-        pms_escape_csv(out, cells[i] ? cells[i] : "", ",");
-        pms_text_char(out, i + 1 < PMS_LENGTH(cells) ? ',' : '\n');
-    }
+    pms_cell_text(table, kinds[entry->kind].word);
+    pms_cell_text(table, entry->name);
+    pms_cell_text(table, entry->pmu);
+    pms_cell_bool(table, !entry->unimplemented);
+    pms_cell_text(table, entry->unit);
+    pms_cell_text(table, entry->topics);
+    pms_cell_text(table, entry->definition);
+    pms_cell_text(table, filled(entry->brief) ?: entry->description);
+    pms_row_end(table);
 }
 
 static void json_strings(struct pms_json *json, const char *key, const char *const *items,
@@ -178,18 +170,21 @@ struct pms_error *list_write(struct pms_sink *sink, enum pms_format format,
 {
     if (format == PMS_FORMAT_JSON)
         return write_json(sink, inventory);
-    if (format == PMS_FORMAT_CSV)
-        pms_text_add(&sink->text, "kind,name,pmu,implemented,unit,topics,definition,description\n");
+    bool csv = format == PMS_FORMAT_CSV;
+    PMS_SCOPED(pms_table_release) struct pms_table table = {sink, format, .untitled = !csv};
+    PMS_TRY(csv ? pms_table_describe(&table, csv_columns, PMS_LENGTH(csv_columns))
+                : pms_table_describe(&table, text_columns, PMS_LENGTH(text_columns)));
+    pms_table_begin(&table);
     PMS_FOR_EACH (entry, &inventory->entries) {
-        if (format == PMS_FORMAT_CSV) {
-            csv_entry(&sink->text, entry);
+        if (csv) {
+            csv_entry(&table, entry);
         } else if (style->names_only) {
             pms_escape_terminal(&sink->text, entry->name);
             pms_text_char(&sink->text, '\n');
         } else {
             if (starts_section(entry, inventory))
                 text_heading(sink, entry, entry == inventory->entries.items);
-            text_entry(&sink->text, style, entry);
+            text_entry(&table, style, entry);
         }
         PMS_TRY(pms_sink_drain(sink));
     }

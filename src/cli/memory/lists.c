@@ -20,7 +20,7 @@ const struct cli_option cli_list_options[] = {
     {0, "show-all", NULL, set_rows, AT(rows), "list them all"},
     {0, "no-source", NULL, cli_set_true, AT(no_source), "do not look up source lines"},
     {0, "full-symbols", NULL, cli_set_true, AT(whole_names),
-     "never shorten names to fit 100 columns"},
+     "never shorten names to fit the terminal"},
     {0},
 };
 

@@ -67,7 +67,7 @@ static const struct cli_option options[] = {
      "leave out samples without a symbol"},
     {'t', "field-separator", "SEP", cli_set_separator, AT(table.separator),
      "put SEP between columns instead of aligning them"},
-    {0, "wide", NULL, cli_set_true, AT(table.wide), "never shorten names to fit 100 columns"},
+    {0, "wide", NULL, cli_set_true, AT(table.wide), "never shorten names to fit the terminal"},
     {'q', "quiet", NULL, cli_set_true, AT(table.quiet), "print no titles and no notes"},
     {0},
 };

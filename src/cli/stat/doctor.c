@@ -1,13 +1,12 @@
-/* `pmuscope doctor`: prints the findings of count/checkup.h. */
+/* `pmuscope doctor`: prints the findings of counting/session/checkup.h. */
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
 #include "counting/session/checkup.h"
-#include "render/escape.h"
-#include "render/json.h"
+#include "render/table.h"
 
-enum { VERDICT_WIDTH = 9, TOPIC_WIDTH = 22 };
+enum { VERDICT_WIDTH = 9, DETAIL_COLUMN = 3 };
 
 struct settings {
     struct cli_context context;
@@ -25,58 +24,40 @@ static const struct cli_syntax syntax = {
                                           {0}},
 };
 
-static const char *const verdicts[] = {
-    [PMS_WORKS] = "ok", [PMS_LIMITED] = "limited", [PMS_FAILS] = "no"};
+static const struct pms_table_column columns[] = {
+    {"check", NULL, PMS_COLUMN_NO_CSV},
+    {"status", "", 0, 0, VERDICT_WIDTH},
+    {"check", "", PMS_COLUMN_NO_JSON | PMS_COLUMN_BREAKS, 0, 21},
+    [DETAIL_COLUMN] = {"detail", "", PMS_COLUMN_PARAGRAPH, 1},
+};
 
-static void print_text(const struct pms_checkup *checkup, struct pms_sink *sink)
+static struct pms_error *fill_finding(struct pms_table *table, const void *checkup, size_t row)
 {
+    static const char *const verdicts[] = {
+        [PMS_WORKS] = "ok", [PMS_LIMITED] = "limited", [PMS_FAILS] = "no"};
     static const enum pms_style styles[] = {
         [PMS_WORKS] = PMS_GREEN, [PMS_LIMITED] = PMS_YELLOW, [PMS_FAILS] = PMS_RED};
-    PMS_FOR_EACH (finding, &checkup->findings) {
-        pms_sink_style(sink, styles[finding->verdict]);
-        pms_text_printf(&sink->text, "%-*s", VERDICT_WIDTH, verdicts[finding->verdict]);
-        pms_sink_style(sink, PMS_PLAIN);
-        size_t start = sink->text.length;
-        pms_escape_terminal_cut(&sink->text, finding->topic, TOPIC_WIDTH - 1);
-        pms_text_align_left(&sink->text, start, TOPIC_WIDTH);
-        PMS_FREED char *lines = strdup(finding->detail);
-        sink->text.failed |= !lines;
-        for (char *rest = lines; rest;) {
-            /* A command on a line of its own starts at the margin, so that it fits unbroken. */
-            const char *line = pms_trim(strsep(&rest, "\n"));
-            size_t indent =
-                pms_starts_with(line, "sudo ") ? VERDICT_WIDTH : VERDICT_WIDTH + TOPIC_WIDTH;
-            pms_text_repeat(&sink->text, ' ', line == lines ? 0 : indent);
-            pms_escape_paragraph(&sink->text, line, indent, PMS_TEXT_WIDTH);
+    __auto_type finding = &((const struct pms_checkup *)checkup)->findings.items[row];
+    PMS_FREED char *lines = PMS_NEED(strdup(finding->detail));
+    char *rest = pms_table_is_for_people(table) ? lines : NULL;
+    pms_cell_text(table, finding->topic);
+    pms_cell_style(table, styles[finding->verdict]);
+    pms_cell_text(table, verdicts[finding->verdict]);
+    pms_cell_text(table, finding->topic);
+    pms_cell_text(table, rest ? pms_trim(strsep(&rest, "\n")) : lines);
+    pms_row_end(table);
+    while (rest) {
+        const char *line = pms_trim(strsep(&rest, "\n"));
+        /* A command on a line of its own starts at the margin, so that it fits unbroken. */
+        if (pms_starts_with(line, "sudo ")) {
+            pms_sink_paragraph(table->sink, line, VERDICT_WIDTH);
+        } else {
+            pms_row_skip_to(table, DETAIL_COLUMN);
+            pms_cell_text(table, line);
+            pms_row_end(table);
         }
     }
-}
-
-static void print_csv(const struct pms_checkup *checkup, struct pms_text *out)
-{
-    pms_text_add(out, "status,check,detail\n");
-    PMS_FOR_EACH (finding, &checkup->findings) {
-        pms_text_printf(out, "%s,", verdicts[finding->verdict]);
-        pms_escape_csv(out, finding->topic, ",");
-        pms_text_char(out, ',');
-        pms_escape_csv(out, finding->detail, ",");
-        pms_text_char(out, '\n');
-    }
-}
-
-static void print_json(const struct pms_checkup *checkup, struct pms_text *out)
-{
-    struct pms_json json = pms_json_begin_document(out);
-    pms_json_begin_array(&json, "checks");
-    PMS_FOR_EACH (finding, &checkup->findings) {
-        pms_json_begin_object(&json, NULL);
-        pms_json_string(&json, "check", finding->topic);
-        pms_json_string(&json, "status", verdicts[finding->verdict]);
-        pms_json_string(&json, "detail", finding->detail);
-        pms_json_end_object(&json);
-    }
-    pms_json_end_array(&json);
-    pms_json_end_document(&json);
+    return NULL;
 }
 
 static struct pms_error *examine(const struct settings *settings)
@@ -87,10 +68,13 @@ static struct pms_error *examine(const struct settings *settings)
     PMS_TRY(pms_checkup_run(context, &checkup));
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, settings->output.path, PMS_SINK_REPLACE, STDOUT_FILENO));
-    if (settings->output.format == PMS_FORMAT_TEXT)
-        print_text(&checkup, &sink);
-    else
-        (settings->output.format == PMS_FORMAT_CSV ? print_csv : print_json)(&checkup, &sink.text);
+    enum pms_format format = settings->output.format;
+    PMS_SCOPED(pms_table_release)
+    struct pms_table table = {&sink, format, "checks", .untitled = format == PMS_FORMAT_TEXT};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    pms_table_begin(&table);
+    PMS_TRY(pms_table_rows(&table, checkup.findings.count, fill_finding, &checkup));
+    pms_table_end(&table);
     return pms_sink_close(&sink);
 }
 

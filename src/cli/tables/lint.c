@@ -2,8 +2,7 @@
 
 #include "cli/tables/tables.h"
 #include "hardware/event/event.h"
-#include "render/escape.h"
-#include "render/json.h"
+#include "render/table.h"
 
 struct settings {
     struct cli_context context;
@@ -35,37 +34,23 @@ static bool is_mistake(enum pms_severity severity)
     return severity == PMS_LEFT_OUT || severity == PMS_MISTAKE;
 }
 
-static struct pms_error *write_problem(enum pms_format format, struct pms_json *json,
-                                       const struct pms_table_draft *draft,
-                                       const struct pms_problem *problem)
+/* As text it is one line in the form that compilers use, and editors can follow. */
+static const struct pms_table_column columns[] = {
+    {NULL, ""}, {"file"}, {"line"}, {"level"}, {"message"},
+};
+
+static void write_problem(struct pms_table *table, const struct pms_table_draft *draft,
+                          const struct pms_problem *problem)
 {
-    struct pms_text *out = json->out;
     const char *level = is_mistake(problem->severity) ? "error" : "note";
-    PMS_SCOPED(pms_text_release) struct pms_text path = {0};
-    pms_text_printf(&path, "%s%s", draft->sources->prefix, problem->place.file->path);
-    if (format == PMS_FORMAT_JSON) {
-        pms_json_begin_object(json, NULL);
-        pms_json_string(json, "file", pms_text_string(&path));
-        if (problem->line)
-            pms_json_unsigned(json, "line", problem->line);
-        else
-            pms_json_null(json, "line");
-        pms_json_string(json, "level", level);
-        pms_json_string(json, "message", problem->message);
-        pms_json_end_object(json);
-        return pms_text_check(&path);
-    }
-    if (format == PMS_FORMAT_CSV) {
-        pms_escape_csv(out, pms_text_string(&path), ",");
-        pms_text_printf(out, ",%.0zu,%s,", problem->line, level);
-        pms_escape_csv(out, problem->message, ",");
-    } else {
-        pms_escape_terminal(out, pms_text_string(&path));
-        pms_text_printf(out, "%s%.0zu: %s: ", problem->line ? ":" : "", problem->line, level);
-        pms_escape_terminal(out, problem->message);
-    }
-    pms_text_char(out, '\n');
-    return pms_text_check(&path);
+    const char *prefix = draft->sources->prefix, *path = problem->place.file->path;
+    pms_cell_printf(table, "%s%s%s%.0zu: %s: %s", prefix, path, problem->line ? ":" : "",
+                    problem->line, level, problem->message);
+    pms_cell_printf(table, "%s%s", prefix, path);
+    pms_cell_real(table, problem->line ? (double)problem->line : PMS_NO_VALUE);
+    pms_cell_text(table, level);
+    pms_cell_text(table, problem->message);
+    pms_row_end(table);
 }
 
 static struct pms_error *write_report(const struct cli_output *output,
@@ -73,26 +58,21 @@ static struct pms_error *write_report(const struct cli_output *output,
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, output->path, PMS_SINK_REPLACE, STDOUT_FILENO));
-    struct pms_json json = {&sink.text};
-    if (output->format == PMS_FORMAT_JSON) {
-        json = pms_json_begin_document(&sink.text);
-        pms_json_begin_array(&json, "problems");
-    } else if (output->format == PMS_FORMAT_CSV) {
-        pms_text_add(&sink.text, "file,line,level,message\n");
-    }
+    PMS_SCOPED(pms_table_release)
+    struct pms_table table = {&sink, output->format, "problems",
+                              .untitled = output->format == PMS_FORMAT_TEXT};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    pms_table_begin(&table);
     for (size_t i = set->count; i--;) {
         struct pms_table_draft *draft = &set->drafts[i];
         pms_vector_sort(&draft->problems, by_place);
         PMS_FOR_EACH (problem, &draft->problems) {
             *errors += is_mistake(problem->severity);
-            PMS_TRY(write_problem(output->format, &json, draft, problem));
+            write_problem(&table, draft, problem);
         }
         note_problem_limit(draft);
     }
-    if (output->format == PMS_FORMAT_JSON) {
-        pms_json_end_array(&json);
-        pms_json_end_document(&json);
-    }
+    pms_table_end(&table);
     return pms_sink_close(&sink);
 }
 

@@ -1,8 +1,7 @@
 #include "cli/tables/tables.h"
 #include "hardware/catalog/layers.h"
 #include "hardware/context/built_in.h"
-#include "render/escape.h"
-#include "render/json.h"
+#include "render/table.h"
 
 struct line {
     const char *name, *layer, *origin;
@@ -72,64 +71,31 @@ static struct pms_error *gather(struct listing *listing)
     return add_line(listing, (struct line){"built-in", "built-in", ""}, &listing->built_in);
 }
 
-static void write_text(const struct listing *listing, struct pms_text *out)
-{
-    enum { COLUMNS_BESIDE_NAME = 40, WIDEST_NAME = 40 };
-    size_t width = strlen("built-in");
-    PMS_FOR_EACH (line, &listing->lines)
-        width = PMS_MAX(width, PMS_MIN(strlen(line->name), WIDEST_NAME));
-    pms_text_printf(out, "%-*s  %-8s %7s %8s  %-9s  %s\n", (int)width, "name", "layer", "events",
-                    "metrics", "used here", "source");
-    PMS_FOR_EACH (line, &listing->lines) {
-        size_t start = out->length, room = PMS_TEXT_WIDTH - COLUMNS_BESIDE_NAME - width;
-        pms_escape_terminal(out, line->name);
-        pms_text_align_left(out, start, width);
-        pms_text_printf(out, "  %-8s %7zu %8zu  %s", line->layer, line->events, line->metrics,
-                        line->applies ? "yes" : "no");
-        const char *source = line->fault ?: line->origin;
-        if (*source)
-            pms_text_repeat(out, ' ', line->applies ? 8 : 9);
-        /* The end of a path tells more than its start. */
-        if (strlen(source) > room && !line->fault) {
-            pms_text_add(out, "...");
-            source += strlen(source) - room + 3;
-        }
-        pms_escape_terminal_cut(out, source, room);
-        pms_text_char(out, '\n');
-    }
-}
+static const struct pms_table_column columns[] = {
+    {"name", "name", PMS_COLUMN_WORDS, 0, 8, .widest = 40},
+    {"layer", "layer", 0, 2, 8},
+    {"events", "events", PMS_COLUMN_RIGHT, 1, 7},
+    {"metrics", "metrics", PMS_COLUMN_RIGHT, 1, 8},
+    {"applies", "used here", PMS_COLUMN_SPELT, 2},
+    {NULL, "", PMS_COLUMN_WRAPS, 2},
+    {"source", "source", PMS_COLUMN_NAME},
+    {"error"},
+};
 
-static void write_csv(const struct listing *listing, struct pms_text *out)
+static struct pms_error *fill_line(struct pms_table *table, const void *listing, size_t row)
 {
-    pms_text_add(out, "name,layer,events,metrics,applies,source,error\n");
-    PMS_FOR_EACH (line, &listing->lines) {
-        pms_escape_csv(out, line->name, ",");
-        pms_text_printf(out, ",%s,%zu,%zu,%s,", line->layer, line->events, line->metrics,
-                        line->applies ? "true" : "false");
-        pms_escape_csv(out, line->origin, ",");
-        pms_text_char(out, ',');
-        pms_escape_csv(out, line->fault ?: "", ",");
-        pms_text_char(out, '\n');
-    }
-}
-
-static void write_json(const struct listing *listing, struct pms_text *out)
-{
-    struct pms_json json = pms_json_begin_document(out);
-    pms_json_begin_array(&json, "tables");
-    PMS_FOR_EACH (line, &listing->lines) {
-        pms_json_begin_object(&json, NULL);
-        pms_json_string(&json, "name", line->name);
-        pms_json_string(&json, "layer", line->layer);
-        pms_json_unsigned(&json, "events", line->events);
-        pms_json_unsigned(&json, "metrics", line->metrics);
-        pms_json_bool(&json, "applies", line->applies);
-        pms_json_string(&json, "source", *line->origin ? line->origin : NULL);
-        pms_json_string(&json, "error", line->fault);
-        pms_json_end_object(&json);
-    }
-    pms_json_end_array(&json);
-    pms_json_end_document(&json);
+    const struct line *line = &((const struct listing *)listing)->lines.items[row];
+    bool for_people = pms_table_is_for_people(table);
+    pms_cell_text(table, line->name);
+    pms_cell_text(table, line->layer);
+    pms_cell_unsigned(table, line->events);
+    pms_cell_unsigned(table, line->metrics);
+    pms_cell_bool(table, line->applies);
+    pms_cell_text(table, line->fault);
+    pms_cell_text(table, *line->origin && !(for_people && line->fault) ? line->origin : NULL);
+    pms_cell_text(table, line->fault);
+    pms_row_end(table);
+    return NULL;
 }
 
 struct settings {
@@ -139,16 +105,15 @@ struct settings {
 
 static struct pms_error *list_tables(const struct settings *settings)
 {
-    static void (*const writers[])(const struct listing *,
-                                   struct pms_text *) = {[PMS_FORMAT_TEXT] = write_text,
-                                                         [PMS_FORMAT_CSV] = write_csv,
-                                                         [PMS_FORMAT_JSON] = write_json};
     PMS_SCOPED(listing_release) struct listing listing = {0};
     PMS_TRY(pms_machine_open(settings->context.machine, &listing.machine));
     PMS_TRY(gather(&listing));
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, settings->output.path, PMS_SINK_REPLACE, STDOUT_FILENO));
-    writers[settings->output.format](&listing, &sink.text);
+    PMS_SCOPED(pms_table_release)
+    struct pms_table table = {&sink, settings->output.format, "tables"};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    PMS_TRY(pms_table_print(&table, listing.lines.count, fill_line, &listing));
     return pms_sink_close(&sink);
 }
 

@@ -1,1 +1,1 @@
-analysis_sources += files('data.c', 'gather.c', 'interval.c', 'judge.c', 'text.c', 'trial.c', 'wording.c')
+analysis_sources += files('gather.c', 'interval.c', 'judge.c', 'print.c', 'trial.c', 'wording.c')

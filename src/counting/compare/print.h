@@ -4,7 +4,6 @@
 #include "counting/compare/compare.h"
 #include "render/sink.h"
 
-void pms_comparison_text(const struct pms_comparison *comparison, struct pms_sink *sink);
-void pms_comparison_markdown(const struct pms_comparison *comparison, struct pms_sink *sink);
-void pms_comparison_csv(const struct pms_comparison *comparison, struct pms_text *out);
-void pms_comparison_json(const struct pms_comparison *comparison, struct pms_text *out);
+/* As text, Markdown, CSV or JSON. */
+PMS_MUST_USE struct pms_error *pms_comparison_print(const struct pms_comparison *comparison,
+                                                    enum pms_format format, struct pms_sink *sink);

@@ -146,8 +146,8 @@ static void add_outcome(const struct pms_comparison *comparison, struct pms_text
     pms_text_char(line, '%');
 }
 
-void pms_word_remarks(const struct pms_comparison *comparison, struct pms_text *out,
-                      void (*print)(struct pms_text *out, const char *paragraph))
+void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *out,
+                      void (*print)(struct pms_sink *out, const char *paragraph))
 {
     PMS_FOR_EACH (note, &comparison->notes.entries)
         print(out, note->bytes);
@@ -161,5 +161,5 @@ void pms_word_remarks(const struct pms_comparison *comparison, struct pms_text *
     add_outcome(comparison, &line);
     if (line.length)
         print(out, pms_text_string(&line));
-    out->failed |= line.failed;
+    out->text.failed |= line.failed;
 }

@@ -1,8 +1,8 @@
 /* The numbers and sentences that the text and the Markdown report share. */
 #pragma once
 
-#include "base/text.h"
 #include "counting/compare/compare.h"
+#include "render/sink.h"
 
 /* The most runs behind any of a candidate's readings. */
 size_t pms_candidate_runs(const struct pms_comparison *comparison, size_t candidate);
@@ -22,5 +22,5 @@ const char *pms_word_verdict(const struct pms_candidate_measure *reading);
 void pms_word_confidence(const struct pms_comparison *comparison, struct pms_text *out);
 
 /* Gives `print` each remark as a paragraph: notes, what is missing, and the gate's outcome. */
-void pms_word_remarks(const struct pms_comparison *comparison, struct pms_text *out,
-                      void (*print)(struct pms_text *out, const char *paragraph));
+void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *out,
+                      void (*print)(struct pms_sink *out, const char *paragraph));

@@ -1,6 +1,7 @@
 /* What follows the numbers: the notes, and a sentence for each reason that something is missing. */
 #include "counting/output/forms.h"
 #include "render/escape.h"
+#include "render/terminal.h"
 
 enum { MOST_NAMES = 8 };
 
@@ -58,7 +59,7 @@ static struct pms_error *say_once(struct pms_output *output, const char *key, co
     }
     pms_sink_style(sink, PMS_YELLOW);
     pms_text_char(&sink->text, ' ');
-    pms_escape_paragraph(&sink->text, sentence, 3, PMS_TEXT_WIDTH);
+    pms_escape_paragraph(&sink->text, sentence, 3, pms_sink_width(sink));
     pms_sink_style(sink, PMS_PLAIN);
     return NULL;
 }

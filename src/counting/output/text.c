@@ -1,302 +1,245 @@
-/* Results for people to read, in 100 columns. */
+/* Results for people to read. */
+#include <inttypes.h>
+
 #include "counting/output/forms.h"
 #include "render/escape.h"
+#include "render/table.h"
 
-enum {
-    TIME_WIDTH = 10,
-    VALUE_WIDTH = 18,
-    WIDEST_LABEL = 24,
-    WIDEST_UNIT = 12,
-    WIDEST_PADDED_NAME = 32,
-    HANGING_INDENT = 24,
+enum { TIME, SCOPE, VALUE, UNIT, NAME, HASH, RATIO, WORDS, MARKS, COLUMNS };
+enum { HANGING_INDENT = 24, BESIDE_TITLE = 36 };
+
+static const struct pms_table_column columns[COLUMNS] = {
+    [TIME] = {NULL, "", PMS_COLUMN_RIGHT, 0, 10},
+    [SCOPE] = {NULL, "", PMS_COLUMN_NAME, 1, .widest = 24},
+    [VALUE] = {NULL, "", PMS_COLUMN_RIGHT | PMS_COLUMN_GROUPED, 1, 18},
+    [UNIT] = {NULL, "", PMS_COLUMN_WORDS, 1, .widest = 12},
+    [NAME] = {NULL, "", PMS_COLUMN_WRAPS, 1, .widest = 32},
+    [HASH] = {NULL, "", PMS_COLUMN_WRAPS, 2},
+    [RATIO] = {NULL, "", PMS_COLUMN_JOINED | PMS_COLUMN_RIGHT, 1, 7},
+    [WORDS] = {NULL, "", PMS_COLUMN_JOINED},
+    [MARKS] = {NULL, "", PMS_COLUMN_WRAPS | PMS_COLUMN_FOLLOWS, 1},
 };
 
-struct table {
+struct printer {
+    struct pms_table table;
     const struct pms_output *output;
     const struct pms_result *result;
-    struct pms_sink *sink;
-    struct pms_text scratch, piece;
-    char time[32];
-    size_t scope_width, unit_width, name_width;
-    size_t column; /* where the current line has got to */
     const char *cgroup;
 };
 
-static void release_table(struct table *table)
+static void release_printer(struct printer *printer)
 {
-    pms_text_release(&table->scratch);
-    pms_text_release(&table->piece);
+    pms_table_release(&printer->table);
 }
 
-static bool is_hidden(const struct table *table, const struct pms_count *count)
+static bool is_hidden(const struct printer *printer, const struct pms_count *count)
 {
-    return table->output->metrics_only ||
-           (table->output->fold_missing && count->status == PMS_UNSUPPORTED);
+    return printer->output->metrics_only ||
+           (printer->output->fold_missing && count->status == PMS_UNSUPPORTED);
 }
 
-static void widen(size_t *width, const char *text, size_t most)
+/* Numbers have fixed widths, so that intervals line up and nothing is formatted twice. */
+static struct pms_error *describe(struct printer *printer)
 {
-    size_t length = *text ? strnlen(text, most) : 0;
-    *width = PMS_MAX(*width, length);
-}
-
-static const char *event_name(struct table *table, const struct pms_count *count)
-{
-    table->scratch.length = 0;
-    pms_output_event_name(table->output, count, &table->scratch);
-    return pms_text_string(&table->scratch);
-}
-
-static void measure(struct table *table)
-{
-    const struct pms_result *result = table->result;
+    struct pms_table *table = &printer->table;
+    const struct pms_result *result = printer->result;
+    PMS_TRY(pms_table_describe(table, columns, COLUMNS));
     PMS_FOR_EACH (count, &result->counts) {
-        if (is_hidden(table, count))
+        if (is_hidden(printer, count))
             continue;
-        if (result->scope_kind != PMS_SCOPE_ALL)
-            widen(&table->scope_width, count->scope, WIDEST_LABEL);
-        widen(&table->unit_width, count->unit, WIDEST_UNIT);
-        if (result->ratios.count)
-            widen(&table->name_width, event_name(table, count), WIDEST_PADDED_NAME);
+        pms_table_widen(table, SCOPE, count->scope);
+        pms_table_widen(table, UNIT, count->unit);
+        if (result->ratios.count) {
+            pms_output_event_name(printer->output, count, pms_cell_draft(table));
+            pms_table_widen(table, NAME, pms_text_string(&table->draft));
+        }
     }
     PMS_FOR_EACH (metric, &result->metrics) {
-        if (result->scope_kind != PMS_SCOPE_ALL)
-            widen(&table->scope_width, metric->scope, WIDEST_LABEL);
-        widen(&table->unit_width, metric->unit, WIDEST_UNIT);
+        pms_table_widen(table, SCOPE, metric->scope);
+        pms_table_widen(table, UNIT, metric->unit);
     }
-    if (result->is_interval) {
-        table->scratch.length = 0;
-        pms_text_fixed(&table->scratch, result->time, 3);
-        pms_text_align_right(&table->scratch, 0, TIME_WIDTH);
-        strncat(table->time, pms_text_string(&table->scratch), sizeof(table->time) - 1);
-    }
+    struct pms_table_column *column = table->columns.items;
+    column[TIME].hidden = !result->is_interval;
+    column[SCOPE].hidden = result->scope_kind == PMS_SCOPE_ALL || !column[SCOPE].width;
+    column[UNIT].hidden = !column[UNIT].width;
+    if (printer->output->plain_numbers)
+        column[VALUE].flags &= ~PMS_COLUMN_GROUPED;
+    pms_table_begin(table);
+    return NULL;
 }
 
-/* Moves the piece to the line, or to further lines where it does not fit. */
-static void put_piece(struct table *table, enum pms_style style)
+static void put_cgroup_heading(struct printer *printer, const char *cgroup)
 {
-    struct pms_text *out = &table->sink->text, *piece = &table->piece;
-    /* Characters need counting only where the bytes would not fit. */
-    size_t width =
-        table->column + piece->length <= PMS_TEXT_WIDTH ? piece->length : pms_text_width(piece, 0);
-    if (style != PMS_PLAIN)
-        pms_sink_style(table->sink, style);
-    for (size_t at = 0; at < piece->length;) {
-        if (table->column + width > PMS_TEXT_WIDTH && table->column > HANGING_INDENT) {
-            pms_text_char(out, '\n');
-            pms_text_repeat(out, ' ', table->column = HANGING_INDENT);
-        }
-        size_t size = piece->length - at;
-        if (table->column + width > PMS_TEXT_WIDTH) {
-            size = PMS_TEXT_WIDTH - table->column;
-            while ((piece->bytes[at + size] & 0xc0) == 0x80)
-                size--;
-        }
-        size_t start = out->length;
-        pms_text_append(out, piece->bytes + at, size);
-        size_t used = at + size == piece->length ? width : pms_text_width(out, start);
-        table->column += used;
-        width -= used;
-        at += size;
-    }
-    if (style != PMS_PLAIN)
-        pms_sink_style(table->sink, PMS_PLAIN);
-    piece->length = 0;
-}
-
-static void end_line(struct table *table)
-{
-    pms_text_char(&table->sink->text, '\n');
-    table->column = 0;
-}
-
-static void add_field(struct pms_text *piece, const char *text, size_t width)
-{
-    if (!width)
+    struct pms_sink *sink = printer->table.sink;
+    const char *last = printer->cgroup;
+    if (cgroup == last || (cgroup && last && pms_equal(cgroup, last)))
         return;
-    pms_text_char(piece, ' ');
-    size_t start = piece->length;
-    pms_escape_terminal_cut(piece, text, width);
-    pms_text_align_left(piece, start, width);
+    printer->cgroup = cgroup;
+    pms_sink_style(sink, PMS_BOLD);
+    pms_text_add(&sink->text, cgroup ? " cgroup " : " any cgroup");
+    pms_escape_terminal(&sink->text, cgroup ?: "");
+    pms_sink_style(sink, PMS_PLAIN);
+    pms_text_char(&sink->text, '\n');
 }
 
-static void put_cgroup_heading(struct table *table, const char *cgroup)
+static void put_styled(struct pms_table *table, enum pms_style style, const char *text)
 {
-    if (cgroup == table->cgroup || (cgroup && table->cgroup && pms_equal(cgroup, table->cgroup)))
-        return;
-    table->cgroup = cgroup;
-    pms_text_add(&table->piece, cgroup ? " cgroup " : " any cgroup");
-    pms_escape_terminal(&table->piece, cgroup ? cgroup : "");
-    put_piece(table, PMS_BOLD);
-    end_line(table);
+    pms_cell_style(table, style);
+    pms_cell_text(table, text);
 }
 
 /* The time, scope, value and unit. `missing` replaces the value. */
-static void begin_row(struct table *table, const char *scope, double value, unsigned decimals,
+static void begin_row(struct printer *printer, const char *scope, double value, unsigned decimals,
                       const char *missing, const char *unit)
 {
-    struct pms_text *piece = &table->piece;
-    pms_text_add(piece, table->time);
-    add_field(piece, scope, table->scope_width);
-    pms_text_char(piece, ' ');
-    size_t start = piece->length;
+    struct pms_table *table = &printer->table;
+    pms_cell_fixed(table, printer->result->time, 3);
+    pms_cell_text(table, scope);
     if (missing)
-        pms_text_add(piece, missing);
+        put_styled(table, PMS_YELLOW, missing);
     else
-        (table->output->plain_numbers ? pms_text_fixed : pms_text_grouped)(piece, value, decimals);
-    pms_text_align_right(piece, start, VALUE_WIDTH);
-    add_field(piece, unit, table->unit_width);
-    put_piece(table, missing ? PMS_YELLOW : PMS_PLAIN);
+        pms_cell_fixed(table, value, decimals);
+    pms_cell_text(table, unit);
 }
 
-static void put_mark(struct table *table, const char *words, enum pms_style style)
-{
-    pms_text_add(&table->piece, words);
-    put_piece(table, style);
-}
-
-static void put_precision(struct table *table, struct pms_runs runs, double coverage)
+static void put_precision(struct pms_table *table, struct pms_runs runs, double coverage)
 {
     double spread = runs.count ? pms_output_spread(runs) : PMS_NO_VALUE;
     if (__builtin_isfinite(spread)) {
-        pms_text_printf(&table->piece, "  +- %.2f%%", spread);
-        put_piece(table, PMS_DIM);
+        pms_cell_style(table, PMS_DIM);
+        pms_cell_printf(table, " +- %.2f%%", spread);
     }
     if (coverage > 0 && coverage < 1) {
-        pms_text_printf(&table->piece, "  (%.2f%% counted)", PMS_MIN(coverage * 100, 99.99));
-        put_piece(table, PMS_YELLOW);
+        pms_cell_style(table, PMS_YELLOW);
+        pms_cell_printf(table, " (%.2f%% counted)", PMS_MIN(coverage * 100, 99.99));
     }
 }
 
-static void put_ratio(struct table *table, const struct pms_ratio *ratio,
-                      struct pms_metric_value metric, size_t name_width)
+static void put_ratio(struct pms_table *table, const struct pms_ratio *ratio,
+                      struct pms_metric_value metric)
 {
-    struct pms_text *piece = &table->piece;
     const char *prefix = metric.metric ? "" : pms_output_rate_prefix(&metric.value);
-    pms_text_repeat(piece, ' ', table->name_width - PMS_MIN(name_width, table->name_width));
-    pms_text_add(piece, "  # ");
-    size_t start = piece->length;
-    pms_text_fixed(piece, metric.value, 2);
-    pms_text_align_right(piece, start, 7);
-    pms_text_add(piece, pms_equal(metric.unit, "%") ? "% " : " ");
-    pms_text_add(piece, prefix);
-    pms_text_add(piece, ratio->kind->words);
-    put_piece(table, PMS_PLAIN);
+    pms_cell_text(table, "#");
+    pms_cell_fixed(table, metric.value, 2);
+    struct pms_text *words = pms_cell_draft(table);
+    pms_text_add(words, pms_equal(metric.unit, "%") ? "% " : " ");
+    pms_text_add(words, prefix);
+    pms_text_add(words, ratio->kind->words);
+    pms_cell_drafted(table);
     if (metric.status == PMS_METRIC_OUT_OF_RANGE)
-        put_mark(table, "  <out of range>", PMS_RED);
+        put_styled(table, PMS_RED, " <out of range>");
 }
 
-static void put_count(struct table *table, size_t row, size_t *next_ratio)
+static void put_count(struct printer *printer, size_t row, size_t *next_ratio)
 {
-    const struct pms_count *count = &table->result->counts.items[row];
+    struct pms_table *table = &printer->table;
+    const struct pms_count *count = &printer->result->counts.items[row];
     struct pms_metric_value metric;
-    const struct pms_ratio *ratio = pms_output_ratio(table->result, row, next_ratio, &metric);
+    const struct pms_ratio *ratio = pms_output_ratio(printer->result, row, next_ratio, &metric);
     bool counted = count->status == PMS_COUNTED;
-    if (table->output->metrics_only && ratio && metric.metric) {
-        put_cgroup_heading(table, count->cgroup);
-        begin_row(table, metric.scope, metric.value, 2, NULL, metric.unit);
-        pms_text_printf(&table->piece, " %s", metric.metric);
-        put_piece(table, PMS_PLAIN);
-        end_line(table);
+    if (printer->output->metrics_only && ratio && metric.metric) {
+        put_cgroup_heading(printer, count->cgroup);
+        begin_row(printer, metric.scope, metric.value, 2, NULL, metric.unit);
+        pms_cell_text(table, metric.metric);
+        pms_row_end(table);
     }
-    if (is_hidden(table, count))
+    if (is_hidden(printer, count))
         return;
-    put_cgroup_heading(table, count->cgroup);
-    begin_row(table, count->scope, count->value,
+    put_cgroup_heading(printer, count->cgroup);
+    begin_row(printer, count->scope, count->value,
               *count->unit && !pms_equal(count->unit, "ns") ? 2 : 0,
               counted ? NULL : pms_output_missing_word(count->status), count->unit);
-    pms_text_char(&table->piece, ' ');
-    pms_escape_terminal(&table->piece, event_name(table, count));
-    size_t name_width = table->piece.length - 1;
-    put_piece(table, PMS_PLAIN);
+    pms_output_event_name(printer->output, count, pms_cell_draft(table));
+    pms_cell_drafted(table);
     if (ratio)
-        put_ratio(table, ratio, metric, name_width);
+        put_ratio(table, ratio, metric);
+    pms_row_skip_to(table, MARKS);
     put_precision(table, count->runs, count->coverage);
     if (counted && count->reason)
-        put_mark(table, "  <in part>", PMS_YELLOW);
-    if (counted && table->output->verbose) {
-        pms_text_printf(&table->piece, "  raw %llu in %llu of %llu ns",
-                        (unsigned long long)count->raw, (unsigned long long)count->running_ns,
-                        (unsigned long long)count->enabled_ns);
-        put_piece(table, PMS_DIM);
+        put_styled(table, PMS_YELLOW, " <in part>");
+    if (counted && printer->output->verbose) {
+        pms_cell_style(table, PMS_DIM);
+        pms_cell_printf(table, " raw %" PRIu64 " in %" PRIu64 " of %" PRIu64 " ns", count->raw,
+                        count->running_ns, count->enabled_ns);
     }
-    end_line(table);
+    pms_row_end(table);
 }
 
-static void put_metric(struct table *table, const struct pms_metric_value *metric)
+static void put_metric(struct printer *printer, const struct pms_metric_value *metric)
 {
+    struct pms_table *table = &printer->table;
     bool missing = metric->status == PMS_METRIC_MISSING_INPUT;
     bool tiny = metric->value != 0 && __builtin_fabs(metric->value) < 0.1;
-    put_cgroup_heading(table, metric->cgroup);
-    begin_row(table, metric->scope, metric->value, tiny ? 4 : 2, missing ? "<missing input>" : NULL,
-              metric->unit);
-    pms_text_char(&table->piece, ' ');
-    pms_escape_terminal(&table->piece, metric->metric);
-    if (metric->pmu) {
-        pms_text_add(&table->piece, " [");
-        pms_escape_terminal(&table->piece, metric->pmu);
-        pms_text_char(&table->piece, ']');
-    }
-    put_piece(table, PMS_BOLD);
+    put_cgroup_heading(printer, metric->cgroup);
+    begin_row(printer, metric->scope, metric->value, tiny ? 4 : 2,
+              missing ? "<missing input>" : NULL, metric->unit);
+    pms_text_add(pms_cell_draft(table), metric->metric);
+    if (metric->pmu)
+        pms_text_printf(&table->draft, " [%s]", metric->pmu);
+    pms_cell_style(table, PMS_BOLD);
+    pms_cell_drafted(table);
+    pms_row_skip_to(table, MARKS);
     if (metric->status == PMS_METRIC_OUT_OF_RANGE)
-        put_mark(table, "  <out of range>", PMS_RED);
+        put_styled(table, PMS_RED, " <out of range>");
     if (metric->over_threshold)
-        put_mark(table, "  <over threshold>", PMS_RED);
+        put_styled(table, PMS_RED, " <over threshold>");
     put_precision(table, metric->runs, missing ? 0 : metric->coverage);
-    end_line(table);
+    pms_row_end(table);
 }
 
-static void put_title(struct table *table)
+static void put_title(const char *title, size_t runs, struct pms_sink *sink)
 {
-    pms_text_add(&table->piece, " Counts for ");
-    pms_escape_terminal_cut(&table->piece, table->output->title, PMS_TEXT_WIDTH - 36);
-    if (table->result->runs.count > 1)
-        pms_text_printf(&table->piece, " (%zu runs)", table->result->runs.count);
-    pms_text_char(&table->piece, ':');
-    end_line(table);
-    put_piece(table, PMS_BOLD);
-    end_line(table);
-    end_line(table);
+    pms_text_char(&sink->text, '\n');
+    pms_sink_style(sink, PMS_BOLD);
+    pms_text_add(&sink->text, " Counts for ");
+    pms_escape_terminal_cut(&sink->text, title, pms_sink_room(sink, BESIDE_TITLE));
+    if (runs > 1)
+        pms_text_printf(&sink->text, " (%zu runs)", runs);
+    pms_text_char(&sink->text, ':');
+    pms_sink_style(sink, PMS_PLAIN);
+    pms_text_add(&sink->text, "\n\n");
 }
 
-static struct pms_error *put_usage(struct table *table)
+static struct pms_error *put_usage(struct pms_table *table, const struct pms_result *result)
 {
-    const struct pms_result *result = table->result;
-    struct pms_text *piece = &table->piece;
     if (!(result->usage.elapsed > 0))
         return NULL;
     PMS_FREED double *elapsed = PMS_NEED(calloc(result->runs.count + 1, sizeof(double)));
     for (size_t i = 0; i < result->runs.count; i++)
         elapsed[i] = result->runs.items[i].elapsed;
-    end_line(table);
-    pms_text_printf(piece, " %*.6f seconds elapsed", VALUE_WIDTH, result->usage.elapsed);
-    put_piece(table, PMS_PLAIN);
+    pms_text_char(&table->sink->text, '\n');
+    table->columns.items[SCOPE].hidden = table->columns.items[UNIT].hidden = true;
+    table->columns.items[VALUE].flags &= ~PMS_COLUMN_GROUPED;
+    pms_row_skip_to(table, VALUE);
+    pms_cell_fixed(table, result->usage.elapsed, 6);
+    pms_row_skip_to(table, NAME);
+    pms_cell_text(table, "seconds elapsed");
+    pms_row_skip_to(table, MARKS);
     put_precision(table, (struct pms_runs){elapsed, result->runs.count}, 1);
     if (!__builtin_isnan(result->usage.user))
-        pms_text_printf(piece, " (%.6f user, %.6f system)", result->usage.user,
+        pms_cell_printf(table, "(%.6f user, %.6f system)", result->usage.user,
                         result->usage.system);
-    put_piece(table, PMS_PLAIN);
-    end_line(table);
+    pms_row_end(table);
     return NULL;
 }
 
 struct pms_error *pms_output_text(const struct pms_output *output, const struct pms_result *result,
                                   struct pms_sink *sink)
 {
-    PMS_SCOPED(release_table) struct table table = {output, result, sink};
-    measure(&table);
+    PMS_SCOPED(release_printer)
+    struct printer printer = {{sink, .untitled = true, .hang = HANGING_INDENT}, output, result};
+    PMS_TRY(describe(&printer));
     if (output->title && (!output->printed || !result->is_interval))
-        put_title(&table);
+        put_title(output->title, result->runs.count, sink);
     for (size_t row = 0, next_ratio = 0; row < result->counts.count; row++)
-        put_count(&table, row, &next_ratio);
+        put_count(&printer, row, &next_ratio);
     if (result->metrics.count && !output->metrics_only && !result->is_interval)
-        end_line(&table);
+        pms_text_char(&sink->text, '\n');
     PMS_FOR_EACH (metric, &result->metrics)
-        put_metric(&table, metric);
+        put_metric(&printer, metric);
     if (!result->is_interval) {
-        PMS_TRY(put_usage(&table));
-        end_line(&table);
+        PMS_TRY(put_usage(&printer.table, result));
+        pms_text_char(&sink->text, '\n');
     }
-    PMS_TRY(pms_text_check(&table.scratch));
-    return pms_text_check(&table.piece);
+    return NULL;
 }

@@ -25,7 +25,7 @@
     /** @param {string} id */
     const field = (id) => /** @type {HTMLInputElement} */ (element(id));
 
-    /** @type {{names: string[], captions: string[], kinds: (keyof HUES)[], graphs: Columns[]}} */
+    /** @type {{names: string[], captions: string[][], kinds: (keyof HUES)[], graphs: Columns[]}} */
     const data = JSON.parse(element("data").textContent || "");
     const canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
@@ -196,7 +196,9 @@
                 const room = Math.floor((box.width - 6) / letter);
                 if (room < 3)
                     continue;
-                const name = data.captions[graph.columns.label[box.frame]] || graph.name(box.frame);
+                const whole = graph.name(box.frame);
+                const [func, owner] = data.captions[graph.columns.label[box.frame]] || [whole, ""];
+                const name = [whole, owner + func].find((form) => form.length <= room) || func;
                 pen.fillStyle = "#111";
                 pen.fillText(name.length > room ? `${name.slice(0, room - 1)}\u2026` : name,
                     box.left + 3, top + ROW / 2);

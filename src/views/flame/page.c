@@ -1,8 +1,8 @@
 /* The flame graph's page: its markup, and the data that flame.js draws. */
 #include "render/page.h"
 #include "render/json.h"
+#include "render/shorten.h"
 #include "views/flame/flame.h"
-#include "views/profile/shorten.h"
 
 static const char style[] =
 #include "flame.css.h"
@@ -44,7 +44,7 @@ static struct pms_error *add_graph(struct pms_json *json, const struct pms_flame
     return NULL;
 }
 
-/* What is written on a frame, or null where that is its name. */
+/* For a frame too narrow for its name: a short form, split before the function, or else null. */
 static void add_captions(struct pms_json *json, const struct pms_flame *flame)
 {
     PMS_SCOPED(pms_text_release) struct pms_text caption = {0};
@@ -53,9 +53,16 @@ static void add_captions(struct pms_json *json, const struct pms_flame *flame)
     PMS_FOR_EACH (label, &flame->ranked) {
         caption.length = 0;
         pms_text_add(&caption, label->bytes);
-        size_t whole = caption.length;
-        pms_drop_template_arguments(&caption, 0);
-        pms_json_string(json, NULL, caption.length < whole ? pms_text_string(&caption) : NULL);
+        size_t whole = caption.length, function = pms_abbreviate_name(&caption, 0);
+        if (caption.failed || (caption.length == whole && !function)) {
+            pms_json_null(json, NULL);
+            continue;
+        }
+        pms_json_begin_array(json, NULL);
+        pms_json_string(json, NULL, pms_text_string(&caption) + function);
+        caption.length = function;
+        pms_json_string(json, NULL, pms_text_string(&caption));
+        pms_json_end_array(json);
     }
     pms_json_end_array(json);
     json->out->failed |= caption.failed;

@@ -1,10 +1,10 @@
 analysis_sources += files(
   'accesses.c',
-  'columns.c',
   'data_source.c',
   'latency.c',
   'line.c',
   'names.c',
+  'prose.c',
   'sharing.c',
   'sharing_data.c',
   'sharing_page.c',

@@ -1,7 +1,5 @@
 /* `c2c report` for programs. */
-#include <inttypes.h>
-
-#include "views/memory/columns.h"
+#include "views/memory/prose.h"
 #include "views/memory/sharing_print.h"
 
 static void json_ids(struct pms_json *json, const char *key, struct pms_cpuset ids)
@@ -66,49 +64,56 @@ struct pms_error *pms_sharing_json(const struct pms_sharing *sharing,
 }
 
 /* With spaces, which no spreadsheet takes for a number or a date. */
-static void csv_ids(struct pms_text *out, struct pms_cpuset ids)
+static void csv_ids(struct pms_table *table, struct pms_cpuset ids)
 {
-    pms_text_char(out, ',');
+    struct pms_text *draft = pms_cell_draft(table);
     PMS_FOR_EACH (id, &ids)
-        pms_text_printf(out, "%s%d", id == ids.items ? "" : " ", *id);
+        pms_text_printf(draft, "%s%d", id == ids.items ? "" : " ", *id);
+    pms_cell_verbatim(table);
 }
 
 static void csv_row(const struct pms_sharing *sharing, const struct pms_line *line,
-                    const struct pms_line_row *row, struct pms_text *out)
+                    const struct pms_line_row *row, struct pms_table *table)
 {
     const struct pms_line_field *field = &line->fields.items[row->field];
     const struct pms_operation_sums *loads = &row->accesses.of[PMS_LOADS];
-    pms_text_printf(out, ",0x%" PRIx64, line->address);
-    pms_csv_text(out, sharing->tables->functions.items[line->region.variable].name);
-    pms_csv_text(out, pms_sharing_name(line->verdict));
-    pms_cell_number(out, field->offset);
-    pms_csv_text(out, field->name);
-    pms_cell_number(out, (double)loads->samples);
-    pms_cell_number(out, (double)row->accesses.of[PMS_STORES].samples);
-    pms_cell_number(out, (double)loads->by_level[PMS_LEVEL_LOCAL_HITM]);
-    pms_cell_number(out, (double)loads->by_level[PMS_LEVEL_REMOTE_HITM]);
-    pms_cell_number(out, pms_mean_latency(loads));
-    csv_ids(out, row->users.pids);
-    csv_ids(out, row->users.tids);
-    csv_ids(out, row->users.nodes);
-    pms_csv_text(out, row->code.function);
-    pms_csv_text(out, row->code.dso);
-    pms_csv_text(out, row->code.file);
-    pms_cell_number(out, row->code.file ? row->code.line : __builtin_nan(""));
-    pms_text_char(out, '\n');
+    pms_cell_hex(table, line->address);
+    pms_cell_text(table, sharing->tables->functions.items[line->region.variable].name);
+    pms_cell_text(table, pms_sharing_name(line->verdict));
+    pms_memory_cell(table, field->offset);
+    pms_cell_text(table, field->name);
+    pms_cell_unsigned(table, loads->samples);
+    pms_cell_unsigned(table, row->accesses.of[PMS_STORES].samples);
+    pms_cell_unsigned(table, loads->by_level[PMS_LEVEL_LOCAL_HITM]);
+    pms_cell_unsigned(table, loads->by_level[PMS_LEVEL_REMOTE_HITM]);
+    pms_memory_cell(table, pms_mean_latency(loads));
+    csv_ids(table, row->users.pids);
+    csv_ids(table, row->users.tids);
+    csv_ids(table, row->users.nodes);
+    pms_cell_text(table, row->code.function);
+    pms_cell_text(table, row->code.dso);
+    pms_cell_text(table, row->code.file);
+    pms_memory_cell(table, row->code.file ? row->code.line : __builtin_nan(""));
+    pms_row_end(table);
 }
 
 struct pms_error *pms_sharing_csv(const struct pms_sharing *sharing,
                                   const struct pms_memory_style *style, struct pms_sink *sink)
 {
     PMS_SCOPED(pms_line_release) struct pms_line line = {0};
-    pms_text_add(&sink->text, "rank,address,symbol,sharing,offset,member,loads,stores,local_hitm,"
-                              "remote_hitm,mean_latency,pids,tids,nodes,function,dso,file,line\n");
+    static const struct pms_table_column columns[] = {
+        {"rank"},  {"address"}, {"symbol"},     {"sharing"},     {"offset"},       {"member"},
+        {"loads"}, {"stores"},  {"local_hitm"}, {"remote_hitm"}, {"mean_latency"}, {"pids"},
+        {"tids"},  {"nodes"},   {"function"},   {"dso"},         {"file"},         {"line"},
+    };
+    PMS_SCOPED(pms_table_release) struct pms_table table = {sink, PMS_FORMAT_CSV};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    pms_table_begin(&table);
     for (size_t rank = 0; rank < PMS_MIN(sharing->lines.count, style->rows); rank++) {
         PMS_TRY(pms_line_describe(&line, sharing, rank, style));
         PMS_FOR_EACH (row, &line.rows) {
-            pms_text_unsigned(&sink->text, rank + 1);
-            csv_row(sharing, &line, row, &sink->text);
+            pms_cell_unsigned(&table, rank + 1);
+            csv_row(sharing, &line, row, &table);
         }
         PMS_TRY(pms_sink_drain(sink));
     }

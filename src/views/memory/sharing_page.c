@@ -1,7 +1,7 @@
 /* `c2c report --html`: each line as a map of its bytes by thread. */
 #include "render/escape.h"
 #include "render/page.h"
-#include "views/memory/columns.h"
+#include "views/memory/prose.h"
 #include "views/memory/sharing_print.h"
 
 static const char style_sheet[] = {
@@ -85,38 +85,6 @@ static void print_map(const struct page *page)
     pms_text_add(page->out, "</tbody></table></div>\n");
 }
 
-static void print_number(const struct page *page, double value)
-{
-    pms_column_number(page->scratch, value, 0, 0);
-    wrap(page, "<td class=\"number\">", "</td>");
-}
-
-static void print_code(const struct page *page)
-{
-    pms_text_add(page->out,
-                 "<details open><summary>Members and code</summary><div class=\"scroll\">"
-                 "<table class=\"code\"><thead><tr><th>Offset<th>Member<th class=\"number\">Loads"
-                 "<th class=\"number\">Stores<th class=\"number\">HITM<th class=\"number\">Cycles"
-                 "<th>Threads<th>Nodes<th>Code</tr></thead>\n<tbody>\n");
-    PMS_FOR_EACH (row, &page->line->rows) {
-        const struct pms_line_field *field = &page->line->fields.items[row->field];
-        pms_text_printf(page->out, "<tr><td>0x%02x</td>", field->offset);
-        pms_text_add(page->scratch, field->name);
-        wrap(page, "<td><code>", "</code></td>");
-        print_number(page, (double)row->accesses.of[PMS_LOADS].samples);
-        print_number(page, (double)row->accesses.of[PMS_STORES].samples);
-        print_number(page, (double)pms_accesses_hitm(&row->accesses));
-        print_number(page, pms_mean_latency(&row->accesses.of[PMS_LOADS]));
-        pms_cpuset_format(row->users.tids, page->scratch);
-        wrap(page, "<td><code>", "</code></td>");
-        pms_cpuset_format(row->users.nodes, page->scratch);
-        wrap(page, "<td>", "</td>");
-        pms_line_row_code(page->sharing, row, page->scratch);
-        wrap(page, "<td><code>", "</code></td></tr>\n");
-    }
-    pms_text_add(page->out, "</tbody></table></div></details>\n");
-}
-
 static void print_totals(const struct page *page)
 {
     struct pms_total totals[PMS_SHARING_TOTALS];
@@ -148,16 +116,18 @@ struct pms_error *pms_sharing_page(const struct pms_sharing *sharing,
                                "Point at a cell for its counts.</p>\n");
     for (size_t rank = 0; rank < PMS_MIN(sharing->lines.count, style->rows); rank++) {
         PMS_TRY(pms_line_describe(&line, sharing, rank, style));
-        pms_text_printf(&scratch, "%zu. ", rank + 1);
-        pms_line_title(sharing, &line, &scratch);
+        pms_text_printf(&scratch, "%zu. %s", rank + 1, pms_line_subject(sharing, &line));
+        pms_line_finding(&line, &scratch);
         wrap(&page, "<section><h2>", "</h2>\n");
         pms_line_overview(sharing, &line, &scratch);
         wrap(&page, "<p>", "</p>\n");
         pms_sharing_advice(line.verdict, sharing->options.line_size, &scratch);
         wrap(&page, "<p class=\"advice\">", "</p>\n");
         print_map(&page);
-        print_code(&page);
-        pms_text_add(page.out, "</section>\n");
+        pms_text_add(page.out,
+                     "<details open><summary>Members and code</summary><div class=\"scroll\">");
+        PMS_TRY(pms_line_table(sharing, &line, style, PMS_FORMAT_HTML, sink));
+        pms_text_add(page.out, "</div></details>\n</section>\n");
         PMS_TRY(pms_sink_drain(sink));
     }
     pms_text_add(page.out, "</main>\n");

@@ -6,13 +6,17 @@
 
 /* Sentences that the text report and the page share. Not escaped. */
 void pms_sharing_overview(const struct pms_sharing *sharing, size_t shown, struct pms_text *out);
-void pms_line_title(const struct pms_sharing *sharing, const struct pms_line *line,
-                    struct pms_text *out);
+/* A line's title is its subject and then its finding. */
+const char *pms_line_subject(const struct pms_sharing *sharing, const struct pms_line *line);
+void pms_line_finding(const struct pms_line *line, struct pms_text *out);
 void pms_line_overview(const struct pms_sharing *sharing, const struct pms_line *line,
                        struct pms_text *out);
 
-void pms_line_row_code(const struct pms_sharing *sharing, const struct pms_line_row *row,
-                       struct pms_text *out);
+/* The members of a line and the code that uses them, as text or HTML. */
+PMS_MUST_USE struct pms_error *pms_line_table(const struct pms_sharing *sharing,
+                                              const struct pms_line *line,
+                                              const struct pms_memory_style *style,
+                                              enum pms_format format, struct pms_sink *sink);
 
 struct pms_total {
     const char *name;

@@ -1,10 +1,18 @@
 /* `c2c report` for people. */
 #include <inttypes.h>
 
-#include "views/memory/columns.h"
+#include "render/escape.h"
+#include "render/shorten.h"
+#include "views/memory/prose.h"
 #include "views/memory/sharing_print.h"
 
-enum { TOTAL_WIDTH = 14, NARROWEST_COLUMN = 7, WIDEST_THREADS = 15, NODES_WIDTH = 5, INDENT = 4 };
+enum {
+    NARROWEST_NUMBER = 6,
+    WIDEST_THREADS = 15,
+    NODES_WIDTH = 5,
+    INDENT = 4,
+    BESIDE_SUBJECT = 46
+};
 
 void pms_sharing_totals(const struct pms_sharing *sharing,
                         struct pms_total totals[PMS_SHARING_TOTALS])
@@ -43,14 +51,16 @@ void pms_sharing_overview(const struct pms_sharing *sharing, size_t shown, struc
     pms_text_char(out, '.');
 }
 
-void pms_line_title(const struct pms_sharing *sharing, const struct pms_line *line,
-                    struct pms_text *out)
+const char *pms_line_subject(const struct pms_sharing *sharing, const struct pms_line *line)
 {
-    const char *verdict = pms_sharing_name(line->verdict);
-    const char *variable = sharing->tables->functions.items[line->region.variable].name;
-    pms_text_printf(out, "%s, line 0x%" PRIx64 ": %s sharing",
-                    variable ? variable : sharing->tables->dsos.items[line->region.dso].name,
-                    line->address, verdict ? verdict : "unknown");
+    return sharing->tables->functions.items[line->region.variable].name
+               ?: sharing->tables->dsos.items[line->region.dso].name;
+}
+
+void pms_line_finding(const struct pms_line *line, struct pms_text *out)
+{
+    pms_text_printf(out, ", line 0x%" PRIx64 ": %s sharing", line->address,
+                    pms_sharing_name(line->verdict) ?: "unknown");
 }
 
 void pms_line_overview(const struct pms_sharing *sharing, const struct pms_line *line,
@@ -80,8 +90,8 @@ void pms_line_overview(const struct pms_sharing *sharing, const struct pms_line 
     pms_text_char(out, '.');
 }
 
-void pms_line_row_code(const struct pms_sharing *sharing, const struct pms_line_row *row,
-                       struct pms_text *out)
+static void name_code(const struct pms_sharing *sharing, const struct pms_line_row *row,
+                      struct pms_text *out)
 {
     if (sharing->options.coalesce & PMS_COALESCE_ADDRESS && row->code.function)
         pms_text_printf(out, "0x%" PRIx64 " ", row->code.offset);
@@ -89,75 +99,108 @@ void pms_line_row_code(const struct pms_sharing *sharing, const struct pms_line_
     pms_text_add(out, row->other_code ? " and others" : "");
 }
 
-/* The list where it fits, and else its length. */
-static void print_ids(struct pms_text *out, struct pms_cpuset ids, const char *unit, size_t width,
-                      struct pms_text *scratch)
+/* As text, the list where it fits, and else its length. */
+static void put_ids(struct pms_table *table, struct pms_cpuset ids, const char *unit, size_t width)
 {
-    pms_cpuset_format(ids, scratch);
-    if (scratch->length > width) {
-        scratch->length = 0;
-        pms_text_printf(scratch, "(%zu%s)", ids.count, unit);
+    bool as_text = table->format == PMS_FORMAT_TEXT;
+    pms_cpuset_format(ids, pms_cell_draft(table));
+    if (as_text && table->draft.length > width)
+        pms_cell_printf(table, "(%zu%s)", ids.count, unit);
+    else if (as_text && !ids.count)
+        pms_cell_text(table, "-");
+    else
+        pms_cell_drafted(table);
+}
+
+struct printer {
+    const struct pms_sharing *sharing;
+    const struct pms_line *line;
+    struct pms_table members; /* as text, each has a line above its rows */
+};
+
+static void release_printer(struct printer *printer)
+{
+    pms_table_release(&printer->members);
+}
+
+static void put_member(struct pms_table *table, const struct pms_line_field *field)
+{
+    pms_cell_printf(table, "0x%02x", field->offset);
+    pms_cell_text(table, field->name);
+}
+
+static struct pms_error *fill_row(struct pms_table *table, const void *owner, size_t index)
+{
+    struct printer *printer = (struct printer *)owner;
+    const struct pms_line_row *row = &printer->line->rows.items[index];
+    const struct pms_line_field *field = &printer->line->fields.items[row->field];
+    if (table->format != PMS_FORMAT_TEXT) {
+        put_member(table, field);
+    } else if (!pms_table_is_measuring(table) && (!index || row[-1].field != row->field)) {
+        put_member(&printer->members, field);
+        pms_row_end(&printer->members);
     }
-    pms_column_text(out, ids.count ? pms_text_hand_over(scratch, out) : "-", width);
+    pms_row_skip_to(table, 2);
+    pms_cell_unsigned(table, row->accesses.of[PMS_LOADS].samples);
+    pms_cell_unsigned(table, row->accesses.of[PMS_STORES].samples);
+    pms_cell_unsigned(table, pms_accesses_hitm(&row->accesses));
+    pms_cell_real(table, pms_mean_latency(&row->accesses.of[PMS_LOADS]));
+    put_ids(table, row->users.tids, " threads", WIDEST_THREADS);
+    put_ids(table, row->users.nodes, "", NODES_WIDTH);
+    name_code(printer->sharing, row, pms_cell_draft(table));
+    pms_cell_drafted(table);
+    pms_row_end(table);
+    return NULL;
 }
 
-/* As narrow as the line's numbers allow, to leave room for the code. */
-static size_t count_width(const struct pms_line *line, struct pms_text *scratch)
+struct pms_error *pms_line_table(const struct pms_sharing *sharing, const struct pms_line *line,
+                                 const struct pms_memory_style *style, enum pms_format format,
+                                 struct pms_sink *sink)
 {
-    pms_text_grouped(scratch, (double)pms_accesses_count(&line->accesses), 0);
-    size_t width = PMS_MAX(scratch->length + 1, NARROWEST_COLUMN);
-    scratch->length = 0;
-    return width;
+    static const struct pms_table_column member_columns[] = {{NULL, "", 0, INDENT},
+                                                             {NULL, "", PMS_MEMORY_LAST_NAME, 2}};
+    const struct pms_table_column columns[] = {
+        {NULL, "Offset", 0, INDENT},
+        {NULL, format == PMS_FORMAT_TEXT ? NULL : "Member", PMS_COLUMN_NAME},
+        {NULL, "Loads", PMS_MEMORY_NUMBER, 1, NARROWEST_NUMBER},
+        {NULL, "Stores", PMS_MEMORY_NUMBER, 1, NARROWEST_NUMBER},
+        {NULL, "HITM", PMS_MEMORY_NUMBER, 1, NARROWEST_NUMBER},
+        {NULL, "Cycles", PMS_MEMORY_NUMBER, 1, NARROWEST_NUMBER},
+        {NULL, "Threads", PMS_COLUMN_NAME, 2},
+        {NULL, "Nodes", 0, 2},
+        {NULL, "Code", PMS_MEMORY_LAST_NAME, 2},
+    };
+    PMS_SCOPED(pms_table_release)
+    struct pms_table table = {sink, format, "code", .whole = style->whole_names,
+                              .hang = PMS_MEMORY_HANG};
+    PMS_SCOPED(release_printer) struct printer printer = {sharing, line, table};
+    PMS_TRY(pms_table_describe(&printer.members, member_columns, PMS_LENGTH(member_columns)));
+    pms_table_fit(&printer.members, pms_sink_width(sink));
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    return pms_table_print(&table, line->rows.count, fill_row, &printer);
 }
 
-static size_t threads_width(const struct pms_line *line, struct pms_text *scratch)
+static struct pms_error *print_totals(const struct pms_sharing *sharing, struct pms_sink *sink)
 {
-    size_t width = NARROWEST_COLUMN;
-    PMS_FOR_EACH (row, &line->rows) {
-        pms_cpuset_format(row->users.tids, scratch);
-        width = PMS_MAX(width, PMS_MIN(scratch->length, WIDEST_THREADS));
-        scratch->length = 0;
-    }
-    return width;
-}
-
-static void print_rows(const struct pms_sharing *sharing, const struct pms_line *line,
-                       const struct pms_memory_style *style, struct pms_text *scratch,
-                       struct pms_text *out)
-{
-    int counts = (int)count_width(line, scratch), threads = (int)threads_width(line, scratch);
-    pms_text_printf(out, "\n    Offset%*s%*s%*s Cycles  %-*s  Nodes  Code\n", counts, "Loads",
-                    counts, "Stores", counts, "HITM", threads, "Threads");
-    size_t field = PMS_NONE;
-    PMS_FOR_EACH (row, &line->rows) {
-        if (row->field != field) {
-            field = row->field;
-            pms_text_printf(out, "    0x%02x", line->fields.items[field].offset);
-            pms_text_add(scratch, line->fields.items[field].name);
-            pms_column_last(out, scratch, style->whole_names);
-        }
-        pms_text_repeat(out, ' ', INDENT + strlen("Offset"));
-        pms_column_number(out, (double)row->accesses.of[PMS_LOADS].samples, 0, counts);
-        pms_column_number(out, (double)row->accesses.of[PMS_STORES].samples, 0, counts);
-        pms_column_number(out, (double)pms_accesses_hitm(&row->accesses), 0, counts);
-        pms_column_number(out, pms_mean_latency(&row->accesses.of[PMS_LOADS]), 0, NARROWEST_COLUMN);
-        print_ids(out, row->users.tids, " threads", threads, scratch);
-        print_ids(out, row->users.nodes, "", NODES_WIDTH, scratch);
-        pms_line_row_code(sharing, row, scratch);
-        pms_column_last(out, scratch, style->whole_names);
-    }
-}
-
-static void print_totals(const struct pms_sharing *sharing, struct pms_text *out)
-{
+    static const struct pms_table_column columns[] = {
+        {NULL, "", 0, 0, 18},
+        {NULL, "", PMS_MEMORY_NUMBER, 1, 13},
+        {NULL, "", 0, 6, 18},
+        {NULL, "", PMS_MEMORY_NUMBER, 1, 13},
+    };
+    PMS_SCOPED(pms_table_release) struct pms_table table = {sink, .untitled = true};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    pms_table_begin(&table);
     struct pms_total totals[PMS_SHARING_TOTALS];
     pms_sharing_totals(sharing, totals);
     for (size_t i = 0; i < PMS_SHARING_TOTALS; i++) {
-        pms_text_printf(out, "%s%-18s", i % 2 ? "      " : "", totals[i].name);
-        pms_column_number(out, (double)totals[i].count, 0, TOTAL_WIDTH);
-        pms_text_add(out, i % 2 ? "\n" : "");
+        pms_cell_text(&table, totals[i].name);
+        pms_cell_unsigned(&table, totals[i].count);
+        if (i % 2)
+            pms_row_end(&table);
     }
-    pms_text_char(out, '\n');
+    pms_text_char(&sink->text, '\n');
+    return NULL;
 }
 
 struct pms_error *pms_sharing_text(const struct pms_sharing *sharing,
@@ -166,22 +209,26 @@ struct pms_error *pms_sharing_text(const struct pms_sharing *sharing,
     PMS_SCOPED(pms_text_release) struct pms_text scratch = {0};
     PMS_SCOPED(pms_line_release) struct pms_line line = {0};
     struct pms_text *out = &sink->text;
-    print_totals(sharing, out);
+    PMS_TRY(print_totals(sharing, sink));
     pms_sharing_overview(sharing, style->rows, &scratch);
-    pms_paragraph(out, &scratch, 0);
+    pms_paragraph(sink, &scratch, 0);
     for (size_t rank = 0; rank < PMS_MIN(sharing->lines.count, style->rows); rank++) {
         PMS_TRY(pms_line_describe(&line, sharing, rank, style));
         pms_sink_style(sink, PMS_BOLD);
-        pms_text_printf(out, "\n%zu.", rank + 1);
-        pms_line_title(sharing, &line, &scratch);
-        pms_column_last(out, &scratch, style->whole_names);
+        pms_text_printf(out, "\n%zu.  ", rank + 1);
+        size_t subject = out->length;
+        pms_escape_terminal(out, pms_line_subject(sharing, &line));
+        if (!style->whole_names)
+            pms_shorten_name(out, subject, pms_sink_room(sink, BESIDE_SUBJECT));
+        pms_line_finding(&line, out);
         pms_sink_style(sink, PMS_PLAIN);
+        pms_text_char(out, '\n');
         pms_line_overview(sharing, &line, &scratch);
-        pms_paragraph(out, &scratch, INDENT);
+        pms_paragraph(sink, &scratch, INDENT);
         pms_sharing_advice(line.verdict, sharing->options.line_size, &scratch);
-        pms_paragraph(out, &scratch, INDENT);
-        print_rows(sharing, &line, style, &scratch, out);
-        PMS_TRY(pms_sink_drain(sink));
+        pms_paragraph(sink, &scratch, INDENT);
+        pms_text_char(out, '\n');
+        PMS_TRY(pms_line_table(sharing, &line, style, PMS_FORMAT_TEXT, sink));
     }
     return NULL;
 }

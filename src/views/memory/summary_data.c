@@ -1,5 +1,5 @@
 /* `mem report` for programs. */
-#include "views/memory/columns.h"
+#include "views/memory/prose.h"
 #include "views/memory/summary.h"
 
 static const char *const operation_names[] = {[PMS_LOADS] = "loads", [PMS_STORES] = "stores"};
@@ -125,30 +125,31 @@ struct csv_row {
     const struct pms_level_latencies *latencies; /* or NULL */
 };
 
-static void csv_latencies(struct pms_text *out, double mean, const struct pms_latencies *latencies)
+static void csv_latencies(struct pms_table *table, double mean,
+                          const struct pms_latencies *latencies)
 {
-    pms_cell_number(out, mean);
+    pms_memory_cell(table, mean);
     for (size_t i = 0; i < PMS_LENGTH(percentiles); i++)
-        pms_cell_number(out, pms_latencies_percentile(latencies, percentiles[i].percent));
+        pms_memory_cell(table, pms_latencies_percentile(latencies, percentiles[i].percent));
 }
 
-static void csv_row(struct pms_text *out, struct csv_row row)
+static void csv_row(struct pms_table *table, struct csv_row row)
 {
     static const struct pms_level_latencies none;
     const struct pms_level_latencies *latencies = row.latencies ? row.latencies : &none;
-    pms_text_add(out, row.section);
-    pms_csv_text(out, row.name);
-    pms_csv_text(out, row.level);
-    pms_cell_number(out, (double)row.samples[PMS_LOADS]);
-    pms_cell_number(out, (double)row.samples[PMS_STORES]);
-    pms_cell_number(out, row.share);
-    csv_latencies(out, row.cache_mean, &latencies->cache);
-    csv_latencies(out, row.instruction_mean, &latencies->instruction);
-    pms_text_char(out, '\n');
+    pms_cell_text(table, row.section);
+    pms_cell_text(table, row.name);
+    pms_cell_text(table, row.level);
+    pms_memory_cell(table, (double)row.samples[PMS_LOADS]);
+    pms_memory_cell(table, (double)row.samples[PMS_STORES]);
+    pms_memory_cell(table, row.share);
+    csv_latencies(table, row.cache_mean, &latencies->cache);
+    csv_latencies(table, row.instruction_mean, &latencies->instruction);
+    pms_row_end(table);
 }
 
 static void csv_levels(const struct pms_memory_summary *summary,
-                       enum pms_memory_operation operation, struct pms_text *out)
+                       enum pms_memory_operation operation, struct pms_table *table)
 {
     const struct pms_operation_sums *sums = &summary->totals.of[operation];
     for (enum pms_memory_level level = 0; level < PMS_LEVEL_COUNT; level++) {
@@ -163,13 +164,13 @@ static void csv_levels(const struct pms_memory_summary *summary,
         };
         row.samples[operation] = sums->by_level[level];
         if (row.samples[operation])
-            csv_row(out, row);
+            csv_row(table, row);
     }
 }
 
 static struct pms_error *csv_rows(const struct pms_memory_summary *summary,
                                   const struct pms_memory_style *style, bool code,
-                                  struct pms_text *name, struct pms_text *out)
+                                  struct pms_text *name, struct pms_table *table)
 {
     const struct pms_memory_rows *rows = code ? &summary->code : &summary->data;
     for (size_t i = 0; i < PMS_MIN(rows->count, style->rows); i++) {
@@ -179,15 +180,15 @@ static struct pms_error *csv_rows(const struct pms_memory_summary *summary,
             PMS_TRY(pms_code_text(summary->tables, row->location, style, name));
         else
             pms_data_region_text(summary->tables, &row->region, name);
-        csv_row(out, (struct csv_row){
-                         .section = code ? "code" : "data",
-                         .name = pms_text_hand_over(name, out),
-                         .level = pms_memory_level_name(pms_memory_row_level(summary, row)),
-                         .samples = {sums[PMS_LOADS].samples, sums[PMS_STORES].samples},
-                         .share = pms_ratio(row->cost, summary->cost),
-                         .cache_mean = pms_mean_latency(&sums[summary->costed]),
-                         .instruction_mean = __builtin_nan(""),
-                     });
+        csv_row(table, (struct csv_row){
+                           .section = code ? "code" : "data",
+                           .name = pms_text_hand_over(name, &table->sink->text),
+                           .level = pms_memory_level_name(pms_memory_row_level(summary, row)),
+                           .samples = {sums[PMS_LOADS].samples, sums[PMS_STORES].samples},
+                           .share = pms_ratio(row->cost, summary->cost),
+                           .cache_mean = pms_mean_latency(&sums[summary->costed]),
+                           .instruction_mean = __builtin_nan(""),
+                       });
     }
     return NULL;
 }
@@ -195,16 +196,16 @@ static struct pms_error *csv_rows(const struct pms_memory_summary *summary,
 static struct pms_error *csv_blocked(const struct pms_memory_summary *summary,
                                      const struct pms_memory_style *style,
                                      enum pms_block_cause cause, struct pms_text *name,
-                                     struct pms_text *out)
+                                     struct pms_table *table)
 {
     for (size_t i = 0; i < PMS_MIN(summary->blocked[cause].count, style->rows); i++) {
         const struct pms_blocked_loads *loads = &summary->blocked[cause].items[i];
         PMS_TRY(pms_code_text(summary->tables, loads->location, style, name));
         csv_row(
-            out,
+            table,
             (struct csv_row){
                 .section = cause == PMS_BLOCKED_BY_DATA ? "blocked_data" : "blocked_address",
-                .name = pms_text_hand_over(name, out),
+                .name = pms_text_hand_over(name, &table->sink->text),
                 .samples = {loads->samples},
                 .share = pms_ratio(loads->samples, summary->totals.of[PMS_LOADS].samples),
                 .cache_mean = pms_measured_mean(loads->cache_latency, loads->samples),
@@ -219,14 +220,23 @@ struct pms_error *pms_memory_summary_csv(const struct pms_memory_summary *summar
                                          struct pms_sink *sink)
 {
     PMS_SCOPED(pms_text_release) struct pms_text name = {0};
-    struct pms_text *out = &sink->text;
-    pms_text_add(out, "section,name,level,loads,stores,share,"
-                      "cache_mean,cache_p50,cache_p90,cache_p99,cache_max,instruction_mean,"
-                      "instruction_p50,instruction_p90,instruction_p99,instruction_max\n");
-    csv_levels(summary, PMS_LOADS, out);
-    csv_levels(summary, PMS_STORES, out);
-    PMS_TRY(csv_rows(summary, style, true, &name, out));
-    PMS_TRY(csv_rows(summary, style, false, &name, out));
-    PMS_TRY(csv_blocked(summary, style, PMS_BLOCKED_BY_DATA, &name, out));
-    return csv_blocked(summary, style, PMS_BLOCKED_BY_ADDRESS, &name, out);
+    static const struct pms_table_column columns[] = {
+        {"section"},         {"name"},
+        {"level"},           {"loads"},
+        {"stores"},          {"share"},
+        {"cache_mean"},      {"cache_p50"},
+        {"cache_p90"},       {"cache_p99"},
+        {"cache_max"},       {"instruction_mean"},
+        {"instruction_p50"}, {"instruction_p90"},
+        {"instruction_p99"}, {"instruction_max"},
+    };
+    PMS_SCOPED(pms_table_release) struct pms_table table = {sink, PMS_FORMAT_CSV};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    pms_table_begin(&table);
+    csv_levels(summary, PMS_LOADS, &table);
+    csv_levels(summary, PMS_STORES, &table);
+    PMS_TRY(csv_rows(summary, style, true, &name, &table));
+    PMS_TRY(csv_rows(summary, style, false, &name, &table));
+    PMS_TRY(csv_blocked(summary, style, PMS_BLOCKED_BY_DATA, &name, &table));
+    return csv_blocked(summary, style, PMS_BLOCKED_BY_ADDRESS, &name, &table);
 }

@@ -1,26 +1,37 @@
 #include "views/profile/graph_text.h"
 
 #include "render/escape.h"
-#include "views/profile/shorten.h"
 
 enum {
     VALUE_WIDTH = 16,
-    FORK_WIDTH = 3,
     MOST_FORKS_DRAWN = 14, /* beyond that the outer ones are a number, to leave room for names */
 };
 
-struct printer {
-    const struct pms_profile *profile;
-    const struct pms_event_profile *event;
-    const struct pms_call_node *nodes;
-    size_t node_count, width;
-    const char *separator;
-    struct pms_sink *sink;
-};
-
-static void add_value(const struct printer *printer, struct pms_sample_tally tally, uint64_t whole)
+struct pms_error *pms_graph_printer_open(struct pms_graph_printer *printer,
+                                         const struct pms_profile *profile,
+                                         const struct pms_event_profile *event,
+                                         struct pms_table *report)
 {
-    struct pms_text *out = &printer->sink->text;
+    *printer = (struct pms_graph_printer){
+        profile, event, report, {report->sink, .untitled = true, .whole = report->whole}};
+    const struct pms_table_column columns[] = {
+        {NULL, "", PMS_COLUMN_RIGHT, 0, VALUE_WIDTH},
+        {NULL, "", PMS_COLUMN_NAME, 2, pms_sink_width(report->sink) - VALUE_WIDTH - 2},
+    };
+    PMS_TRY(pms_table_describe(&printer->lines, columns, PMS_LENGTH(columns)));
+    pms_table_begin(&printer->lines);
+    return NULL;
+}
+
+void pms_graph_printer_release(struct pms_graph_printer *printer)
+{
+    pms_table_release(&printer->lines);
+    pms_text_release(&printer->guides);
+}
+
+static void add_value(const struct pms_graph_printer *printer, struct pms_sample_tally tally,
+                      uint64_t whole, struct pms_text *out)
+{
     enum pms_graph_value value = printer->profile->options.graph.value;
     if (value == PMS_VALUE_PERCENT) {
         pms_text_fixed(out, pms_percent(tally.period, whole), 2);
@@ -30,16 +41,23 @@ static void add_value(const struct printer *printer, struct pms_sample_tally tal
     }
 }
 
-static const char *label_of(const struct printer *printer, const struct pms_call_node *node)
+static const char *label_of(const struct pms_graph_printer *printer,
+                            const struct pms_call_node *node)
 {
     return pms_intern_text(&printer->profile->labels, node->label);
 }
 
-static void end_line(const struct printer *printer, size_t start, const struct pms_call_node *node)
+/* The value is in the draft. */
+static void put_line(struct pms_graph_printer *printer, const char *guides,
+                     const struct pms_call_node *node)
 {
-    struct pms_text *out = &printer->sink->text;
-    pms_name_text(out, label_of(printer, node), printer->width - (out->length - start));
-    pms_end_free_line(out, start, printer->separator);
+    size_t start = printer->lines.sink->text.length;
+    pms_cell_verbatim(&printer->lines);
+    pms_cell_lead(&printer->lines, guides);
+    pms_cell_text(&printer->lines, label_of(printer, node));
+    pms_row_end(&printer->lines);
+    if (printer->report->separator)
+        pms_table_end_free_line(printer->report, start);
 }
 
 /* The forks above the current node, outermost first. */
@@ -49,14 +67,14 @@ struct fork {
 };
 struct forks PMS_VECTOR_OF(struct fork);
 
-static void add_guides(struct pms_text *out, const struct forks *forks, uint32_t depth)
+static const char *draw_guides(struct pms_text *out, const struct forks *forks, uint32_t depth)
 {
     size_t first = 0;
+    out->length = 0;
     if (forks->count > MOST_FORKS_DRAWN) {
         first = forks->count - MOST_FORKS_DRAWN + 2;
-        size_t start = out->length;
-        pms_text_printf(out, "[%zu]", first);
-        pms_text_align_left(out, start, 2 * FORK_WIDTH);
+        pms_text_printf(out, "[%zu]%s", first,
+                        &"   "[(first >= 10) + (first >= 100) + (first >= 1000)]);
     }
     for (const struct fork *fork = forks->items + first; first++ < forks->count; fork++) {
         if (fork->depth == depth)
@@ -64,12 +82,12 @@ static void add_guides(struct pms_text *out, const struct forks *forks, uint32_t
         else
             pms_text_add(out, fork->last ? "   " : "|  ");
     }
+    return pms_text_string(out);
 }
 
 /* An only child goes straight under its parent, so that only forks take up width. */
-static struct pms_error *print_tree(const struct printer *printer)
+static struct pms_error *print_tree(struct pms_graph_printer *printer)
 {
-    struct pms_text *out = &printer->sink->text;
     bool fractal = printer->profile->options.graph.shape == PMS_GRAPH_FRACTAL;
     PMS_SCOPED(pms_vector_release) struct forks forks = {0};
     for (size_t i = 1; i < printer->node_count; i++) {
@@ -78,19 +96,16 @@ static struct pms_error *print_tree(const struct printer *printer)
             forks.count--;
         if (!node->first || !node->last)
             PMS_TRY(pms_vector_push(&forks, (struct fork){node->depth, node->last}));
-        size_t start = out->length;
         add_value(printer, node->total,
                   fractal ? printer->nodes[node->parent].total.period
-                          : printer->event->whole.period);
-        pms_text_align_right(out, start, VALUE_WIDTH);
-        pms_text_add(out, "  ");
-        if (forks.count)
-            add_guides(out, &forks, node->depth);
-        end_line(printer, start, node);
-        PMS_TRY(pms_sink_drain(printer->sink));
+                          : printer->event->whole.period,
+                  pms_cell_draft(&printer->lines));
+        put_line(printer, forks.count ? draw_guides(&printer->guides, &forks, node->depth) : NULL,
+                 node);
+        PMS_TRY(pms_sink_drain(printer->lines.sink));
     }
-    pms_text_char(out, '\n');
-    return NULL;
+    pms_text_char(&printer->lines.sink->text, '\n');
+    return pms_text_check(&printer->guides);
 }
 
 static int by_own_period(const void *left, const void *right)
@@ -102,32 +117,32 @@ static int by_own_period(const void *left, const void *right)
 
 struct nodes PMS_VECTOR_OF(const struct pms_call_node *);
 
-static struct pms_error *print_stack(const struct printer *printer, const struct pms_call_node *end,
-                                     struct nodes *path)
+static struct pms_error *print_stack(struct pms_graph_printer *printer,
+                                     const struct pms_call_node *end, struct nodes *path)
 {
-    struct pms_text *out = &printer->sink->text;
+    struct pms_text *out = &printer->lines.sink->text;
     bool folded = printer->profile->options.graph.shape == PMS_GRAPH_FOLDED;
     PMS_TRY(pms_vector_resize(path, end->depth));
     for (const struct pms_call_node *node = end; node->depth; node = &printer->nodes[node->parent])
         path->items[node->depth - 1] = node;
     size_t start = out->length;
-    add_value(printer, end->own, printer->event->whole.period);
+    add_value(printer, end->own, printer->event->whole.period,
+              folded ? out : pms_cell_draft(&printer->lines));
     for (size_t i = 0; i < path->count; i++) {
         if (folded) {
             pms_text_char(out, i ? ';' : ' ');
             pms_escape_terminal(out, label_of(printer, path->items[i]));
         } else {
-            pms_text_align_right(out, start, VALUE_WIDTH);
-            pms_text_add(out, "  ");
-            end_line(printer, start, path->items[i]);
+            put_line(printer, NULL, path->items[i]);
+            pms_cell_draft(&printer->lines);
             start = out->length;
         }
     }
-    pms_end_free_line(out, start, printer->separator);
-    return pms_sink_drain(printer->sink);
+    pms_table_end_free_line(printer->report, start);
+    return pms_sink_drain(printer->lines.sink);
 }
 
-static struct pms_error *print_stacks(const struct printer *printer)
+static struct pms_error *print_stacks(struct pms_graph_printer *printer)
 {
     PMS_SCOPED(pms_vector_release) struct nodes ends = {0};
     PMS_SCOPED(pms_vector_release) struct nodes path = {0};
@@ -142,15 +157,13 @@ static struct pms_error *print_stacks(const struct printer *printer)
     return NULL;
 }
 
-struct pms_error *pms_graph_text(const struct pms_profile *profile,
-                                 const struct pms_event_profile *event,
-                                 const struct pms_call_tree *tree, size_t width,
-                                 const char *separator, struct pms_sink *sink)
+struct pms_error *pms_graph_text(struct pms_graph_printer *printer,
+                                 const struct pms_call_tree *tree)
 {
-    struct printer printer = {profile,   event, tree->nodes.items, tree->nodes.count, width,
-                              separator, sink};
+    printer->nodes = tree->nodes.items;
+    printer->node_count = tree->nodes.count;
     if (tree->nodes.count <= 1)
         return NULL;
-    return profile->options.graph.shape <= PMS_GRAPH_FRACTAL ? print_tree(&printer)
-                                                             : print_stacks(&printer);
+    return printer->profile->options.graph.shape <= PMS_GRAPH_FRACTAL ? print_tree(printer)
+                                                                      : print_stacks(printer);
 }

@@ -244,19 +244,20 @@ bool pms_key_same_width(const struct pms_sort_key *key, uint64_t a, uint64_t b)
     return a == b && key->kind->meaning != SUMMED;
 }
 
-void pms_key_json(const struct pms_sort_key *key, struct pms_key_values *values, uint64_t value,
-                  uint64_t samples, struct pms_json *json)
+void pms_key_cell(const struct pms_sort_key *key, const struct pms_key_values *values,
+                  uint64_t value, uint64_t samples, struct pms_table *table)
 {
     enum meaning meaning = key->kind->meaning;
-    if (value == ABSENT) {
-        pms_json_null(json, key->name);
-    } else if (meaning <= TASK) {
-        pms_json_unsigned(json, key->name, meaning == SUMMED ? value * samples : value);
+    bool bare = !pms_table_is_for_people(table);
+    if (bare && value == ABSENT) {
+        pms_cell_text(table, NULL);
+    } else if (bare && meaning <= TASK) {
+        pms_cell_unsigned(table, meaning == SUMMED ? value * samples : value);
     } else {
-        values->scratch.length = 0;
-        pms_key_text(key, values, value, samples, PMS_KEY_BARE, &values->scratch);
-        const char *text = pms_text_string(&values->scratch);
-        pms_json_string(json, key->name, meaning == SOURCE_FIELD ? text + strspn(text, " ") : text);
-        json->out->failed |= values->scratch.failed;
+        struct pms_text *draft = pms_cell_draft(table);
+        pms_key_text(key, values, value, samples, bare ? PMS_KEY_BARE : PMS_KEY_DECORATED, draft);
+        if (table->format == PMS_FORMAT_JSON && meaning == SOURCE_FIELD)
+            pms_text_splice(draft, 0, strspn(pms_text_string(draft), " "), ' ', 0);
+        pms_cell_drafted(table);
     }
 }

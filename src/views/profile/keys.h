@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "render/json.h"
+#include "render/table.h"
 #include "views/profile/frames.h"
 #include "views/profile/sort.h"
 
@@ -36,8 +36,9 @@ void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *v
 /* Whether two values are sure to make texts of the same width. */
 bool pms_key_same_width(const struct pms_sort_key *key, uint64_t a, uint64_t b);
 
-void pms_key_json(const struct pms_sort_key *key, struct pms_key_values *values, uint64_t value,
-                  uint64_t samples, struct pms_json *json);
+/* Decorated for people, and bare for programs. */
+void pms_key_cell(const struct pms_sort_key *key, const struct pms_key_values *values,
+                  uint64_t value, uint64_t samples, struct pms_table *table);
 
 /* "4K", "2M", or "N/A" for 0. */
 void pms_page_size_text(uint64_t size, struct pms_text *out);

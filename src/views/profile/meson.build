@@ -3,12 +3,10 @@ analysis_sources += files(
   'graph_style.c',
   'graph_text.c',
   'keys.c',
+  'print.c',
   'profile.c',
   'provenance.c',
-  'shorten.c',
   'sort.c',
   'stacks.c',
-  'table_data.c',
-  'table_text.c',
   'tree.c',
 )

@@ -19,5 +19,5 @@ PMS_MUST_USE struct pms_error *pms_profile_csv(const struct pms_profile *profile
                                                struct pms_sink *sink);
 
 /* Adds the member "events" to a document that is being written to the sink. */
-PMS_MUST_USE struct pms_error *pms_profile_json(struct pms_profile *profile, struct pms_json *json,
-                                                struct pms_sink *sink);
+PMS_MUST_USE struct pms_error *pms_profile_json(const struct pms_profile *profile,
+                                                struct pms_json *json, struct pms_sink *sink);
