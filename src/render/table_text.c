@@ -67,8 +67,9 @@ void pms_table_fit(struct pms_table *table, size_t width)
     size_t used = 0, least = 0;
     PMS_FOR_EACH (column, &table->columns) {
         column->fitted = column->width;
-        used += takes_room(column) ? column->gap + column->width : 0;
-        least += takes_room(column) ? column->gap + narrowest(table, column) : 0;
+        size_t gap = column->hidden ? 0 : column->gap;
+        used += gap + (takes_room(column) ? column->width : 0);
+        least += gap + (takes_room(column) ? narrowest(table, column) : 0);
     }
     for (; may_shorten(table) && used > width; used--) {
         struct pms_table_column *widest = NULL;
