@@ -204,6 +204,14 @@ def test_coverage_follows_the_kernels_rotation(plan):
     assert [group["coverage"] for group in document["groups"]] == [0.8] * 20
 
 
+def test_a_root_port_counts_one_event_of_each_type(plan):
+    port = "dwc_rootport_3018"
+    document = plan("yitian", "-e", f"{port}/Rx_PCIe_TLP_Data_Payload/,{port}/eventid=0x20/,"
+                                    f"{port}/type=1,eventid=0x700/")
+    assert [len(group) for group in names(document)] == [1, 1, 1]
+    assert document["passes"] == 2
+
+
 def test_a_crosspoint_counts_four_events(plan, refusal):
     document = plan("yitian", "-M", "cmn")
     assert max(map(len, names(document))) == 4
