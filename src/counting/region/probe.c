@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/map.h"
+#include "counting/region/registers.h"
 
 enum { FIRST_METRICS_UMASK = 0x80 };
 
@@ -75,9 +76,13 @@ static struct pms_error *add_group(struct pms_probe *probe, const struct pms_ope
             .strand = places[0].strand,
             .members = PMS_NEED(pms_arena_new(&probe->arena, struct pms_probed, opened->count)),
             .count = opened->count,
-            .mapped = true,
+            .restart_slot = pms_restart_slot(),
         }));
     struct pms_probed_group *group = pms_vector_last(&probe->groups);
+    /* Where all cores are alike, a read that comes too late is harmless, and is found out. */
+    group->mapped = group->restart_slot || !probe->core_types;
+    if (!group->restart_slot)
+        group->restart_slot = PMS_NEED(pms_arena_new(&probe->arena, uint64_t, 1));
     const struct pms_plan *plan = &probe->session->request->plan;
     for (size_t i = 0; i < group->count; i++) {
         group->members[i].slot = places[i].slot;

@@ -22,6 +22,7 @@ struct pms_probed_group {
     size_t count;
     bool mapped, has_topdown;
     uint32_t sequence_at_reset;
+    uint64_t *restart_slot; /* of the probe's thread: see registers.h */
 };
 
 /* A snapshot has a reading for each counter of the session, open or not, and then the time. */

@@ -45,15 +45,19 @@ static bool read_members(struct pms_probed_group *group, struct pms_counter_read
         uint32_t index = member->page->index;
         if (!index || !member->page->cap_user_rdpmc)
             return false;
+        struct pms_register_guard guard = {&member->page->lock, sequence, group->restart_slot};
         if (group->has_topdown && index - 1 == PMS_SLOTS_SELECTOR) {
-            slots = pms_read_register(PMS_SLOTS_SELECTOR);
-            metrics = pms_read_register(PMS_METRICS_SELECTOR);
+            if (!pms_read_register(guard, PMS_SLOTS_SELECTOR, &slots) ||
+                !pms_read_register(guard, PMS_METRICS_SELECTOR, &metrics))
+                return false;
             reading.value = member->at_reset + slots;
         } else if (index - 1 == PMS_METRICS_SELECTOR) {
             reading.value =
                 member->at_reset + pms_topdown_slots(slots, metrics, member->metrics_byte & 7);
         } else {
-            reading.value = pms_page_count(member->page, pms_read_register(index - 1));
+            if (!pms_read_register(guard, index - 1, &reading.value))
+                return false;
+            reading.value = pms_page_count(member->page, reading.value);
         }
         BARRIER();
         if (member->page->lock != sequence)
