@@ -82,6 +82,23 @@ static struct pms_error *explain_no_pmu(void)
             : "no PMU: a hypervisor hides it, or this kernel has no driver for the CPU");
 }
 
+/* Every core has cycles, so a kernel that refuses those is too old to be told the type of core. */
+static bool cannot_name_core_type(const union pms_attr *attr)
+{
+    uint64_t core_type = attr->fields.config & ~(uint64_t)PERF_HW_EVENT_MASK;
+    if (!pms_attr_is_generic(attr) || !core_type)
+        return false;
+    union pms_attr cycles;
+    pms_attr_init(&cycles, &(struct pms_encoding){
+                               .type = PERF_TYPE_HARDWARE,
+                               .config = {core_type | PERF_COUNT_HW_CPU_CYCLES},
+                               .modifiers = {.exclude_kernel = true, .exclude_guest = true},
+                           });
+    cycles.fields.disabled = true;
+    PMS_CLOSED int fd = pms_perf_open(&cycles, (struct pms_open_site){0, -1, -1}, -1);
+    return fd == -ENOENT;
+}
+
 static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
                                            const union pms_attr *attr, int number)
 {
@@ -102,8 +119,13 @@ static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
         return pms_error_new(
             PMS_ERROR_UNSUPPORTED,
             "%s cannot sample this event in this way; count it with 'pmuscope stat'", pmu);
-    if (number == ENOENT || encoding->type == PERF_TYPE_HARDWARE ||
-        encoding->type == PERF_TYPE_HW_CACHE)
+    if (number == ENOENT && cannot_name_core_type(attr))
+        return pms_error_new(
+            PMS_ERROR_UNSUPPORTED,
+            "on mixed cores, only Linux 6.6 and later can tell whether %s has this "
+            "generic event; 'pmuscope list' shows the core's own",
+            pmu);
+    if (number == ENOENT || pms_attr_is_generic(attr))
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "this %s lacks the event (PMU %s); 'pmuscope list' shows those it has",
                              encoding->pmu->kind == PMS_PMU_SOFTWARE ? "kernel" : "CPU", pmu);

@@ -15,15 +15,27 @@ bool pms_is_kernel_event(const struct pms_encoding *encoding)
              config == CGROUP_SWITCHES));
 }
 
+/* Before Linux 6.6, Arm's drivers know no generic event that names one type of core. */
+static int open_by_either_number(const struct pms_encoding *encoding, union pms_attr *attr,
+                                 struct pms_open_site site, int leader)
+{
+    int fd = pms_perf_open(attr, site, leader);
+    if (fd != -ENOENT || !pms_attr_is_generic(attr) || !encoding->native_known)
+        return fd;
+    attr->fields.type = encoding->pmu->type;
+    attr->fields.config = encoding->native_config;
+    return pms_perf_open(attr, site, leader);
+}
+
 static int open_persistently(const struct pms_encoding *encoding, union pms_attr *attr,
                              struct pms_open_site site, int leader)
 {
-    int fd = pms_perf_open(attr, site, leader);
+    int fd = open_by_either_number(encoding, attr, site, leader);
     if ((fd != -EINVAL && fd != -EOPNOTSUPP) || !attr->fields.exclude_guest ||
         encoding->modifiers.guest_given)
         return fd;
     attr->fields.exclude_guest = false;
-    int second = pms_perf_open(attr, site, leader);
+    int second = open_by_either_number(encoding, attr, site, leader);
     attr->fields.exclude_guest = second < 0;
     return second < 0 ? fd : second;
 }

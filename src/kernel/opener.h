@@ -10,9 +10,9 @@ struct pms_opener {
 };
 
 /*
- * Retries with a higher descriptor limit, without an exclude_guest that nobody asked for, and for
- * user space alone if no levels were given; `attr` ends as it was opened. Returns the descriptor,
- * or a negative errno.
+ * Retries a generic event by its own number, without an exclude_guest that nobody asked for, and
+ * for user space alone if no levels were given; `attr` ends as it was opened. Returns the
+ * descriptor, or a negative errno.
  */
 int pms_opener_open(struct pms_opener *opener, const struct pms_encoding *encoding,
                     union pms_attr *attr, struct pms_open_site site, int leader);

@@ -25,6 +25,12 @@ struct pms_open_site {
 /* Zeroes the attributes, then sets the size, the event and its modifiers. */
 void pms_attr_init(union pms_attr *attr, const struct pms_encoding *encoding);
 
+/* Whether the driver chooses the event, as for cycles or LLC-loads. */
+static inline bool pms_attr_is_generic(const union pms_attr *attr)
+{
+    return attr->fields.type == PERF_TYPE_HARDWARE || attr->fields.type == PERF_TYPE_HW_CACHE;
+}
+
 /* A descriptor that closes on exec. `leader` is -1 for a group's first member. */
 int pms_perf_open(const union pms_attr *attr, struct pms_open_site site, int leader);
 

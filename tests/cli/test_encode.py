@@ -236,16 +236,21 @@ def test_apple_generic_names_use_the_chips_table(encode, kpep, generic, name, nu
         (number, True, True)] * 2
 
 
-def test_a_later_chip_s_alias_serves_for_a_generic_name(encode, machines, tmp_path):
+@pytest.fixture
+def m3(machines, tmp_path):
     root = shutil.copytree(machines / "m1", tmp_path / "m3")
     for midr in root.glob("**/midr_el1"):
         midr.write_text("0x00000000611f0420\n")
     for old, new in (("icestorm", "sawtooth"), ("firestorm", "everest")):
         (root / PMUS / f"apple_{old}_pmu").rename(root / PMUS / f"apple_{new}_pmu")
+    return root
+
+
+def test_a_later_chip_s_alias_serves_for_a_generic_name(encode, m3):
     cpu = {"architecture": "arm64", "fixed_counters": 3, "config_counters": 0x3FC,
            "events": {"HOPS": {"number": 0x77}}, "aliases": {"Branches": "HOPS"}}
-    (root / "as1.plist").write_bytes(plistlib.dumps({"name": "as1", "system": {"cpu": cpu}}))
-    (event,) = encode(root, "--tables", root / "as1.plist", "branches")
+    (m3 / "as1.plist").write_bytes(plistlib.dumps({"name": "as1", "system": {"cpu": cpu}}))
+    (event,) = encode(m3, "--tables", m3 / "as1.plist", "branches")
     assert (event["stands_for"], event["opens"][0]["config"]) == ("HOPS", "0x77")
 
 
@@ -267,10 +272,21 @@ def test_a_table_is_not_advised_for_a_driver_s_event(encode):
     assert "the kernel offers it" in event["error"] and "tables update" not in event["error"]
 
 
-def test_a_mac_without_its_table_is_told_where_it_is(opens):
+@pytest.mark.parametrize("event, number", [("branches", "0x8d"), ("branch-misses", "0xcb"),
+                                           ("cache-misses", "0xbf")])
+def test_an_m1_needs_no_table_for_the_default_events(opens, event, number):
+    assert [(o["config"], o["implemented"]) for o in opens("m1", event)] == [(number, True)] * 2
+
+
+def test_a_later_mac_without_its_table_is_told_where_it_is(opens, m3):
     assert all(not o["implemented"] and "/usr/share/kpep" in o["reason"]
-               for o in opens("m1", "branches"))
-    assert all(o["implemented"] for o in opens("m1", "cycles"))
+               for o in opens(m3, "branches"))
+    assert all(o["implemented"] for o in opens(m3, "cycles"))
+
+
+def test_arm_s_branches_are_opened_by_number_since_kernels_disagree(opens):
+    (opened,) = opens("graviton2", "branches")
+    assert opened["config"] == "0x21" and opened["type"] == opens("graviton2", "r21")[0]["type"]
 
 
 def test_without_a_pmu_no_encoding_is_invented(opens, machines, tmp_path):
@@ -288,7 +304,7 @@ def test_apple_spelling_for_stock_perf(pmuscope, machines, kpep):
 
 
 def test_a_spelling_is_whole_or_absent(pmuscope, machines):
-    assert not pmuscope("encode", "--machine", machines / "m1", "--perf", "cycles,branches",
+    assert not pmuscope("encode", "--machine", machines / "m1", "--perf", "cycles,LLC-loads",
                         status=1).stdout
 
 

@@ -94,10 +94,16 @@ static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool ta
     return NULL;
 }
 
-/* Learns from sysfs what the driver makes of a generic event. */
+/* Ends a list of names after which some drivers have an event of the core's own. */
+#define DRIVERS_CHOICE "other"
+
+/*
+ * Learns from sysfs what the driver makes of a generic event. `disputed`: the rule gives a choice,
+ * and kernels do not all make the same one.
+ */
 static struct pms_error *find_native(struct pms_resolver *resolver,
                                      const struct pms_generic_event *generic,
-                                     struct pms_encoding *encoding)
+                                     struct pms_encoding *encoding, bool *disputed)
 {
     const struct pms_pmu *pmu = encoding->pmu;
     const struct pms_driver_event *event = NULL;
@@ -113,6 +119,7 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
     if (!names && !event && generic->other)
         PMS_TRY(pms_pmu_event(pmu, generic->other, &event));
     encoding->native_known = event;
+    *disputed = event && names && names->count > 1;
     if (event) {
         struct pms_encoding native = {.pmu = pmu};
         PMS_TRY(pms_terms_apply(resolver, &(struct pms_definition){event->name, event->terms},
@@ -122,7 +129,7 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
     }
     const struct pms_strings *listed;
     PMS_TRY(pms_pmu_event_names(pmu, &listed));
-    if (names && listed->count)
+    if (names && listed->count && !pms_equal(names->items[names->count - 1].text, DRIVERS_CHOICE))
         encoding->unimplemented = PMS_NEED(pms_arena_printf(&resolver->list->arena,
                                                             "%s does not implement this event (%s)",
                                                             pmu->name, names->items[0].text));
@@ -148,7 +155,11 @@ static struct pms_error *find_substitute(struct pms_resolver *resolver, const st
         number ? PMS_NEED(pms_arena_printf(resolver->scratch, "event=%s", number)) : event.terms;
     if (terms && *terms)
         PMS_TRY(pms_catalog_event_by_terms(resolver->catalog, pmu, terms, &event));
-    return event.name ? pms_definition_find(resolver, pmu, event.name, definition) : NULL;
+    if (event.name)
+        return pms_definition_find(resolver, pmu, event.name, definition);
+    if (number)
+        *definition = (struct pms_definition){names->items[0].text, terms};
+    return NULL;
 }
 
 struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
@@ -160,7 +171,8 @@ struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
         .pmu = pmu, .type = generic->type, .config = {generic->config}, .scale = 1};
     const struct pms_rule *substitutes = &pms_no_rule;
     pending->event.generic = generic->name;
-    PMS_TRY(find_native(resolver, generic, &encoding));
+    bool disputed = false;
+    PMS_TRY(find_native(resolver, generic, &encoding, &disputed));
     if (!encoding.native_known)
         PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_SUBSTITUTE_NAMES,
                                   &substitutes));
@@ -183,7 +195,11 @@ struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
                            generic->name);
     const struct pms_pmus *cores;
     PMS_TRY(pms_machine_core_pmus(resolver->machine, &cores));
-    if (cores->count > 1)
+    if (disputed) {
+        encoding.type = pmu->type;
+        encoding.config[0] = encoding.native_config;
+    } else if (cores->count > 1) {
         encoding.config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+    }
     return pms_vector_push(&pending->encodings, encoding);
 }
