@@ -90,9 +90,8 @@ static void write_metric(const struct metric_view *metric, struct pms_json *json
 static void write_pmu(const struct pms_planned_pmu *pmu, struct pms_json *json)
 {
     static const char *const sources[] = {
-        [PMS_COUNTERS_ASSUMED] = "assumed",
-        [PMS_COUNTERS_FROM_TABLE] = "table",
-        [PMS_COUNTERS_FROM_CPUID] = "cpuid",
+        [PMS_COUNTERS_ASSUMED] = "assumed",           [PMS_COUNTERS_FROM_TABLE] = "table",
+        [PMS_COUNTERS_FROM_CPUID] = "cpuid",          [PMS_COUNTERS_FROM_DRIVER] = "driver",
         [PMS_COUNTERS_FREE_RUNNING] = "free-running",
     };
     pms_json_begin_object(json, NULL);

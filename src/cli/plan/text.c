@@ -14,6 +14,7 @@ static void print_counters(const struct pms_planned_pmu *pmu, struct pms_text *o
         [PMS_COUNTERS_ASSUMED] = "assumed",
         [PMS_COUNTERS_FROM_TABLE] = "from tables",
         [PMS_COUNTERS_FROM_CPUID] = "from CPUID",
+        [PMS_COUNTERS_FROM_DRIVER] = "from the driver",
     };
     if (pmu->source == PMS_COUNTERS_FREE_RUNNING || pmu->pmu->absent) {
         pms_text_add(out, pmu->pmu->absent ? ": absent" : ": free-running counters");

@@ -1,4 +1,5 @@
 counting_sources += files(
+  'capacity.c',
   'cpuid.c',
   'fit.c',
   'groups.c',

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/parse.h"
+#include "counting/plan/capacity.h"
 #include "counting/plan/cpuid.h"
 
 /* For a PMU that no table knows. Few have less, and a group that does not run is split. */
@@ -42,9 +43,16 @@ static struct pms_error *count_counters(struct pms_context *context, struct pms_
     struct pms_cpuid_counters own = {0};
     if (pmu->kind == PMS_PMU_CORE)
         PMS_TRY(ask_cpuid(context->machine, arena, pmu, &own));
+    uint64_t probe = 0;
+    if (pms_machine_is_host(context->machine))
+        PMS_TRY(pms_catalog_rule_number(context->catalog, pmu, PMS_RULE_COUNTER_PROBE, &probe));
+    uint64_t probed = probe ? pms_capacity_of_host(pmu, probe) : 0;
     if (own.general) {
         model->source = PMS_COUNTERS_FROM_CPUID;
         model->counters = pms_counter_set(own.general, own.fixed);
+    } else if (probed) {
+        model->source = PMS_COUNTERS_FROM_DRIVER;
+        model->counters = pms_counter_set(probed, fixed);
     } else {
         model->source = model->table_general ? PMS_COUNTERS_FROM_TABLE : PMS_COUNTERS_ASSUMED;
         model->counters = pms_counter_set(model->table_general ?: assumed, fixed);

@@ -1,4 +1,4 @@
-/* Which events share the counters at the same time. Planning opens nothing. */
+/* Which events share the counters at the same time. Planning counts nothing. */
 #pragma once
 
 #include "counting/metric/ratio.h"
@@ -30,6 +30,7 @@ struct pms_planned_pmu {
         PMS_COUNTERS_ASSUMED,
         PMS_COUNTERS_FROM_TABLE,
         PMS_COUNTERS_FROM_CPUID,
+        PMS_COUNTERS_FROM_DRIVER,
         PMS_COUNTERS_FREE_RUNNING, /* its events always count, and compete for nothing */
     } source;
     bool watchdog; /* the NMI watchdog holds one of them */

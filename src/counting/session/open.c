@@ -89,15 +89,6 @@ static int open_member(struct pms_session *session, const struct candidate *cand
     return fd;
 }
 
-static struct pms_error *explain_misfit(const char *user_group, const struct candidate *candidate)
-{
-    return pms_error_new(PMS_ERROR_LIMIT,
-                         "the group %s cannot stay together: %s can count %s, but has too few "
-                         "counters or filters to count it beside the events before it\n"
-                         "make the group smaller, or add :W to let it be split",
-                         user_group, candidate->encoding->pmu->name, candidate->name);
-}
-
 /* Opens one group: the first candidate that can lead, and those after it that the kernel admits. */
 static struct pms_error *open_part(struct pms_session *session, struct candidates *candidates,
                                    const char *user_group)
@@ -122,7 +113,7 @@ static struct pms_error *open_part(struct pms_session *session, struct candidate
             PMS_CLOSED int alone =
                 open_member(session, candidate, &(struct pms_open_group){0}, &attr);
             if (alone >= 0)
-                return explain_misfit(user_group, candidate);
+                return pms_group_misfit(user_group, candidate->encoding->pmu, candidate->name);
             PMS_TRY(record_refusal(session, candidate, &attr, -alone));
         } else {
             continue;

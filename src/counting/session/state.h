@@ -151,6 +151,8 @@ PMS_MUST_USE struct pms_error *pms_session_note(struct pms_session *session, con
 /* trial.c: numbers the parts that a group must be split into in order to run. */
 PMS_MUST_USE struct pms_error *pms_group_try(struct pms_session *session,
                                              const struct pms_group *group, size_t *part_of_member);
+PMS_NEW_ERROR struct pms_error *pms_group_misfit(const char *user_group, const struct pms_pmu *pmu,
+                                                 const char *event);
 
 /* open.c */
 PMS_MUST_USE struct pms_error *pms_session_open_pass(struct pms_session *session);

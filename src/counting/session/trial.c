@@ -1,6 +1,7 @@
 /*
  * The kernel accepts a group that would fit on an empty PMU, and then never runs it if the
- * watchdog or a hypervisor holds a counter. So each group of core events is first tried here.
+ * watchdog or a hypervisor holds a counter. Arm's drivers even accept one that is an event too
+ * large. So each group of core events is first tried here, and split into parts that do run.
  */
 #include <sched.h>
 
@@ -40,57 +41,121 @@ static bool move_to(struct pms_cpuset cpus, struct affinity *affinity)
     return affinity->changed;
 }
 
-/* Members that do not open are left out: the real open explains them. */
-static struct pms_error *part_runs(struct pms_session *session, const struct pms_group *group,
-                                   const size_t *part_of_member, size_t part, bool *runs)
+struct trial {
+    struct pms_opener opener;
+    const struct pms_group *group;
+    const struct pms_group_member *members;
+    const struct pms_strand *strands;
+    size_t *part_of_member;
+    bool on_its_cpus; /* without which a group can be opened, but not seen to run */
+    size_t refused;   /* the member that the kernel last had no room for */
+};
+
+enum verdict { RUNS, REFUSED, NEVER_RUNS };
+
+static int open_member(struct trial *trial, size_t member, int leader)
 {
+    const struct pms_encoding *encoding = trial->strands[member].encoding;
+    union pms_attr attr;
+    pms_attr_init(&attr, encoding);
+    /* Arm's drivers count a disabled leader only if it waits for an exec. */
+    attr.fields.disabled = attr.fields.enable_on_exec = leader < 0;
+    attr.fields.pinned = attr.fields.exclusive = false;
+    attr.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    return pms_opener_open(&trial->opener, encoding, &attr, (struct pms_open_site){0, -1, -1},
+                           leader);
+}
+
+static bool opens_alone(struct trial *trial, size_t member)
+{
+    PMS_CLOSED int fd = open_member(trial, member, -1);
+    return fd >= 0;
+}
+
+static bool runs(const struct trial *trial, int leader)
+{
+    if (!trial->on_its_cpus || pms_perf_enable(leader, true) < 0)
+        return true;
+    /* Splitting in vain costs little, but a user's group must not be refused in vain. */
+    uint64_t patience = trial->group->user_group ? PATIENCE : 1;
+    struct pms_counter_reading reading;
+    while (read(leader, &reading, sizeof(reading)) == sizeof(reading) && !reading.running)
+        if (reading.enabled >= patience)
+            return false;
+    return true;
+}
+
+/*
+ * A member that does not open even alone cannot be tried. It gets a part to itself where it may,
+ * and the real open explains it.
+ */
+static struct pms_error *try_part(struct trial *trial, size_t part, enum verdict *verdict)
+{
+    const struct pms_group *group = trial->group;
     PMS_SCOPED(close_descriptors) struct descriptors fds = {0};
-    struct pms_opener opener = session->opener;
     PMS_TRY(pms_vector_reserve(&fds, group->count));
     for (size_t i = 0; i < group->count; i++) {
-        if (part_of_member[i] != part)
+        if (trial->part_of_member[i] != part)
             continue;
-        const struct pms_encoding *encoding =
-            session->strands.items[group->first_member + i].encoding;
-        union pms_attr attr;
-        pms_attr_init(&attr, encoding);
-        attr.fields.disabled = !fds.count;
-        attr.fields.pinned = attr.fields.exclusive = false;
-        attr.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        int fd = pms_opener_open(&opener, encoding, &attr, (struct pms_open_site){0, -1, -1},
-                                 fds.count ? fds.items[0] : -1);
-        if (fd >= 0)
+        int fd = open_member(trial, i, fds.count ? fds.items[0] : -1);
+        if (fd >= 0) {
             fds.items[fds.count++] = fd;
+        } else if (trial->members[i].needs_leader) {
+            continue;
+        } else if (fds.count && opens_alone(trial, i)) {
+            trial->refused = i;
+            *verdict = REFUSED;
+            return NULL;
+        } else if (i && !group->user_group) {
+            trial->part_of_member[i] = group->count + i;
+        }
     }
-    *runs = true;
-    if (fds.count < 2 || pms_perf_enable(fds.items[0], true) < 0)
-        return NULL;
-    /* Splitting in vain costs little, but a user's group must not be refused in vain. */
-    uint64_t patience = group->user_group ? PATIENCE : 1;
-    struct pms_counter_reading reading;
-    while (read(fds.items[0], &reading, sizeof(reading)) == sizeof(reading) && !reading.running) {
-        if (reading.enabled >= patience) {
-            *runs = false;
-            break;
+    *verdict = fds.count < 2 || runs(trial, fds.items[0]) ? RUNS : NEVER_RUNS;
+    return NULL;
+}
+
+/* Puts each member in the first part that still runs with it. */
+static struct pms_error *split(struct trial *trial)
+{
+    size_t *part_of_member = trial->part_of_member;
+    for (size_t i = 1; i < trial->group->count; i++)
+        part_of_member[i] = trial->members[i].needs_leader ? 0 : PMS_NONE;
+    for (size_t i = 1; i < trial->group->count; i++) {
+        enum verdict verdict = trial->members[i].needs_leader ? RUNS : REFUSED;
+        for (size_t part = 0; verdict != RUNS; part++) {
+            part_of_member[i] = part;
+            PMS_TRY(try_part(trial, part, &verdict));
         }
     }
     return NULL;
 }
 
-static struct pms_error *split(struct pms_session *session, const struct pms_group *group,
-                               size_t *part_of_member)
+static struct pms_error *explain_idle_group(const struct pms_session *session,
+                                            const struct pms_group *group)
 {
-    const struct pms_group_member *members =
-        &session->request->plan.members.items[group->first_member];
-    for (size_t i = 1; i < group->count; i++)
-        part_of_member[i] = members[i].needs_leader ? 0 : PMS_NONE;
-    for (size_t i = 1; i < group->count; i++) {
-        for (bool runs = members[i].needs_leader; !runs;) {
-            part_of_member[i]++;
-            PMS_TRY(part_runs(session, group, part_of_member, part_of_member[i], &runs));
-        }
-    }
-    return NULL;
+    const char *watchdog;
+    PMS_TRY(pms_machine_value(session->opener.context->machine, "proc/sys/kernel/nmi_watchdog",
+                              &watchdog));
+    /* Where the plan knows of the watchdog, it has left room for it. */
+    bool suspect = watchdog && !pms_equal(watchdog, "0");
+    PMS_FOR_EACH (planned, &session->request->plan.pmus)
+        suspect &= planned->pmu != group->pmu || !planned->watchdog;
+    return pms_error_new(PMS_ERROR_LIMIT,
+                         "the group %s would never run: %s has too few free counters for its %zu "
+                         "events, as %sa hypervisor or another program's pinned event holds some\n"
+                         "make the group smaller, or add :W to let it be split",
+                         group->user_group, group->pmu->name, group->count,
+                         suspect ? "the NMI watchdog, " : "");
+}
+
+struct pms_error *pms_group_misfit(const char *user_group, const struct pms_pmu *pmu,
+                                   const char *event)
+{
+    return pms_error_new(PMS_ERROR_LIMIT,
+                         "the group %s cannot stay together: %s can count %s, but has too few "
+                         "counters or filters to count it beside the events before it\n"
+                         "make the group smaller, or add :W to let it be split",
+                         user_group, pmu->name, event);
 }
 
 struct pms_error *pms_group_try(struct pms_session *session, const struct pms_group *group,
@@ -102,17 +167,23 @@ struct pms_error *pms_group_try(struct pms_session *session, const struct pms_gr
     const struct pms_pmus *cores;
     PMS_TRY(pms_machine_core_pmus(session->opener.context->machine, &cores));
     PMS_SCOPED(restore_affinity) struct affinity affinity = {0};
-    if (cores->count > 1 && !move_to(pmu->cpus, &affinity))
-        return NULL;
-    bool runs;
-    PMS_TRY(part_runs(session, group, part_of_member, 0, &runs));
-    if (runs)
+    struct trial trial = {
+        .opener = session->opener,
+        .group = group,
+        .members = &session->request->plan.members.items[group->first_member],
+        .strands = &session->strands.items[group->first_member],
+        .part_of_member = part_of_member,
+        .on_its_cpus = cores->count == 1 || move_to(pmu->cpus, &affinity),
+    };
+    enum verdict verdict;
+    PMS_TRY(try_part(&trial, 0, &verdict));
+    if (verdict == RUNS)
         return NULL;
     if (!group->user_group)
-        return split(session, group, part_of_member);
-    return pms_error_new(PMS_ERROR_LIMIT,
-                         "the group %s would never run: %s has too few free counters for its %zu "
-                         "events\nmake it smaller, add :W to let it be split, or free the "
-                         "watchdog's counter with 'sudo sysctl kernel.nmi_watchdog=0'",
-                         group->user_group, pmu->name, group->count);
+        return split(&trial);
+    if (verdict == NEVER_RUNS)
+        return explain_idle_group(session, group);
+    const struct pms_event *events = session->request->events.events.items;
+    return pms_group_misfit(group->user_group, pmu,
+                            events[trial.members[trial.refused].event].name);
 }

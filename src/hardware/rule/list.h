@@ -29,6 +29,7 @@
     RULE(GENERAL_COUNTERS, "GeneralCounters", NUMBER) \
     RULE(FIXED_COUNTERS, "FixedCounters", NUMBER) \
     RULE(ASSUMED_COUNTERS, "AssumedCounters", COUNT) \
+    RULE(COUNTER_PROBE, "CounterProbe", COUNT) \
     RULE(SAFE_COUNTERS, "SafeCounters", NUMBER) \
     RULE(GROUP_SIZE, "GroupSize", COUNT) \
     RULE(GREEDY_ALLOCATION, "GreedyAllocation", FLAG) \
