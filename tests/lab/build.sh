@@ -14,7 +14,8 @@ quietly() {
 
 build_modules() {
     mkdir -p "$out/modules"
-    cp -pu tests/lab/modules/* "$kernel_source/drivers/perf/alibaba_uncore_drw_pmu.c" "$out/modules"
+    cp -pu tests/lab/modules/* "$kernel_source"/drivers/perf/{arm_pmuv3,apple_m1_cpu_pmu}.c \
+        "$kernel_source"/drivers/perf/{alibaba_uncore_drw_pmu,dwc_pcie_pmu}.c "$out/modules"
     quietly make -j "$(nproc)" -C "$kernel/headers/" M="$out/modules" \
         CONFIG_DEBUG_INFO_BTF_MODULES= modules
 }

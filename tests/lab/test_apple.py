@@ -1,10 +1,11 @@
-"""Two simulated PMUs with the rules of Linux's M1 driver: see modules/arm_cores.c."""
+"""Linux's M1 driver on the modelled registers of two types of core."""
 import json
 import plistlib
 
 import pytest
 from pytest import approx
 
+from arm_cores import APPLE_M1, arm_guest
 from guest import Result
 
 SMALL, LARGE = "apple_icestorm_pmu", "apple_firestorm_pmu"
@@ -17,6 +18,8 @@ ON_COUNTERS_5_TO_7 = {"LAB_JUMPS": (0x8d, 200), "LAB_BAD_JUMPS": (0xcb, 5), "LAB
 FIXED = {"cycles": (0x02, 1000), "instructions": (0x8c, 1500)}
 EVENTS = {**FIXED, **ANYWHERE, **ON_COUNTERS_5_TO_7}
 WORKLOAD = f"taskset -c {LARGE_CPU} spin {LARGE_CPU} 30"
+# The driver starts and stops a group's counters one after another.
+SKEW = 2e-3
 
 
 def kpep_file():
@@ -32,8 +35,7 @@ def kpep_file():
 
 @pytest.fixture(scope="module")
 def guest(boot):
-    with boot("arm64", "-cpu neoverse-n1,midr=0x611f0221,pmu=off -smp 4") as guest:
-        guest.load("apple-m1")
+    with arm_guest(boot, *APPLE_M1) as guest:
         for pmu, speed in SPEED.items():
             guest.program(pmu, {number: rate * speed for number, rate in EVENTS.values()})
         (guest.share / "a14.plist").write_bytes(kpep_file())
@@ -49,7 +51,7 @@ def test_names_come_from_the_kpep_file(guest):
     rates = {"LAB_AMBER": 11, "lab_coral": 17, "Gemstones": 13, "FIXED_INSTRUCTIONS": 1500,
              "branches": 200, "branch-misses": 5, "cache-misses": 8}
     result = guest.count(f"-e cycles,{','.join(rates)} -- {WORKLOAD}")
-    assert {name: per_thousand_cycles(result, name) for name in rates} == approx(rates, rel=1e-4)
+    assert {name: per_thousand_cycles(result, name) for name in rates} == approx(rates, rel=SKEW)
 
 
 @pytest.mark.parametrize("spelling", ["{}", "'{{{}}}'"], ids=["list", "group"])
@@ -58,7 +60,7 @@ def test_ten_events_that_fit_in_one_order_only(guest, spelling):
     result = guest.count(f"-e {spelling.format(','.join(EVENTS))} -- {WORKLOAD}")
     for name, (_, rate) in EVENTS.items():
         assert result.count(name)["coverage"] == 1
-        assert per_thousand_cycles(result, name) == approx(rate, rel=1e-4)
+        assert per_thousand_cycles(result, name) == approx(rate, rel=SKEW)
 
 
 def test_perf_fits_them_only_when_given_the_right_order(guest):
@@ -66,7 +68,7 @@ def test_perf_fits_them_only_when_given_the_right_order(guest):
         return "'{%s}'" % ",".join(f"{LARGE}/event={EVENTS[name][0]},name={name}_/H"
                                    for name in names)
     counts, _ = guest.perf_stat(f"-e {group([*FIXED, *ON_COUNTERS_5_TO_7, *ANYWHERE])} {WORKLOAD}")
-    assert 1000 * counts["LAB_MISSES_"] / counts["cycles_"] == approx(8, rel=1e-4)
+    assert 1000 * counts["LAB_MISSES_"] / counts["cycles_"] == approx(8, rel=SKEW)
     counts, _ = guest.perf_stat(f"-e {group(EVENTS)} {WORKLOAD} || true")
     assert "LAB_MISSES_" not in counts
 

@@ -1,6 +1,8 @@
-"""A simulated Neoverse N2 core PMU, before and after the fix of its stall-slot erratum."""
+"""Linux's PMUv3 driver on a modelled Neoverse N2, with and without its stall-slot erratum."""
 import pytest
 from pytest import approx
+
+from arm_cores import NEOVERSE_N2, SERVER_PMU, arm_guest
 
 CYCLES, STALL_SLOT_FRONTEND, STALL_SLOT = 0x11, 0x3e, 0x3f
 RATES = {
@@ -26,9 +28,8 @@ def guest(request, boot):
     if request.param < 3:
         for event in (STALL_SLOT, STALL_SLOT_FRONTEND):
             rates[event] += RATES[CYCLES]
-    with boot("arm64", f"-cpu neoverse-n1,midr={0x410fd490 + request.param},pmu=off") as guest:
-        guest.load("neoverse-n2")
-        guest.program("armv8_pmuv3_0", rates)
+    with arm_guest(boot, NEOVERSE_N2.but(midr=NEOVERSE_N2.midr + request.param)) as guest:
+        guest.program(SERVER_PMU, rates)
         yield guest
 
 

@@ -1,135 +1,80 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The two CPU PMUs that Linux drives through arm_pmu.c: Arm's PMUv3, and Apple's. */
-#include "core_pmu.h"
-#include "models.h"
+/* Plays the firmware: tells a real driver which CPUs have which PMU, and delivers interrupts. */
+#include "arm_cores.h"
 
-/* The driver overlooks disabled events, so a group that is too large can open. */
-static bool is_validated(const struct perf_event *member,
-                         const struct perf_event *joining __always_unused)
+#include <linux/module.h>
+
+#include "unexported.h"
+
+static struct core_type types[4];
+static unsigned type_count;
+static DEFINE_PER_CPU(struct core_type *, type_of_cpu);
+
+static int add_type(const char *text, const struct kernel_param *parameter __always_unused)
 {
-    return member->state > PERF_EVENT_STATE_OFF || member->attr.enable_on_exec;
+    enum { FIELDS = 9 };
+    if (type_count == ARRAY_SIZE(types))
+        return -ENOSPC;
+    struct core_type *type = &types[type_count++];
+    if (sscanf(text, "%u-%u:%x:%u:%u:%u:%llx:%llx:%31s", &type->first_cpu, &type->last_cpu,
+               &type->midr, &type->counter_bits, &type->counters, &type->slots,
+               &type->common_events[0], &type->common_events[1], type->compatible) != FIELDS ||
+        type->last_cpu >= num_online_cpus())
+        return -EINVAL;
+    for (unsigned cpu = type->first_cpu; cpu <= type->last_cpu; cpu++)
+        per_cpu(type_of_cpu, cpu) = type;
+    return 0;
+}
+module_param_call(core, add_type, NULL, NULL, 0);
+
+struct core_type *this_core_type(void)
+{
+    return this_cpu_read(type_of_cpu);
 }
 
-/* Neoverse N2: a cycle counter and six others. */
-
-enum { PMUV3_CYCLES = 0x11 };
-
-static int configure_n2(struct counter *counter)
+unsigned cpu_of_next_core_type(void)
 {
-    static const struct generic_event generic[] = {
-        {HARDWARE(CPU_CYCLES), PMUV3_CYCLES},
-        {HARDWARE(INSTRUCTIONS), 0x08},
-        {HARDWARE(BRANCH_INSTRUCTIONS), 0x21},
-        {HARDWARE(BRANCH_MISSES), 0x10},
-        {LLC_READ(ACCESS), 0x36},
-        {LLC_READ(MISS), 0x37},
-        {},
-    };
-    int error = find_code(counter, generic, GENMASK(15, 0));
-    counter->allowed = GENMASK(6, 1) | (counter->code == PMUV3_CYCLES ? BIT(0) : 0);
-    return error;
+    return types[(this_core_type() - types + 1) % type_count].first_cpu;
 }
 
-static const struct core_rules n2_rules = {
-    .formats =
-        (const struct sysfs_text[]){
-            {"event", "config:0-15"},
-            {"long", "config1:0"},
-            {"rdpmc", "config1:1"},
-            {},
-        },
-    .events =
-        (const struct sysfs_text[]){
-            {"inst_retired", "event=0x0008"},
-            {"br_mis_pred", "event=0x0010"},
-            {"cpu_cycles", "event=0x0011"},
-            {"br_retired", "event=0x0021"},
-            {"ll_cache_rd", "event=0x0036"},
-            {"ll_cache_miss_rd", "event=0x0037"},
-            {"op_retired", "event=0x003a"},
-            {"op_spec", "event=0x003b"},
-            {"stall_slot_backend", "event=0x003d"},
-            {"stall_slot_frontend", "event=0x003e"},
-            {"stall_slot", "event=0x003f"},
-            {},
-        },
-    .caps = (const struct sysfs_text[]){{"slots", "0x00000005"}, {}},
-    .configure = configure_n2,
-    .is_validated = is_validated,
-    .fits = fits_greedily,
-};
-
-int neoverse_n2_create(void)
+void arm_cores_interrupt(void)
 {
-    static struct core_pmu core = {.name = "armv8_pmuv3_0", .rules = &n2_rules};
-    return core_pmu_register(&core);
+    struct arm_pmu *pmu = this_core_type()->pmu;
+    pmu->handle_irq(pmu);
 }
 
-/* Apple M1: counter 0 for cycles, 1 for instructions, and eight that take some events each. */
-
-enum { M1_CYCLES = 0x02, M1_INSTRUCTIONS = 0x8c };
-
-static u64 m1_affinity(u64 code)
+static int probe_type(struct core_type *type, const struct of_device_id *known)
 {
-    switch (code) {
-    case M1_CYCLES:
-        return BIT(0) | GENMASK(9, 2);
-    case M1_INSTRUCTIONS:
-        return BIT(1) | BIT(7);
-    case 0x01:
-    case 0x96 ... 0x97:
-    case 0x9a ... 0x9b:
-    case 0x9f:
-        return BIT(7);
-    case 0x8d ... 0x90:
-    case 0x93 ... 0x95:
-    case 0x98 ... 0x99:
-    case 0x9c:
-    case 0xbf ... 0xc1:
-    case 0xc4 ... 0xc6:
-    case 0xc8:
-    case 0xca ... 0xcb:
-        return GENMASK(7, 5);
-    case 0xf5 ... 0xf7:
-    case 0xfd:
-        return BIT(2) | BIT(4) | BIT(6);
-    case 0xf8:
-        return GENMASK(7, 2);
-    default:
-        return GENMASK(9, 2);
+    /* Under ACPI every core gets the driver's first entry, and a number after its name. */
+    bool by_acpi = strcmp(type->compatible, "acpi") == 0;
+    while (!by_acpi && known->data && strcmp(known->compatible, type->compatible) != 0)
+        known++;
+    if (!known->data)
+        return -ENODEV;
+    struct arm_pmu *pmu = type->pmu = unexported.armpmu_alloc();
+    if (!pmu)
+        return -ENOMEM;
+    for (unsigned cpu = type->first_cpu; cpu <= type->last_cpu; cpu++) {
+        cpumask_set_cpu(cpu, &pmu->supported_cpus);
+        /* QEMU gives every CPU the same identity. */
+        per_cpu_ptr(unexported.cpu_data, cpu)->reg_midr = type->midr;
     }
-}
-
-static int configure_m1(struct counter *counter)
-{
-    static const struct generic_event generic[] = {
-        {HARDWARE(CPU_CYCLES), M1_CYCLES},
-        {HARDWARE(INSTRUCTIONS), M1_INSTRUCTIONS},
-        {},
-    };
-    int error = find_code(counter, generic, GENMASK(7, 0));
+    int error = ((armpmu_init_fn)known->data)(pmu);
     if (error)
         return error;
-    counter->allowed = m1_affinity(counter->code);
-    return counter->event->attr.exclude_guest ? 0 : -EOPNOTSUPP;
+    if (by_acpi)
+        pmu->name = kasprintf(GFP_KERNEL, "%s_%td", pmu->name, type - types);
+    if (!pmu->name)
+        return -ENOMEM;
+    traffic_publish(&type->traffic, pmu->name);
+    return unexported.armpmu_register(pmu);
 }
 
-static const struct core_rules m1_rules = {
-    .formats = (const struct sysfs_text[]){{"event", "config:0-7"}, {}},
-    .events =
-        (const struct sysfs_text[]){
-            {"cycles", "event=0x0002"},
-            {"instructions", "event=0x008c"},
-            {},
-        },
-    .configure = configure_m1,
-    .is_validated = is_validated,
-    .fits = fits_greedily,
-};
-
-int apple_m1_create(void)
+int arm_cores_probe(const struct of_device_id *known_cores)
 {
-    static struct core_pmu small = {"apple_icestorm_pmu", "0-1", &m1_rules};
-    static struct core_pmu large = {"apple_firestorm_pmu", "2-3", &m1_rules};
-    return core_pmu_register(&small) ?: core_pmu_register(&large);
+    int error = unexported_find();
+    for (unsigned i = 0; !error && i < type_count; i++)
+        error = probe_type(&types[i], known_cores);
+    return error;
 }
+EXPORT_SYMBOL(arm_cores_probe);

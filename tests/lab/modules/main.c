@@ -13,11 +13,8 @@ static const struct model {
     int (*create)(void);
 } known_models[] = {
 #ifdef CONFIG_ARM64
-    {"neoverse-n2", neoverse_n2_create},
-    {"apple-m1", apple_m1_create},
-    {"smmu", smmu_create},
-    {"cmn", cmn_create},
-    {"ddr", ddr_create},
+    {"pmuv3", pmuv3_create}, {"apple", apple_pmu_create}, {"smmu", smmu_create},
+    {"cmn", cmn_create},     {"ddr", ddr_create},
 #else
     {"sapphire-rapids", sapphire_rapids_create},
 #endif

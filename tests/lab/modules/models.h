@@ -2,9 +2,10 @@
 /* The hardware that the module can play. A guest chooses one when it loads the module. */
 #pragma once
 
-int neoverse_n2_create(void);
-int apple_m1_create(void);
+int pmuv3_create(void);
+int apple_pmu_create(void);
 int smmu_create(void);
 int cmn_create(void);
 int ddr_create(void);
+int pcie_create(void);
 int sapphire_rapids_create(void);
