@@ -25,8 +25,8 @@ tarball of perf's JSON, Apple's kpep files, Intel's perfmon files, or Arm's even
 lists and telemetry specifications.
 
 *add* keeps a copy and an index. Bad entries and absent files are reported, the
-rest is added, and the status is 0. *update* fetches the kernel's and Intel's
-tables with *git*(1) and adds them.
+rest is added, and the status is 0. *update* fetches the kernel's, Intel's
+and Arm's tables with *git*(1) and adds them.
 
 *lint* gives the file and line of each mistake, with status 1, and lists the
 conflicts between tables. *export* writes perf's JSON and its mapfile rows.

@@ -240,6 +240,52 @@ def commit(folder):
     return Path(folder).resolve().as_uri()
 
 
+def vendor_repositories():
+    """Laid out like Intel's and Arm's, whose tools have test data that looks like tables."""
+    intel_tree("perfmon", [event("GADGET", 5), event("BROKEN", 0, UMask="x")])
+    write("perfmon/scripts/config/platform_config.json", [{"Name": "Some Lake"}] * 50)
+    write("perfmon/scripts/ci/test_data/mapfile.csv", "GenuineIntel-6-8F,V1,/absent.json,core\n")
+    write("perfmon/scripts/perf/events.json", [event("STRAY", 1)])
+    for path, name in (("data/pmu/cpu/neoverse/n2.json", "SPECIFIED"),
+                       ("tools/topdown_tool/tests/fixtures/n2.json", "STRAY")):
+        write(f"telemetry-solution/{path}", {
+            "product_configuration": {"implementer": "0x41", "part_num": "0xd49"},
+            "events": {name: {"code": "0x77"}}, "metrics": {}})
+    return "perfmon", "telemetry-solution"
+
+
+@pytest.mark.parametrize("fetched", [True, False])
+def test_a_vendor_s_test_data_is_no_table(pmuscope, machines, config, fetched):
+    intel, arm = vendor_repositories()
+    done = (pmuscope("tables", "update", "--from", commit(intel), "--from", commit(arm)) if fetched
+            else pmuscope("tables", "add", intel, arm))
+    assert done.stdout.splitlines() == ["added perfmon: 1 event and 0 metrics",
+                                        "added telemetry-solution: 1 event and 0 metrics"]
+    assert (config("gadget"), config("stray")) == (5, None)
+    assert list(opens(pmuscope, machines / "yitian", "specified").values()) == [0x77]
+    (problem,) = [line for line in done.stderr.splitlines()
+                  if line.startswith("pmuscope:") and "fetching" not in line
+                  and "other processors" not in line]
+    assert ("'pmuscope tables lint perfmon' says why" if fetched else "BROKEN") in problem
+    assert "BROKEN" in pmuscope("tables", "lint", "perfmon", status=1, cwd="/").stdout
+
+
+def test_update_fetches_from_the_kernel_intel_and_arm(pmuscope, monkeypatch):
+    """Git is told to take each address from a local folder, and to use nothing but files."""
+    perf_tree("linux/tools/perf/pmu-events/arch", [event("WIDGET", 1)])
+    intel, arm = vendor_repositories()
+    stand_ins = {"https://github.com/torvalds/linux.git": "linux",
+                 "https://github.com/intel/perfmon.git": intel,
+                 "https://git.gitlab.arm.com/telemetry-solution/telemetry-solution.git": arm}
+    write("gitconfig", "".join(f'[url "{commit(folder)}"]\ninsteadOf = {url}\n'
+                               for url, folder in stand_ins.items()))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(Path("gitconfig").resolve()))
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    pmuscope("tables", "update")
+    assert {name: table["source"] for name, table in installed(pmuscope).items()
+            if name in stand_ins.values()} == {name: url for url, name in stand_ins.items()}
+
+
 def test_update_from_git(pmuscope, config):
     arch = "repository/tools/perf/pmu-events/arch"
     perf_tree(arch, [event("WIDGET", 1), event("GONE", 1)])

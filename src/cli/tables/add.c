@@ -21,12 +21,20 @@ struct pms_error *add_table(const char *path, const char *origin,
     PMS_SCOPED(pms_draft_set_release) struct pms_draft_set set = {0};
     PMS_TRY(pms_draft_set_read_path(&set, path, origin));
     PMS_TRY(pms_draft_require_rows(set.drafts));
-    PMS_TRY(note_problems(set.drafts));
+    /* The user can mend their own files, but not a vendor's repository. */
+    bool fetched = origin != NULL;
+    if (!fetched)
+        PMS_TRY(note_problems(set.drafts));
     /* Past a limit on file size, fail as on a full disk, and clean up. */
     signal(SIGXFSZ, SIG_IGN);
     PMS_TRY(pms_table_install(set.drafts, set.sources, &installation));
     PMS_TRY(announce(installation.name, set.drafts));
-    if (!installation.into && !installation.is_for_machine)
+    size_t left_out = set.drafts->problem_counts[PMS_LEFT_OUT];
+    if (fetched && left_out)
+        cli_note(
+            "%zu of its entries or files could not be used; 'pmuscope tables lint %s' says why",
+            left_out, installation.name);
+    if (!fetched && !installation.into && !installation.is_for_machine)
         cli_note("%s is for other processors than this machine's, and is used only for those",
                  installation.name);
     return NULL;

@@ -4,6 +4,7 @@
 static const char *const default_urls[] = {
     "https://github.com/torvalds/linux.git",
     "https://github.com/intel/perfmon.git",
+    "https://git.gitlab.arm.com/telemetry-solution/telemetry-solution.git",
 };
 
 static struct pms_error *update_from(const char *url, struct pms_machine *machine)
@@ -39,7 +40,7 @@ int tables_update_main(int argc, char **argv)
     static const struct cli_option_group groups[] = {{options}, {0}};
     static const struct cli_syntax syntax = {
         "tables update", "[--from URL]...",
-        "Fetch the newest tables of the kernel and of Intel with git, and add them. "
+        "Fetch the newest tables of the kernel, Intel and Arm with git, and add them. "
         "Nothing else in pmuscope fetches tables.",
         groups};
     PMS_SCOPED(pms_vector_release) struct pms_strings urls = {0};

@@ -2,25 +2,39 @@
 
 #include "hardware/tables/store.h"
 
-/* A shallow clone without files, of which only the tables are then fetched. */
-static struct pms_error *clone_tables(const struct pms_scratch *scratch, const char *url,
-                                      const char *clone, bool *is_kernel)
+/* The folder in which a known repository keeps its tables, or NULL. */
+static struct pms_error *find_tables(const struct pms_scratch *scratch, const char *clone,
+                                     const char **folder)
 {
+    static const char *const known[] = {"HEAD:" PMS_KERNEL_TABLES, "HEAD:" PMS_ARM_TABLES};
+    *folder = NULL;
+    for (size_t i = 0; i < PMS_LENGTH(known) && !*folder; i++) {
+        struct pms_error *absent = pms_tool_run(
+            scratch, (const char *[]){"git", "-C", clone, "cat-file", "-e", known[i], NULL}, true);
+        *folder = absent ? NULL : known[i] + strlen("HEAD:");
+        PMS_TRY(pms_error_ignore(absent, PMS_ERROR_INVALID));
+    }
+    return NULL;
+}
+
+/* A shallow clone without files, of which only the tables are then fetched. */
+static struct pms_error *clone_tables(struct pms_fetch *fetch, const char *clone,
+                                      const char **folder)
+{
+    const struct pms_scratch *scratch = &fetch->scratch;
     PMS_TRY(pms_tool_run(scratch,
                          (const char *[]){"git", "clone", "--progress", "--depth=1", "--no-local",
                                           "--filter=blob:none", "--no-checkout", "--no-tags",
-                                          "--config=core.symlinks=false", "--", url, clone, NULL},
+                                          "--config=core.symlinks=false", "--", fetch->url, clone,
+                                          NULL},
                          false));
-    struct pms_error *absent = pms_tool_run(
-        scratch,
-        (const char *[]){"git", "-C", clone, "cat-file", "-e", ("HEAD:" PMS_KERNEL_TABLES), NULL},
-        true);
-    *is_kernel = !absent;
-    PMS_TRY(pms_error_ignore(absent, PMS_ERROR_INVALID));
-    const char *choose[] = {"git",       "-C",     clone,     "sparse-checkout", "set",
-                            "--no-cone", "*.json", "*.plist", "mapfile.csv",     NULL};
-    if (*is_kernel) {
-        choose[6] = "/" PMS_KERNEL_TABLES "/";
+    PMS_TRY(find_tables(scratch, clone, folder));
+    /* Intel's scripts come with test data, much of it wrong on purpose. */
+    const char *choose[] = {"git",         "-C",           clone,    "sparse-checkout",
+                            "set",         "--no-cone",    "*.json", "*.plist",
+                            "mapfile.csv", "!/scripts/**", NULL};
+    if (*folder) {
+        choose[6] = PMS_NEED(pms_arena_printf(&fetch->arena, "/%s/", *folder));
         choose[7] = NULL;
     }
     PMS_TRY(pms_tool_run(scratch, choose, true));
@@ -66,13 +80,13 @@ struct pms_error *pms_fetch_run(struct pms_fetch *fetch)
     const char *name = PMS_NEED(name_of(&fetch->arena, fetch->origin));
     const char *clone =
         PMS_NEED(pms_arena_printf(&fetch->arena, "%s/%s", fetch->scratch.path, name));
-    bool is_kernel = false;
-    struct pms_error *error = clone_tables(&fetch->scratch, fetch->url, clone, &is_kernel);
+    const char *folder = NULL;
+    struct pms_error *error = clone_tables(fetch, clone, &folder);
     if (error)
         return pms_error_wrap(error, "cannot fetch %s", fetch->origin);
-    fetch->tables = is_kernel
-                        ? PMS_NEED(pms_arena_printf(&fetch->arena, "%s/" PMS_KERNEL_TABLES, clone))
-                        : clone;
+    bool is_kernel = folder && pms_equal(folder, PMS_KERNEL_TABLES);
+    fetch->tables =
+        is_kernel ? PMS_NEED(pms_arena_printf(&fetch->arena, "%s/%s", clone, folder)) : clone;
     return NULL;
 }
 

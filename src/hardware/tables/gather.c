@@ -88,6 +88,31 @@ static bool leads_in_circle(const struct ancestry *folder)
     return false;
 }
 
+static bool holds(struct pms_arena *arena, const char *folder, const char *name)
+{
+    const char *path = pms_arena_printf(arena, "%s/%s", folder, name);
+    return path && access(path, F_OK) == 0;
+}
+
+/*
+ * A repository also has tools, whose test data looks like tables and is often wrong on purpose.
+ * Gives the only folder that leads to the tables, or the one to leave out.
+ */
+static struct pms_error *find_way(struct pms_arena *arena, const char *path, const char **only,
+                                  const char **except)
+{
+    *only = *except = NULL;
+    for (const char *way = PMS_KERNEL_TABLES; !*only && strchr(way, '/');
+         way = strchr(way, '/') + 1)
+        if (holds(arena, path, way))
+            *only = PMS_NEED(pms_arena_strndup(arena, way, strcspn(way, "/")));
+    if (!*only && holds(arena, path, PMS_ARM_TABLES) && holds(arena, path, "tools"))
+        *only = "data";
+    if (holds(arena, path, "mapfile.csv") && holds(arena, path, "scripts/config"))
+        *except = "scripts";
+    return NULL;
+}
+
 static struct pms_error *walk(struct gathering *gathering, const char *path,
                               const struct ancestry *parent)
 {
@@ -105,13 +130,10 @@ static struct pms_error *walk(struct gathering *gathering, const char *path,
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
     PMS_TRY(pms_folder_list(&arena, AT_FDCWD, path, &names));
-    /* Of a kernel's sources only the way to its tables is taken. */
-    const char *only = NULL;
-    for (const char *way = PMS_KERNEL_TABLES; !only && strchr(way, '/'); way = strchr(way, '/') + 1)
-        if (access(PMS_NEED(pms_arena_printf(&arena, "%s/%s", path, way)), F_OK) == 0)
-            only = PMS_NEED(pms_arena_strndup(&arena, way, strcspn(way, "/")));
+    const char *only, *except;
+    PMS_TRY(find_way(&arena, path, &only, &except));
     PMS_FOR_EACH (name, &names)
-        if (only ? pms_equal(*name, only) : !is_leftover(*name))
+        if (only ? pms_equal(*name, only) : !is_leftover(*name) && !pms_equal(*name, except ?: ""))
             PMS_TRY(
                 walk(gathering, PMS_NEED(pms_arena_printf(&arena, "%s/%s", path, *name)), &here));
     return NULL;

@@ -11,6 +11,8 @@
 #define PMS_MAX_SOURCE_FILES 100000
 #define PMS_MAX_FOLDER_DEPTH 32
 
+/* Where repositories keep their tables: Arm's specifications, and the kernel's. */
+#define PMS_ARM_TABLES "data/pmu"
 #define PMS_KERNEL_TABLES "tools/perf/pmu-events/arch"
 
 #define PMS_SOURCES_MAGIC "pmussrcs"
