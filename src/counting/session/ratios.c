@@ -1,12 +1,15 @@
 /* Which of the usual events are shown with a ratio beside them. */
 #include "counting/session/state.h"
 
-/* Whether the columns cover the same PMUs and privilege levels. */
+/* Whether the columns cover the same PMUs, CPUs and privilege levels. */
 static bool comparable(const struct pms_session *session, const struct pms_column *a,
                        const struct pms_column *b)
 {
     const struct pms_encoding *x = session->strands.items[a->strands[0]].encoding;
     const struct pms_encoding *y = session->strands.items[b->strands[0]].encoding;
+    if (x->cpus.count != y->cpus.count ||
+        (x->cpus.count && memcmp(x->cpus.items, y->cpus.items, x->cpus.count * sizeof(int)) != 0))
+        return false;
     if (y->pmu->kind == PMS_PMU_SOFTWARE)
         return a->count == session->request->events.events.items[a->event].encoding_count;
     return a->count == b->count && x->pmu == y->pmu &&

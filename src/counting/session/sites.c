@@ -48,7 +48,7 @@ static struct pms_error *mark_scopes(struct pms_scopes *scopes, struct pms_cpuse
  * holds a chosen CPU, and all of them if the mask follows none of these.
  */
 static struct pms_error *serving_cpus(struct pms_session *session, const struct pms_pmu *pmu,
-                                      struct pms_cpuset *cpus)
+                                      struct pms_cpuset wanted, struct pms_cpuset *cpus)
 {
     for (enum pms_scope_kind kind = PMS_SCOPE_CPU; kind < PMS_SCOPE_KINDS; kind++) {
         PMS_SCOPED(pms_scopes_release) struct pms_scopes scopes = {0};
@@ -58,7 +58,7 @@ static struct pms_error *serving_cpus(struct pms_session *session, const struct 
         PMS_TRY(mark_scopes(&scopes, pmu->cpus, &served));
         if (served.count != pmu->cpus.count || served.count != scopes.list.count)
             continue;
-        PMS_TRY(mark_scopes(&scopes, session->watched.cpus, &chosen));
+        PMS_TRY(mark_scopes(&scopes, wanted, &chosen));
         PMS_SCOPED(pms_text_release) struct pms_text list = {0};
         for (size_t scope = 0; scope < served.count; scope++)
             if (pms_map_get(&chosen, scope) != PMS_NONE)
@@ -70,19 +70,24 @@ static struct pms_error *serving_cpus(struct pms_session *session, const struct 
 }
 
 static struct pms_error *choose_cpus(struct pms_session *session, const struct pms_pmu *pmu,
-                                     bool per_package, struct pms_cpuset *cpus)
+                                     const struct pms_encoding *encoding, struct pms_cpuset *cpus)
 {
     static const char whole_device[] =
         "uncore events count all traffic through their device, whatever caused it";
     const struct pms_watched *watched = &session->watched;
-    *cpus = watched->cpus;
+    struct pms_cpuset wanted = watched->cpus;
+    if (encoding->cpus.count && watched->threads.count)
+        wanted = encoding->cpus;
+    else if (encoding->cpus.count)
+        PMS_TRY(pms_cpuset_intersect(&session->arena, encoding->cpus, wanted, &wanted));
+    *cpus = wanted;
     if (pmu->cpus.count)
-        PMS_TRY(pms_cpuset_intersect(&session->arena, pmu->cpus, watched->cpus, cpus));
+        PMS_TRY(pms_cpuset_intersect(&session->arena, pmu->cpus, wanted, cpus));
     if (pmu->kind != PMS_PMU_UNCORE)
-        return per_package ? first_of_each_socket(session, cpus) : NULL;
+        return encoding->per_package ? first_of_each_socket(session, cpus) : NULL;
     *cpus = pmu->cpus;
-    if (watched->cpus_chosen && pmu->cpus.count > 1)
-        PMS_TRY(serving_cpus(session, pmu, cpus));
+    if ((watched->cpus_chosen || encoding->cpus.count) && pmu->cpus.count > 1)
+        PMS_TRY(serving_cpus(session, pmu, wanted, cpus));
     return watched->cpus_chosen || watched->threads.count ? pms_session_note(session, whole_device)
                                                           : NULL;
 }
@@ -107,13 +112,25 @@ static struct pms_error *add_counter(struct pms_session *session, struct pms_str
 
 static struct pms_error *place_on_threads(struct pms_session *session, struct pms_strand *strand)
 {
+    /* Time on other CPUs looks like time without a counter, so nothing could be estimated. */
+    static const struct pms_failure not_by_cpu = {
+        PMS_UNSUPPORTED, "the term cpu= needs whole CPUs for this event; count it with -a"};
+    static const int anywhere = -1;
     const struct pms_watched *watched = &session->watched;
-    strand->items =
-        PMS_NEED(pms_arena_new(&session->arena, struct pms_counter, watched->threads.count));
+    struct pms_cpuset cpus = strand->encoding->cpus;
+    bool refused = cpus.count &&
+                   (strand->encoding->pmu->kind == PMS_PMU_CORE || session->options.read_by_caller);
+    if (refused || !cpus.count)
+        cpus = (struct pms_cpuset){&anywhere, 1};
+    strand->items = PMS_NEED(
+        pms_arena_new(&session->arena, struct pms_counter, watched->threads.count * cpus.count));
     for (size_t i = 0; i < watched->threads.count; i++)
-        PMS_TRY(add_counter(
-            session, strand,
-            (struct pms_counter){.site = {watched->threads.items[i].id, -1, -1}, .thread = i}));
+        PMS_FOR_EACH (cpu, &cpus)
+            PMS_TRY(
+                add_counter(session, strand,
+                            (struct pms_counter){.site = {watched->threads.items[i].id, *cpu, -1},
+                                                 .thread = i,
+                                                 .failure = refused ? &not_by_cpu : NULL}));
     return NULL;
 }
 
@@ -127,7 +144,7 @@ struct pms_error *pms_strand_place(struct pms_session *session, size_t event,
         return place_on_threads(session, strand);
 
     struct pms_cpuset cpus;
-    PMS_TRY(choose_cpus(session, pmu, strand->encoding->per_package, &cpus));
+    PMS_TRY(choose_cpus(session, pmu, strand->encoding, &cpus));
     size_t first = session->cgroup_of_event ? session->cgroup_of_event[event] : 0;
     size_t cgroups = session->cgroup_of_event ? 1 : pms_session_cgroups(session);
     strand->items =

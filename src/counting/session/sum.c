@@ -18,6 +18,9 @@ static void add_counter(const struct pms_session *session, const struct pms_stra
     uint64_t value = is_level ? counter->now.value : since(counter->now.value, mark.value);
     uint64_t running = since(counter->now.running, mark.running);
     uint64_t enabled = PMS_MAX(since(counter->now.enabled, mark.enabled), running);
+    /* A task's counter on one CPU is enabled on the others too, where it has nothing to count. */
+    if (counter->thread != PMS_NONE && counter->site.cpu >= 0)
+        enabled = running;
     /* A cgroup's clock can stand still in some kernels while its events count. */
     if (value && !enabled && !is_level)
         enabled = running = 1;
@@ -82,7 +85,8 @@ static void explain_stillness(const struct pms_session *session, const struct pm
         cell->reason = "counting was switched off for all of this time";
     } else if (session->watched.threads.count || session->watched.cgroups.count) {
         cell->idle = true;
-        cell->reason = strand->timed_by_core_type && column->count == 1
+        cell->reason = strand->encoding->cpus.count ? "the target did not run on these CPUs"
+                       : strand->timed_by_core_type && column->count == 1
                            ? "the target did not run on this type of core"
                            : "the target did not run in this time";
     } else {

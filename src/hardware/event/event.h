@@ -23,6 +23,7 @@ struct pms_encoding {
     uint32_t breakpoint_type;
     struct pms_modifiers modifiers;
     uint64_t period, frequency; /* from the terms period= and freq=, or 0 */
+    struct pms_cpuset cpus;     /* from the terms cpu=; empty for any */
     uint64_t table_period;      /* the event's default period, or 0 */
     unsigned char table_precise;
     /* What the hardware is given: `config[0]`, or for a generic event its number where known. */

@@ -97,7 +97,7 @@ struct pms_error *pms_events_parse_item(struct pms_event_list *list, const char 
 
 /* What decides an encoding's count. It has no padding, so its bytes can be compared. */
 struct identity {
-    uint64_t pmu, type, breakpoint_type, config[PMS_CONFIG_WORDS], modifiers, name, scale;
+    uint64_t pmu, type, breakpoint_type, config[PMS_CONFIG_WORDS], modifiers, name, scale, cpus;
 };
 
 static struct identity identity_of(const struct pms_event *event, size_t index)
@@ -113,6 +113,7 @@ static struct identity identity_of(const struct pms_event *event, size_t index)
         .modifiers = pms_hash_bytes(&modifiers, sizeof(modifiers)) + !!encoding->unimplemented,
         .name = encoding->config_unknown ? pms_hash_bytes(name, strlen(name)) + 1 : 0,
         .scale = pms_hash_bytes(&encoding->scale, sizeof(encoding->scale)),
+        .cpus = pms_hash_bytes(encoding->cpus.items, encoding->cpus.count * sizeof(int)),
     };
     memcpy(identity.config, encoding->config, sizeof(identity.config));
     if (encoding->native_known)

@@ -128,7 +128,7 @@ static struct pms_error *search_term(struct pms_resolver *resolver, const struct
                                      bool may_be_event, struct unknown *unknown)
 {
     static const char *const common[] = {"config", "config1", "config2", "config3",
-                                         "name",   "period",  "freq"};
+                                         "name",   "period",  "freq",    "cpu"};
     const struct pms_strings *fields;
     PMS_TRY(pms_pmu_field_names(pmu, &fields));
     PMS_SCOPED(pms_text_release) struct pms_text all = {0};

@@ -18,6 +18,7 @@ struct pms_error *pms_pending_finish(struct pms_resolver *resolver, struct pms_p
     PMS_FOR_EACH (encoding, &pending->encodings) {
         encoding->period = resolver->period;
         encoding->frequency = resolver->frequency;
+        encoding->cpus = resolver->cpus;
         PMS_TRY(pms_modifiers_apply(resolver, encoding));
     }
     event.encoding_count = pending->encodings.count;
@@ -148,9 +149,8 @@ static struct pms_error *resolve_on_pmus(struct pms_resolver *resolver, const st
     return pms_pending_finish(resolver, &pending);
 }
 
-/* "cpu" also means the core PMUs where they have other names. */
-static struct pms_error *match_pmus(struct pms_resolver *resolver, const char *pattern,
-                                    struct pms_pmus *pmus)
+struct pms_error *pms_resolver_match_pmus(struct pms_resolver *resolver, const char *pattern,
+                                          struct pms_pmus *pmus)
 {
     if (pms_equal_any_case(pattern, "cpu") || pms_equal_any_case(pattern, "default_core"))
         return pms_resolver_cores(resolver, pmus);
@@ -250,7 +250,7 @@ static struct pms_error *add_prefixed(struct pms_resolver *resolver, struct pms_
         return NULL;
     PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
     const char *prefix = PMS_NEED(pms_arena_strndup(resolver->scratch, name, (size_t)(dot - name)));
-    PMS_TRY(match_pmus(resolver, prefix, &pmus));
+    PMS_TRY(pms_resolver_match_pmus(resolver, prefix, &pmus));
     return add_named(resolver, pending, &pmus, dot + 1);
 }
 
@@ -349,7 +349,7 @@ struct pms_error *pms_resolve(struct pms_resolver *resolver)
         return resolve_raw(resolver, &written->head);
     PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
     if (written->has_terms)
-        PMS_TRY(match_pmus(resolver, head, &pmus));
+        PMS_TRY(pms_resolver_match_pmus(resolver, head, &pmus));
     if (pmus.count)
         return resolve_on_pmus(resolver, &pmus);
     size_t before = resolver->list->events.count;

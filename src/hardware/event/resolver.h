@@ -27,6 +27,7 @@ struct pms_resolver {
     /* From the terms that every event takes; `terms` are the others. */
     const char *name;
     uint64_t period, frequency;
+    struct pms_cpuset cpus;
     struct pms_terms terms;
 };
 
@@ -46,6 +47,9 @@ PMS_MUST_USE struct pms_error *pms_resolve(struct pms_resolver *resolver);
 /* Gives the event its name, unless it has one, and the modifiers, and appends it to the list. */
 PMS_MUST_USE struct pms_error *pms_pending_finish(struct pms_resolver *resolver,
                                                   struct pms_pending *pending);
+/* The PMUs that a name or a pattern means. "cpu" is also the core PMUs under other names. */
+PMS_MUST_USE struct pms_error *pms_resolver_match_pmus(struct pms_resolver *resolver,
+                                                       const char *pattern, struct pms_pmus *pmus);
 /* The core PMUs to use. */
 PMS_MUST_USE struct pms_error *pms_resolver_cores(struct pms_resolver *resolver,
                                                   struct pms_pmus *cores);
@@ -78,7 +82,7 @@ PMS_MUST_USE struct pms_error *pms_pending_add_generic(struct pms_resolver *reso
                                                        struct pms_terms terms);
 
 /* terms.c */
-/* Takes name=, period= and freq= out of the written terms, and refuses perf's that we lack. */
+/* Takes the terms that every event has out of the written ones, and refuses those that we lack. */
 PMS_MUST_USE struct pms_error *pms_terms_take_common(struct pms_resolver *resolver);
 PMS_MUST_USE struct pms_error *pms_terms_apply(struct pms_resolver *resolver,
                                                const struct pms_definition *definition,

@@ -72,6 +72,17 @@ static void spell_rates(const struct pms_encoding *encoding, struct pms_text *ou
                     encoding->period ? encoding->period : encoding->frequency);
 }
 
+static void spell_cpus(struct pms_cpuset cpus, struct pms_text *out, size_t start)
+{
+    for (size_t first = 0, last; first < cpus.count; first = last + 1) {
+        for (last = first; last + 1 < cpus.count && cpus.items[last + 1] == cpus.items[last] + 1;)
+            last++;
+        separate(out, start);
+        pms_text_add(out, "cpu=");
+        pms_cpuset_format((struct pms_cpuset){&cpus.items[first], last - first + 1}, out);
+    }
+}
+
 static void spell_modifiers(const struct pms_modifiers *modifiers, struct pms_text *out)
 {
     bool levels = modifiers->exclude_user || modifiers->exclude_kernel || modifiers->exclude_hv;
@@ -140,6 +151,7 @@ struct pms_error *pms_spell_encoding(const struct pms_event *event,
         if (config[word])
             PMS_TRY(spell_word(encoding->pmu, config, word, out, start));
     spell_rates(encoding, out, start);
+    spell_cpus(encoding->cpus, out, start);
     if (named && !plain)
         spell_name(event->name, out, start);
     PMS_TRY(pms_text_check(out));

@@ -63,6 +63,50 @@ static struct pms_error *take_rate(struct pms_resolver *resolver, const struct p
     return NULL;
 }
 
+/* Appends the CPUs of cpu=0-3, or of cpu=cpu_core, to a list. */
+static struct pms_error *list_cpus(struct pms_resolver *resolver, const struct pms_term *term,
+                                   struct pms_cpuset online, struct pms_text *list)
+{
+    const char *value = term->value.text ?: "";
+    struct pms_cpuset cpus, present = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_pmus pmus = {0};
+    if (isdigit((unsigned char)*value)) {
+        struct pms_error *error = pms_cpuset_parse(resolver->scratch, value, &cpus);
+        if (error)
+            return pms_mistake(resolver, term->value.at, error);
+        PMS_TRY(pms_cpuset_intersect(resolver->scratch, cpus, online, &present));
+        if (!present.count)
+            return pms_invalid(resolver, term->value.at, "no CPU of %.40s is online", value);
+        pms_cpuset_format(present, list);
+        pms_text_char(list, ',');
+        return NULL;
+    }
+    if (*value)
+        PMS_TRY(pms_resolver_match_pmus(resolver, value, &pmus));
+    if (!pmus.count)
+        return pms_invalid(resolver, term->name.at,
+                           "cpu= takes a CPU, a range such as 0-3, or a PMU of this machine");
+    PMS_FOR_EACH (pmu, &pmus) {
+        pms_cpuset_format((*pmu)->cpus.count ? (*pmu)->cpus : online, list);
+        pms_text_char(list, ',');
+    }
+    return NULL;
+}
+
+/* The term may be repeated, and its values add up. */
+static struct pms_error *take_cpus(struct pms_resolver *resolver, struct pms_terms written)
+{
+    struct pms_cpuset online;
+    PMS_SCOPED(pms_text_release) struct pms_text list = {0};
+    PMS_TRY(pms_machine_online_cpus(resolver->machine, &online));
+    PMS_FOR_EACH (term, &written)
+        if (pms_equal_any_case(term->name.text, "cpu"))
+            PMS_TRY(list_cpus(resolver, term, online, &list));
+    const char *text = pms_text_string(&list);
+    PMS_TRY(pms_text_check(&list));
+    return pms_cpuset_parse(&resolver->list->arena, text, &resolver->cpus);
+}
+
 struct pms_error *pms_terms_take_common(struct pms_resolver *resolver)
 {
     struct pms_terms written = resolver->written->terms;
@@ -72,7 +116,11 @@ struct pms_error *pms_terms_take_common(struct pms_resolver *resolver)
     struct pms_term *rest =
         PMS_NEED(pms_arena_new(resolver->scratch, struct pms_term, written.count));
     resolver->terms = (struct pms_terms){rest, 0};
+    if (pms_terms_find(written, "cpu"))
+        PMS_TRY(take_cpus(resolver, written));
     PMS_FOR_EACH (term, &written) {
+        if (pms_equal_any_case(term->name.text, "cpu"))
+            continue;
         PMS_TRY(refuse_if_lacking(resolver, term->name));
         PMS_TRY(refuse_if_repeated(resolver, written, term));
         if (pms_equal_any_case(term->name.text, "period"))

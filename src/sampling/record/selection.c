@@ -103,6 +103,16 @@ static struct pms_error *finish_group(struct pms_selection *selection, size_t le
     struct pms_cpuset cpus = {0};
     for (size_t i = leader; i < selection->samplers.count && !cpus.count; i++)
         cpus = selection->samplers.items[i].encoding->pmu->cpus;
+    for (size_t i = leader; i < selection->samplers.count; i++) {
+        struct pms_cpuset chosen = selection->samplers.items[i].encoding->cpus;
+        if (!chosen.count)
+            continue;
+        PMS_TRY(pms_cpuset_intersect(&selection->arena, chosen, cpus.count ? cpus : chosen, &cpus));
+        if (!cpus.count)
+            return pms_error_new(PMS_ERROR_INVALID,
+                                 "the term cpu= leaves an event no CPU that its PMU and its group "
+                                 "have; on mixed cores, name the PMU too");
+    }
     for (size_t i = leader; i < selection->samplers.count; i++)
         selection->samplers.items[i].cpus = cpus;
     return pms_configure_group(selection, leader);
