@@ -14,8 +14,12 @@ Samples a command, running tasks or whole CPUs into a file that *pmuscope report
 and perf read. Without a command it runs until it is interrupted or the tasks
 end. Without a command or a target it samples the whole machine.
 
-The default event is *cycles:P*. Where no PMU can sample cycles, it says so and
-samples the clock. An event named with *-e* is sampled or refused, never replaced.
+The default event is *cycles:P*, or *cycles* with *-g*. Where no PMU can sample
+cycles, it says so and samples the clock. An event named with *-e* is sampled or
+refused, never replaced.
+
+*-g* unwinds each stack while recording, so it needs no frame pointers and stores
+no bytes of the stack. A call chain that is cut is marked *[truncated]*.
 
 The file has mode 0600, and an existing one is kept as _FILE_.old. It is valid
 while it grows, so it opens after a kill or a full disk. Lost and throttled
@@ -37,9 +41,9 @@ it could not be run; 1 if the recording failed; 2 for a mistake in the options.
 
 # EXAMPLES
 
-Profile a program that was built without frame pointers:
+Profile a program, with its call chains:
 
-	pmuscope record --call-graph dwarf -- ./app
+	pmuscope record -g \-- ./app
 
 Sample the whole machine for five seconds:
 

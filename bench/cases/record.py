@@ -11,7 +11,7 @@ CLOCK = ("-e", "cpu-clock", "-o", "record.data")
 LEAN = ("--no-bpf-event", "-B", "-N")
 RATES: dict[str, Sequence[Word]] = {
     "4 kHz": (),
-    "20 kHz, frame pointers": ("-F", 20000, "-g"),
+    "20 kHz, frame pointers": ("-F", 20000, "--call-graph", "fp"),
     "20 kHz, DWARF": ("-F", 20000, "--call-graph", "dwarf"),
 }
 

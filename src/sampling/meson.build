@@ -1,3 +1,3 @@
-foreach folder : ['perfdata', 'symbols', 'stream', 'record']
+foreach folder : ['perfdata', 'symbols', 'stream', 'unwinder', 'record']
   subdir(folder)
 endforeach

@@ -157,7 +157,7 @@ def recordings(pmuscope):
                     branches=[(1, 2, 3)])
     wide.exit((perfdata.PID, perfdata.PID), 5)
     yield from (wide.contents(), wide.contents(finished=False), Traced().contents())
-    for stacks in "-g", "--call-graph=dwarf,64":
+    for stacks in "--call-graph=fp", "--call-graph=dwarf,64":
         command = [pmuscope, "record", "-qN", "-e", "page-faults", "-c", "16", "-d", stacks, "true"]
         if not subprocess.run(command, capture_output=True).returncode:
             yield Path("perf.data").read_bytes()

@@ -10,6 +10,8 @@
 #include "cli/signals.h"
 
 #define DEFAULT_EVENT "cycles:P"
+/* A precise sample's registers are older than its copy of the stack, and may not fit it. */
+#define UNWOUND_EVENT "cycles"
 #define CLOCK_EVENT "cpu-clock"
 
 struct run {
@@ -59,7 +61,8 @@ static struct pms_error *select_events(struct run *run, const char *fallback)
 static struct pms_error *open_recorder(struct run *run)
 {
     const struct record_settings *settings = run->settings;
-    struct pms_error *error = select_events(run, DEFAULT_EVENT);
+    bool unwinds = settings->sampling.call_graph == PMS_CALL_GRAPH_UNWIND;
+    struct pms_error *error = select_events(run, unwinds ? UNWOUND_EVENT : DEFAULT_EVENT);
     if (!error || pms_error_code(error) != PMS_ERROR_UNSUPPORTED || settings->events.count ||
         settings->memory || settings->sampling.branch_filter ||
         settings->sampling.call_graph == PMS_CALL_GRAPH_LBR)

@@ -24,13 +24,13 @@ static CLI_SETTER(add_fields)
 static CLI_SETTER(want_call_graph)
 {
     struct pms_sampling *sampling = field;
-    sampling->call_graph = sampling->call_graph ?: PMS_CALL_GRAPH_FP;
+    sampling->call_graph = sampling->call_graph ?: PMS_CALL_GRAPH_UNWIND;
     return NULL;
 }
 
 static CLI_SETTER(set_call_graph)
 {
-    static const char *const methods[] = {"none", "fp", "dwarf", "lbr"};
+    static const char *const methods[] = {"none", "fp", "dwarf", "lbr", "unwind"};
     struct pms_sampling *sampling = field;
     PMS_FREED char *method = PMS_NEED(strdup(value));
     char *size = method;
@@ -39,8 +39,9 @@ static CLI_SETTER(set_call_graph)
     while (chosen < PMS_LENGTH(methods) && !pms_equal_any_case(pms_trim(method), methods[chosen]))
         chosen++;
     if (chosen == PMS_LENGTH(methods) ||
-        (size && chosen != PMS_CALL_GRAPH_FP && chosen != PMS_CALL_GRAPH_DWARF))
-        return pms_error_new(PMS_ERROR_INVALID, "'%s' is not fp[,FRAMES], dwarf[,BYTES] or lbr",
+        (size && (chosen == PMS_CALL_GRAPH_NONE || chosen == PMS_CALL_GRAPH_LBR)))
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "'%s' is not unwind[,BYTES], fp[,FRAMES], dwarf[,BYTES] or lbr",
                              value);
     sampling->call_graph = (enum pms_call_graph)chosen;
     sampling->graph_size = 0;
@@ -48,7 +49,7 @@ static CLI_SETTER(set_call_graph)
                  !sampling->graph_size || sampling->graph_size > LARGEST_STACK_COPY))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a size from 1 to %d", size,
                              LARGEST_STACK_COPY);
-    if (chosen == PMS_CALL_GRAPH_DWARF)
+    if (chosen != PMS_CALL_GRAPH_FP)
         sampling->graph_size += -sampling->graph_size % 8;
     return NULL;
 }
@@ -85,7 +86,7 @@ static CLI_SETTER(set_compression)
     if (value && (!pms_parse_unsigned(value + (*value == '='), &level) || level > HIGHEST_LEVEL))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a level from 0 to %d", value,
                              HIGHEST_LEVEL);
-    *(int *)field = (int)level;
+    *(int *)field = level ? (int)level : PMS_NEVER_COMPRESS;
     return NULL;
 }
 
@@ -126,9 +127,11 @@ const struct cli_option record_options[] = {
      "fail, instead of slowing down, if the kernel allows less than -F"},
     {'o', "output", "FILE", cli_set_string, FIELD(recorder.path),
      "the recording (default: perf.data), or - for standard output"},
-    {'g', NULL, NULL, want_call_graph, FIELD(sampling), "record call chains, by frame pointers"},
+    {'g', NULL, NULL, want_call_graph, FIELD(sampling),
+     "record whole call chains, by unwinding each stack at once"},
     {0, "call-graph", "METHOD", set_call_graph, FIELD(sampling),
-     "record call chains by fp[,FRAMES], dwarf[,STACK_BYTES] or lbr"},
+     "record call chains by unwind[,STACK_BYTES] (as -g does), fp[,FRAMES], dwarf[,STACK_BYTES] or "
+     "lbr"},
     {'d', "data", NULL, add_fields, FIELD(sampling.fields), "record data addresses and sources",
      PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC},
     {'W', "weight", NULL, add_fields, FIELD(sampling.fields), "record latencies",

@@ -151,8 +151,10 @@ static struct pms_error *report(const struct settings *settings, struct pms_stre
         struct pms_json json = pms_json_begin_document(&sink.text);
         if (settings->header)
             pms_provenance_json(pms_stream_header(stream), &json);
-        if (profile)
+        if (profile) {
+            pms_json_unsigned(&json, "lost_samples", pms_stream_tables(stream)->lost_samples);
             PMS_TRY(pms_profile_json(profile, &json, &sink));
+        }
         pms_json_end_document(&json);
     } else {
         if (settings->header)

@@ -1,5 +1,19 @@
 #include "sampling/perfdata/blocks.h"
 
+struct pms_block *pms_block_take(struct pms_block_pool *pool)
+{
+    struct pms_block *block = pool->free;
+    if (block)
+        pool->free = block->next_free;
+    else if (!(block = malloc(sizeof(*block))))
+        return NULL;
+    pool->in_use++;
+    block->users = 1;
+    block->offset = 0;
+    block->unpacked = false;
+    return block;
+}
+
 void pms_block_drop(struct pms_block_pool *pool, struct pms_block *block)
 {
     if (!block || --block->users)
@@ -20,17 +34,11 @@ void pms_block_pool_release(struct pms_block_pool *pool)
 
 struct pms_error *pms_block_lane_make_room(struct pms_block_lane *lane, struct pms_block_pool *pool)
 {
-    struct pms_block *old = lane->block, *block = pool->free;
+    struct pms_block *old = lane->block;
     if (old && lane->end < PMS_BLOCK_SIZE)
         return NULL;
-    if (block)
-        pool->free = block->next_free;
-    else
-        block = PMS_NEED(malloc(sizeof(*block)));
-    pool->in_use++;
-    block->users = 1;
+    struct pms_block *block = PMS_NEED(pms_block_take(pool));
     block->offset = old ? old->offset + lane->at : 0;
-    block->unpacked = false;
     size_t left = pms_block_lane_left(lane);
     if (old)
         memcpy(block->bytes, old->bytes + lane->at, left);

@@ -22,6 +22,8 @@ struct pms_block_pool {
     size_t in_use;
 };
 
+/* A block with one user, or NULL without memory. */
+struct pms_block *pms_block_take(struct pms_block_pool *pool);
 void pms_block_drop(struct pms_block_pool *pool, struct pms_block *block);
 
 /* Every block must have been dropped. */

@@ -42,6 +42,8 @@ struct pms_record_sink {
     struct pms_error *(*end_round)(struct pms_record_sink *sink);
     /* Takes the features that were known only at the end. */
     struct pms_error *(*finish)(struct pms_record_sink *sink, struct pms_features *late);
+    /* Hints that the samples are large, and worth storing compressed from here on. Or NULL. */
+    struct pms_error *(*compact)(struct pms_record_sink *sink);
     bool pipe; /* each feature must fit one record */
 };
 

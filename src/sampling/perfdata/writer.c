@@ -11,6 +11,7 @@ enum {
     PACKED_INPUT = 60000, /* even if it does not shrink, this fits one record */
     UNPACKED_ROOM = 1 << 17,
     ZSTD_METHOD = 1,
+    COMPACT_LEVEL = 1,
 };
 
 /* Such a link is how /dev/fd/3 looks, or a place that was prepared on another disk. */
@@ -270,15 +271,16 @@ static void describe_compression(const struct pms_writer *writer, struct pms_fea
     uint64_t packed_size = writer->end - writer->header.data.offset;
     uint32_t ratio =
         packed_size ? (uint32_t)((writer->raw_size + packed_size / 2) / packed_size) : 0;
-    const uint32_t words[] = {0, ZSTD_METHOD, (uint32_t)writer->level, ratio, UNPACKED_ROOM};
-    if (writer->compressor)
-        pms_text_append(&features->bytes[PMS_FEATURE_COMPRESSED], words, sizeof(words));
+    const uint32_t words[] = {0, ZSTD_METHOD, (uint32_t)(writer->level ?: COMPACT_LEVEL), ratio,
+                              UNPACKED_ROOM};
+    pms_text_append(&features->bytes[PMS_FEATURE_COMPRESSED], words, sizeof(words));
 }
 
 static struct pms_error *begin(struct pms_record_sink *sink, struct pms_preamble *preamble)
 {
     struct pms_writer *writer = (struct pms_writer *)sink;
-    describe_compression(writer, &preamble->features);
+    if (writer->compressor || sink->compact)
+        describe_compression(writer, &preamble->features);
     PMS_TRY(pms_features_check(&preamble->features));
     memcpy(writer->header.magic, PMS_PERFDATA_MAGIC, sizeof(writer->header.magic));
     PMS_SCOPED(pms_text_release) struct pms_text out = {0};
@@ -289,6 +291,9 @@ static struct pms_error *begin(struct pms_record_sink *sink, struct pms_preamble
     PMS_TRY(pms_text_check(&out));
     PMS_TRY(write_at(writer, 0, out.bytes, out.length));
     writer->end = out.length;
+    writer->compression = writer->sections[PMS_FEATURE_COMPRESSED];
+    if (!writer->compressor)
+        writer->sections[PMS_FEATURE_COMPRESSED].size = 0;
     return end_round(sink); /* perf refuses a file without data */
 }
 
@@ -297,7 +302,8 @@ static struct pms_error *finish(struct pms_record_sink *sink, struct pms_feature
     struct pms_writer *writer = (struct pms_writer *)sink;
     if (writer->sink.pipe)
         return NULL;
-    describe_compression(writer, late);
+    if (writer->compressor)
+        describe_compression(writer, late);
     PMS_TRY(pms_features_check(late));
     PMS_SCOPED(pms_text_release) struct pms_text out = {0};
     uint64_t offset = writer->end + sizeof(writer->sections);
@@ -308,14 +314,30 @@ static struct pms_error *finish(struct pms_record_sink *sink, struct pms_feature
     return commit(writer);
 }
 
+static struct pms_error *start_compressing(struct pms_writer *writer, int level)
+{
+    writer->compressor = PMS_NEED(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level);
+    return NULL;
+}
+
+/* Plain and compressed records may follow each other, as they do in perf's own files. */
+static struct pms_error *compact(struct pms_record_sink *sink)
+{
+    struct pms_writer *writer = (struct pms_writer *)sink;
+    sink->compact = NULL;
+    writer->sections[PMS_FEATURE_COMPRESSED] = writer->compression;
+    return start_compressing(writer, COMPACT_LEVEL);
+}
+
 struct pms_error *pms_writer_open(struct pms_writer *writer, const char *path, int level)
 {
     *writer = (struct pms_writer){{begin, append, end_round, finish}, .path = path, .level = level};
-    if (level) {
-        writer->compressor = PMS_NEED(ZSTD_createCCtx());
-        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level);
-    }
-    return open_output(writer);
+    if (level > 0)
+        PMS_TRY(start_compressing(writer, level));
+    PMS_TRY(open_output(writer));
+    writer->sink.compact = level || writer->sink.pipe ? NULL : compact;
+    return NULL;
 }
 
 void pms_writer_release(struct pms_writer *writer)

@@ -23,10 +23,14 @@ struct pms_writer {
     uint64_t written; /* the size of the whole output */
     bool committed;
     int level;
+    struct pms_file_section compression; /* the feature, which is listed once it is true */
     ZSTD_CCtx *compressor;
     struct pms_text packed;
     uint64_t raw_size; /* of the data before compression */
 };
+
+/* A level at which the data is not compressed even where the sink is asked to compact it. */
+#define PMS_NEVER_COMPRESS (-1)
 
 /* "-" is standard output. A `level` above 0 compresses the data. The path is borrowed. */
 PMS_MUST_USE struct pms_error *pms_writer_open(struct pms_writer *writer, const char *path,

@@ -5,7 +5,9 @@
 #include "sampling/record/selection.h"
 #include "sampling/symbols/unwind.h"
 
-enum { DEFAULT_STACK_BYTES = 8192, DISTRIBUTED = 3, SHORTEST_CLOCK_PERIOD = 10000 };
+/* The larger copy leaves room in a record of 64 KiB for the other fields. */
+enum { DEFAULT_STACK_BYTES = 8192, UNWOUND_STACK_BYTES = 60 << 10 };
+enum { DISTRIBUTED = 3, SHORTEST_CLOCK_PERIOD = 10000 };
 
 static struct pms_error *find_rule(struct pms_selection *selection,
                                    const struct pms_sampler *sampler, enum pms_rule_id id,
@@ -95,13 +97,18 @@ static struct pms_error *set_call_graph(struct pms_selection *selection,
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     if (sampling->call_graph == PMS_CALL_GRAPH_FP) {
         attr->sample_max_stack = (uint16_t)sampling->graph_size;
-    } else if (sampling->call_graph == PMS_CALL_GRAPH_DWARF) {
+    } else if (sampling->call_graph == PMS_CALL_GRAPH_DWARF ||
+               sampling->call_graph == PMS_CALL_GRAPH_UNWIND) {
+        bool kept = sampling->call_graph == PMS_CALL_GRAPH_DWARF;
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = pms_unwind_registers(pms_architecture_named(NULL));
-        attr->sample_stack_user = (uint32_t)sampling->graph_size ?: DEFAULT_STACK_BYTES;
-        attr->exclude_callchain_user = 1;
+        attr->sample_stack_user = (uint32_t)sampling->graph_size
+                                      ?: kept ? DEFAULT_STACK_BYTES
+                                              : UNWOUND_STACK_BYTES;
+        attr->exclude_callchain_user = kept;
         if (!attr->sample_regs_user)
-            return pms_error_new(PMS_ERROR_UNSUPPORTED, "DWARF call graphs need x86-64 or arm64");
+            return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                                 "unwinding needs x86-64 or arm64; use --call-graph fp");
     } else if (sampling->call_graph == PMS_CALL_GRAPH_LBR) {
         attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
                                    PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;

@@ -8,6 +8,7 @@
 #include "sampling/record/features.h"
 #include "sampling/symbols/cache.h"
 #include "sampling/symbols/elf_file.h"
+#include "sampling/symbols/mapped_file.h"
 #include "sampling/symbols/optional.h"
 
 #define VDSO_NAME "[vdso]"
@@ -52,30 +53,13 @@ struct pms_error *pms_binaries_add(struct pms_binaries *binaries, struct pms_bin
     return NULL;
 }
 
-/* Opens the mapped file, in the process's own root if need be. -1 if it has been replaced. */
 static int open_mapped(const struct pms_binary *binary, struct pms_build_id *id)
 {
-    static const char *const views[] = {NULL, "root", "exe"};
-    for (size_t i = 0; i < PMS_LENGTH(views); i++) {
-        char path[PATH_MAX + 64];
-        if (binary->held_fd)
-            snprintf(path, sizeof(path), "/proc/self/fd/%d", binary->held_fd);
-        else if (views[i])
-            snprintf(path, sizeof(path), "/proc/%d/%s%s", binary->pid, views[i],
-                     i == 1 ? binary->path : "");
-        int fd = pms_open_regular(binary->held_fd || views[i] ? path : binary->path);
-        struct stat status;
-        if (fd < 0)
-            continue;
-        if (binary->id.size || (fstat(fd, &status) == 0 && status.st_ino == binary->inode)) {
-            PMS_OWNED(elf_end) Elf *elf = pms_elf_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), false);
-            *id = pms_elf_build_id(elf);
-            if (!binary->id.size || pms_build_id_equal(id, &binary->id))
-                return fd;
-        }
-        close(fd);
-    }
-    return -1;
+    char held[32];
+    snprintf(held, sizeof(held), "/proc/self/fd/%d", binary->held_fd);
+    const struct pms_mapped_file file = {binary->held_fd ? held : binary->path, binary->id,
+                                         binary->inode, binary->pid};
+    return pms_mapped_file_open(&file, id);
 }
 
 void pms_binary_identify(struct pms_binary *binary)

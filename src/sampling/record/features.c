@@ -3,6 +3,8 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
+#include "sampling/unwinder/unwinder.h"
+
 /* perf ignores the end of a feature whose strings are padded to any other multiple. */
 void pms_put_string(struct pms_text *out, const char *string)
 {
@@ -38,9 +40,12 @@ static size_t recorded_attr_size(const struct pms_selection *selection)
     return sizeof(selection->samplers.items->attr.newer.before);
 }
 
-static void put_attr(struct pms_text *out, const struct pms_sampler *sampler, size_t size)
+static void put_attr(struct pms_text *out, const struct pms_selection *selection,
+                     const struct pms_sampler *sampler, size_t size)
 {
     union pms_attr attr = sampler->attr;
+    if (selection->sampling.call_graph == PMS_CALL_GRAPH_UNWIND)
+        pms_unwinder_describe(&attr.fields);
     attr.fields.size = (uint32_t)size;
     pms_text_append(out, &attr, size);
 }
@@ -56,7 +61,7 @@ static void describe_events(struct pms_text *features, const struct pms_selectio
     for (size_t i = 0; i < selection->samplers.count; i++) {
         const struct pms_sampler *sampler = &selection->samplers.items[i];
         size_t ids = brief ? PMS_MIN(sampler->ids.count, 1) : sampler->ids.count;
-        put_attr(out, sampler, attr_size);
+        put_attr(out, selection, sampler, attr_size);
         pms_put_u32(out, (uint32_t)ids);
         pms_put_string(out, sampler->name);
         pms_text_append(out, sampler->ids.items, ids * sizeof(uint64_t));
@@ -98,7 +103,7 @@ struct pms_error *pms_preamble_describe(struct pms_preamble *preamble,
 {
     preamble->attr_size = recorded_attr_size(selection);
     PMS_FOR_EACH (sampler, &selection->samplers) {
-        put_attr(&preamble->attrs, sampler, preamble->attr_size);
+        put_attr(&preamble->attrs, selection, sampler, preamble->attr_size);
         PMS_TRY(pms_vector_push(&preamble->events,
                                 (struct pms_event_ids){sampler->ids.items, sampler->ids.count}));
     }

@@ -1,5 +1,5 @@
 analysis_sources += files(
-  'attributes.c', 'binaries.c', 'features.c', 'hardware.c', 'kernel_maps.c', 'memory_events.c',
-  'open.c', 'recorder.c', 'rings.c', 'selection.c', 'side_band.c', 'tasks.c',
-  'tracing.c',
+  'attributes.c', 'binaries.c', 'collectors.c', 'features.c', 'hardware.c', 'kernel_maps.c',
+  'memory_events.c', 'open.c', 'recorder.c', 'ring_sizes.c', 'rings.c', 'selection.c',
+  'side_band.c', 'tasks.c', 'tracing.c',
 )

@@ -3,17 +3,18 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
-#include "sampling/perfdata/writer.h"
+#include "sampling/record/collectors.h"
 #include "sampling/record/open.h"
+#include "sampling/record/ring_sizes.h"
 #include "sampling/record/side_band.h"
 
 enum {
-    USUAL_RING = 512 << 10, /* what the kernel lets every user lock for each CPU */
-    BUSY_RING = 8 << 20,
-    SMALLEST_RING = 128 << 10, /* holds the largest record */
-    ALL_BUSY_RINGS = 128 << 20,
-    BUSY_FREQUENCY = 20000,
-    LONGEST_WAIT_MS = 200, /* bounds what a killed recorder takes with it */
+    LONGEST_SIDE_BAND = 512 << 10,
+    /* These bound what a killed recorder takes with it. The unwinder holds a round back. */
+    LONGEST_WAIT_MS = 200,
+    LONGEST_UNWINDING_WAIT_MS = 50,
+    FEWEST_STACKS_TO_JUDGE = 100,
+    NOTABLE_PERCENT_CUT = 5,
 };
 
 struct pms_recorder {
@@ -21,7 +22,10 @@ struct pms_recorder {
     struct pms_recorder_options options;
     struct pms_opened opened;
     struct pms_record_sink *sink;
-    struct pms_writer writer; /* the sink, unless the options have another */
+    struct pms_writer writer;      /* the sink, unless the options have another */
+    struct pms_unwinder *unwinder; /* both NULL unless stacks are unwound */
+    struct pms_collectors *collectors;
+    struct pms_filled_blocks round;
     struct pms_binaries binaries;
     struct pms_side_band side_band;
     struct pms_recorder_totals totals;
@@ -31,37 +35,27 @@ struct pms_recorder {
     uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-static bool is_busy(const struct pms_recorder *recorder)
-{
-    bool busy = recorder->options.compression || recorder->selection->sampling.period;
-    PMS_FOR_EACH (sampler, &recorder->selection->samplers) {
-        const struct perf_event_attr *attr = &sampler->attr.fields;
-        busy |= attr->sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_RAW) ||
-                (attr->freq && attr->sample_freq >= BUSY_FREQUENCY);
-    }
-    return busy;
-}
-
-/* Large or frequent samples get more room, and no later a wake-up, so that a slow write loses none.
- */
 static struct pms_error *open_events(struct pms_recorder *recorder)
 {
     const struct pms_recorder_options *options = &recorder->options;
-    struct pms_rings *rings = &recorder->opened.rings;
-    bool enlarged = !options->ring_size && is_busy(recorder);
-    PMS_FOR_EACH (sampler, &recorder->selection->samplers) {
-        sampler->attr.fields.watermark = enlarged;
-        sampler->attr.fields.wakeup_watermark = enlarged ? USUAL_RING / 2 : 0;
-    }
+    PMS_TRY(pms_rings_prepare(recorder->selection, options));
     PMS_TRY(pms_open_selection(recorder->selection, options->target, options->delayed,
                                &recorder->opened));
-    if (!enlarged)
-        return pms_rings_map(rings, options->ring_size ?: USUAL_RING,
-                             options->ring_size ?: SMALLEST_RING);
-    size_t size = BUSY_RING;
-    while (size > USUAL_RING && size * rings->rings.count > ALL_BUSY_RINGS)
-        size /= 2;
-    return pms_rings_map(rings, size, USUAL_RING);
+    return pms_rings_map_for(&recorder->opened.rings, recorder->selection, options);
+}
+
+static struct pms_error *start_unwinding(struct pms_recorder *recorder)
+{
+    struct pms_rings *rings = &recorder->opened.rings;
+    PMS_TRY(pms_unwinder_new(pms_architecture_named(NULL), recorder->sink, &recorder->unwinder));
+    PMS_FOR_EACH (sampler, &recorder->selection->samplers)
+        PMS_TRY(
+            pms_unwinder_add_event(recorder->unwinder, &sampler->attr.fields,
+                                   (struct pms_event_ids){sampler->ids.items, sampler->ids.count}));
+    uint64_t rate = pms_stack_copy_rate(recorder->selection);
+    return pms_collectors_start(rings, recorder->unwinder,
+                                rate ? rings->data_size * PMS_SECOND / rate : 0,
+                                &recorder->collectors);
 }
 
 static struct pms_error *flush_side_band(struct pms_recorder *recorder)
@@ -70,7 +64,14 @@ static struct pms_error *flush_side_band(struct pms_recorder *recorder)
     PMS_TRY(pms_text_check(out));
     struct iovec piece = {out->bytes, out->length};
     out->length = 0;
-    return recorder->sink->append(recorder->sink, &piece, 1);
+    return recorder->unwinder ? pms_unwinder_add(recorder->unwinder, piece.iov_base, piece.iov_len)
+                              : recorder->sink->append(recorder->sink, &piece, 1);
+}
+
+static struct pms_error *end_round(struct pms_recorder *recorder, bool last)
+{
+    return recorder->unwinder ? pms_unwinder_end_round(recorder->unwinder, last)
+                              : recorder->sink->end_round(recorder->sink);
 }
 
 struct pms_error *pms_recorder_open(struct pms_selection *selection,
@@ -95,6 +96,8 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
     PMS_TRY(
         pms_preamble_describe(&preamble, selection, options->command_line, recorder->sink->pipe));
     PMS_TRY(recorder->sink->begin(recorder->sink, &preamble));
+    if (selection->sampling.call_graph == PMS_CALL_GRAPH_UNWIND)
+        PMS_TRY(start_unwinding(recorder));
     *opened = PMS_TAKE(recorder);
     return NULL;
 }
@@ -102,7 +105,7 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
 static struct pms_error *describe_process(struct pms_recorder *recorder, pid_t pid)
 {
     PMS_TRY(pms_side_band_process(&recorder->side_band, pid));
-    return recorder->side_band.out.length > USUAL_RING ? flush_side_band(recorder) : NULL;
+    return recorder->side_band.out.length > LONGEST_SIDE_BAND ? flush_side_band(recorder) : NULL;
 }
 
 static struct pms_error *describe_tasks(struct pms_recorder *recorder)
@@ -141,7 +144,7 @@ struct pms_error *pms_recorder_start(struct pms_recorder *recorder)
         pms_side_band_bpf(&recorder->side_band);
     PMS_TRY(describe_tasks(recorder));
     PMS_TRY(flush_side_band(recorder));
-    PMS_TRY(recorder->sink->end_round(recorder->sink));
+    PMS_TRY(end_round(recorder, false));
     return waits_for_exec || recorder->options.delayed ? NULL : pms_recorder_enable(recorder);
 }
 
@@ -194,22 +197,28 @@ static struct pms_error *notice(struct pms_recorder *recorder,
 
 static struct pms_error *notice_all(struct pms_recorder *recorder, const struct iovec pieces[2])
 {
-    size_t first_size = pieces[0].iov_len;
-    for (size_t at = 0; at < first_size + pieces[1].iov_len;) {
-        const char *bytes = at < first_size ? (char *)pieces[0].iov_base + at
-                                            : (char *)pieces[1].iov_base + (at - first_size);
-        size_t size = ((const struct perf_event_header *)bytes)->size;
-        if (size < sizeof(struct perf_event_header))
-            return pms_error_new(PMS_ERROR_SYSTEM, "the kernel's buffer holds a record of no size");
-        if (at < first_size && at + size > first_size) {
-            memcpy(mempcpy(recorder->unwrapped, bytes, first_size - at), pieces[1].iov_base,
-                   at + size - first_size);
-            bytes = (const char *)recorder->unwrapped;
-        }
-        PMS_TRY(notice(recorder, (const struct perf_event_header *)bytes));
-        at += size;
+    const struct perf_event_header *record;
+    for (size_t at = 0; at < pieces[0].iov_len + pieces[1].iov_len; at += record->size) {
+        PMS_TRY(pms_ring_record(pieces, at, recorder->unwrapped, &record));
+        PMS_TRY(notice(recorder, record));
     }
     return NULL;
+}
+
+static struct pms_error *unwind_round(struct pms_recorder *recorder, bool last)
+{
+    bool taken;
+    struct pms_error *error =
+        pms_collectors_take(recorder->collectors, last, &recorder->round, &taken);
+    PMS_FOR_EACH (filled, &recorder->round) {
+        const struct iovec pieces[2] = {{filled->block->bytes, filled->size}};
+        error = error ?: pms_unwinder_take(recorder->unwinder, filled->block, filled->size);
+        error = error ?: notice_all(recorder, pieces);
+        pms_block_drop(pms_unwinder_pool(recorder->unwinder), filled->block);
+    }
+    recorder->round.count = 0;
+    recorder->ring_was_full = last && pms_collectors_saw_full_ring(recorder->collectors);
+    return error || !taken ? error : end_round(recorder, last);
 }
 
 /* Samples go from the kernel's buffers straight to the sink. */
@@ -238,6 +247,11 @@ static struct pms_error *drain(struct pms_recorder *recorder)
 struct pms_error *pms_recorder_step(struct pms_recorder *recorder, int stop_fd, int milliseconds,
                                     bool *deserted)
 {
+    if (recorder->unwinder) {
+        PMS_TRY(pms_collectors_wait(recorder->collectors, stop_fd,
+                                    PMS_MIN(milliseconds, LONGEST_UNWINDING_WAIT_MS), deserted));
+        return unwind_round(recorder, false);
+    }
     PMS_TRY(pms_rings_wait(&recorder->opened.rings, stop_fd, PMS_MIN(milliseconds, LONGEST_WAIT_MS),
                            deserted));
     return drain(recorder);
@@ -263,7 +277,7 @@ static struct pms_error *write_last_losses(struct pms_recorder *recorder, uint64
                           sizeof(body[1]), NULL);
     }
     PMS_TRY(flush_side_band(recorder));
-    return recorder->sink->end_round(recorder->sink);
+    return end_round(recorder, true);
 }
 
 /* An event can open and still never run, and then its lack of samples means nothing. */
@@ -289,11 +303,36 @@ static struct pms_error *review_events(struct pms_recorder *recorder)
     return write_last_losses(recorder, lost);
 }
 
+static struct pms_error *review_stacks(struct pms_recorder *recorder)
+{
+    struct pms_selection *selection = recorder->selection;
+    struct pms_unwinder_totals totals = pms_unwinder_totals(recorder->unwinder);
+    if (recorder->totals.lost)
+        PMS_TRY(pms_selection_note(
+            selection, "-g passes a copy of the stack through the buffer with each sample; "
+                       "'--call-graph unwind,16384' copies less, and '--call-graph fp' nothing"));
+    if (totals.stacks < FEWEST_STACKS_TO_JUDGE ||
+        totals.truncated * 100 < totals.stacks * NOTABLE_PERCENT_CUT)
+        return NULL;
+    return pms_selection_note(
+        selection,
+        pms_arena_printf(
+            &selection->arena,
+            "%.0f%% of the stacks are marked [truncated]: they are deeper than the %u KiB that "
+            "were copied, "
+            "or their code has neither unwind tables nor frame pointers\n"
+            "-fno-omit-frame-pointer, or for Java -XX:+PreserveFramePointer, helps with both",
+            100.0 * (double)totals.truncated / (double)totals.stacks,
+            selection->samplers.items[0].attr.fields.sample_stack_user / 1024));
+}
+
 struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
 {
     PMS_TRY(pms_opened_enable(&recorder->opened, recorder->selection, PMS_NONE, false));
-    PMS_TRY(drain(recorder));
+    PMS_TRY(recorder->unwinder ? unwind_round(recorder, true) : drain(recorder));
     PMS_TRY(review_events(recorder));
+    if (recorder->unwinder)
+        PMS_TRY(review_stacks(recorder));
     PMS_SCOPED(pms_features_release) struct pms_features late = {0};
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->first_time);
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->last_time);
@@ -328,6 +367,9 @@ void pms_recorder_free(struct pms_recorder *recorder)
 {
     if (!recorder)
         return;
+    pms_collectors_free(recorder->collectors);
+    pms_unwinder_free(recorder->unwinder);
+    pms_vector_release(&recorder->round);
     pms_opened_release(&recorder->opened);
     pms_writer_release(&recorder->writer);
     pms_binaries_release(&recorder->binaries);

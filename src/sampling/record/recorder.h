@@ -3,7 +3,7 @@
 
 #include <pmuscope/session.h>
 
-#include "sampling/perfdata/sink.h"
+#include "sampling/perfdata/writer.h"
 #include "sampling/record/selection.h"
 
 struct pms_recorder;
@@ -15,7 +15,7 @@ struct pms_recorder_options {
     const char *const *command_line; /* to describe the recording */
     const char *child_name;          /* the name of the target's child until its exec */
     size_t ring_size;                /* for each CPU, a power of two; 0 chooses */
-    int compression;                 /* a zstd level, or 0 */
+    int compression;                 /* a zstd level, 0 or PMS_NEVER_COMPRESS */
     bool delayed;                    /* samples are taken only after pms_recorder_enable() */
     bool no_build_ids, no_cache, no_bpf;
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "kernel/syscall.h"
 
 static struct pms_error *add(struct pms_rings *rings, int cpu, int fd)
@@ -73,26 +74,33 @@ struct pms_error *pms_rings_map(struct pms_rings *rings, size_t size, size_t lea
 }
 
 /* A full ring wakes all of its descriptors, so one that has not hung up is enough to poll. */
-struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd, int milliseconds,
-                                 bool *deserted)
+struct pms_error *pms_rings_poll(struct pms_ring *rings, size_t count, struct pollfd *polls,
+                                 int stop_fd, uint64_t nanoseconds, bool *deserted)
 {
-    struct pollfd *polls = rings->polls.items;
-    size_t count = rings->rings.count;
     for (size_t i = 0; i < count; i++) {
-        const struct pms_ring *ring = &rings->rings.items[i];
+        const struct pms_ring *ring = &rings[i];
         polls[i] = (struct pollfd){
             ring->polled < ring->fds.count ? ring->fds.items[ring->polled] : -1, POLLIN};
     }
     polls[count] = (struct pollfd){stop_fd, POLLIN};
-    if (poll(polls, count + 1, milliseconds) < 0 && errno != EINTR)
+    const struct timespec limit = {(time_t)(nanoseconds / PMS_SECOND),
+                                   (long)(nanoseconds % PMS_SECOND)};
+    if (ppoll(polls, count + 1, &limit, NULL) < 0 && errno != EINTR)
         return pms_error_system(errno, "cannot wait for samples");
     *deserted = true;
     for (size_t i = 0; i < count; i++) {
-        struct pms_ring *ring = &rings->rings.items[i];
+        struct pms_ring *ring = &rings[i];
         ring->polled += (polls[i].revents & (POLLHUP | POLLERR)) != 0;
         *deserted &= ring->polled == ring->fds.count;
     }
     return NULL;
+}
+
+struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd, int milliseconds,
+                                 bool *deserted)
+{
+    return pms_rings_poll(rings->rings.items, rings->rings.count, rings->polls.items, stop_fd,
+                          (uint64_t)milliseconds * PMS_MILLISECOND, deserted);
 }
 
 size_t pms_ring_peek(const struct pms_rings *rings, const struct pms_ring *ring,
@@ -105,6 +113,23 @@ size_t pms_ring_peek(const struct pms_rings *rings, const struct pms_ring *ring,
     pieces[0] = (struct iovec){data + start, PMS_MIN(size, rings->data_size - start)};
     pieces[1] = (struct iovec){data, size - pieces[0].iov_len};
     return size;
+}
+
+struct pms_error *pms_ring_record(const struct iovec pieces[2], size_t at, void *room,
+                                  const struct perf_event_header **record)
+{
+    size_t first_size = pieces[0].iov_len;
+    const char *bytes = at < first_size ? (char *)pieces[0].iov_base + at
+                                        : (char *)pieces[1].iov_base + (at - first_size);
+    *record = (const struct perf_event_header *)bytes;
+    size_t size = (*record)->size;
+    if (size < sizeof(**record))
+        return pms_error_new(PMS_ERROR_SYSTEM, "the kernel's buffer holds a record of no size");
+    if (at < first_size && at + size > first_size) {
+        memcpy(mempcpy(room, bytes, first_size - at), pieces[1].iov_base, at + size - first_size);
+        *record = room;
+    }
+    return NULL;
 }
 
 void pms_ring_consume(struct pms_ring *ring, size_t size)

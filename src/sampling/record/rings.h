@@ -35,9 +35,17 @@ PMS_MUST_USE struct pms_error *pms_rings_map(struct pms_rings *rings, size_t siz
 PMS_MUST_USE struct pms_error *pms_rings_wait(struct pms_rings *rings, int stop_fd,
                                               int milliseconds, bool *deserted);
 
+/* The same for some of the rings, with room for a `pollfd` more than there are of those. */
+PMS_MUST_USE struct pms_error *pms_rings_poll(struct pms_ring *rings, size_t count,
+                                              struct pollfd *polls, int stop_fd,
+                                              uint64_t nanoseconds, bool *deserted);
+
 /* The unread records, in two pieces where they wrap around. Returns their size. */
 size_t pms_ring_peek(const struct pms_rings *rings, const struct pms_ring *ring,
                      struct iovec pieces[2]);
+/* The record that starts so far into the pieces. One that wraps is joined in 64 KiB of `room`. */
+PMS_MUST_USE struct pms_error *pms_ring_record(const struct iovec pieces[2], size_t at, void *room,
+                                               const struct perf_event_header **record);
 void pms_ring_consume(struct pms_ring *ring, size_t size);
 
 void pms_rings_release(struct pms_rings *rings);

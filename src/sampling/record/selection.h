@@ -10,16 +10,16 @@ enum pms_call_graph {
     PMS_CALL_GRAPH_NONE,
     PMS_CALL_GRAPH_FP,
     PMS_CALL_GRAPH_DWARF,
-    PMS_CALL_GRAPH_LBR
+    PMS_CALL_GRAPH_LBR,
+    PMS_CALL_GRAPH_UNWIND, /* the stack is copied as for DWARF, and unwound at once */
 };
 
 struct pms_sampling {
     uint64_t frequency, period; /* at most one is not 0 */
     bool strict_frequency;      /* refuse a frequency above the kernel's limit */
     enum pms_call_graph call_graph;
-    uint64_t
-        graph_size;  /* frames for PMS_CALL_GRAPH_FP, stack bytes for PMS_CALL_GRAPH_DWARF; or 0 */
-    uint64_t fields; /* PERF_SAMPLE_* to add */
+    uint64_t graph_size;    /* frames for PMS_CALL_GRAPH_FP, else stack bytes; or 0 */
+    uint64_t fields;        /* PERF_SAMPLE_* to add */
     uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
     bool only_user, only_kernel;
     bool switches; /* also record context switches */

@@ -109,6 +109,22 @@ static struct pms_object *find_object(void *context, uint64_t address, uint64_t 
     return walk->locator->tables->dsos.items[mapped->dso].object;
 }
 
+static struct pms_error *find_rule(void *context, uint64_t address,
+                                   const struct pms_frame_rule **rule)
+{
+    uint64_t shift;
+    struct pms_object *object = find_object(context, address, &shift);
+    *rule = NULL;
+    return object ? pms_object_frame_rule(object, address - shift, rule) : NULL;
+}
+
+static bool read_code(void *context, uint64_t address, void *bytes, size_t size)
+{
+    uint64_t shift;
+    const struct pms_object *object = find_object(context, address, &shift);
+    return object && pms_object_read_code(object, address - shift, bytes, size);
+}
+
 static struct pms_error *add_unwound(struct walk *walk, const struct perf_event_attr *attr,
                                      const struct pms_sample_extras *extras,
                                      const struct pms_sample *sample)
@@ -124,15 +140,14 @@ static struct pms_error *add_unwound(struct walk *walk, const struct perf_event_
         .registers = sample->user_registers,
         .stack = extras->stack,
         .stack_size = extras->stack_size,
-        .locate = find_object,
-        .context = walk,
+        .code = {find_rule, read_code, walk},
     };
     uint64_t addresses[PMS_UNWIND_DEPTH];
-    size_t count;
-    PMS_TRY(pms_unwind(&input, addresses, PMS_MIN(chain->max_depth, PMS_UNWIND_DEPTH), &count));
-    if (count)
+    struct pms_unwound unwound = {addresses, PMS_MIN(chain->max_depth, PMS_UNWIND_DEPTH)};
+    PMS_TRY(pms_unwind(&input, &unwound));
+    if (unwound.count)
         walk->depth = PMS_MIN(walk->depth, walk->user_start);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < unwound.count; i++)
         PMS_TRY(add_user_frame(walk, addresses[i]));
     return NULL;
 }

@@ -26,29 +26,43 @@ static void take_map_details(struct perf_event_header header, struct pms_cursor 
     }
 }
 
-static struct pms_error *apply_map(struct pms_tasks *tasks, struct pms_locator *locator,
-                                   struct perf_event_header header, struct pms_cursor *body)
+static struct pms_map_record take_map(struct perf_event_header header, struct pms_cursor *body)
 {
-    unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct pms_map_record map = {
-        .mapping.kernel = mode == PERF_RECORD_MISC_KERNEL,
+        .mapping.kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
         .mapping.executable = !(header.misc & PERF_RECORD_MISC_MMAP_DATA),
         .mapping.pid = (int32_t)pms_cursor_u32(body),
     };
-    int32_t tid = (int32_t)pms_cursor_u32(body);
+    map.tid = (int32_t)pms_cursor_u32(body);
     map.mapping.start = pms_cursor_u64(body);
     map.mapping.size = pms_cursor_u64(body);
     map.mapping.page_offset = pms_cursor_u64(body);
     if (header.type == PERF_RECORD_MMAP2)
         take_map_details(header, body, &map);
     map.mapping.path = pms_cursor_string(body);
+    return map;
+}
+
+bool pms_map_record_decode(const unsigned char *record, struct pms_map_record *map)
+{
+    struct perf_event_header header = pms_record_header(record);
+    struct pms_cursor body = pms_cursor_over(record + sizeof(header), header.size - sizeof(header));
+    *map = take_map(header, &body);
+    return !body.overrun;
+}
+
+static struct pms_error *apply_map(struct pms_tasks *tasks, struct pms_locator *locator,
+                                   struct perf_event_header header, struct pms_cursor *body)
+{
+    unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    struct pms_map_record map = take_map(header, body);
     if (body->overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
         mode == PERF_RECORD_MISC_GUEST_USER)
         return NULL;
     if (map.mapping.kernel)
         return pms_locator_map(locator, &locator->kernel_maps, map);
     uint32_t thread;
-    PMS_TRY(pms_tasks_find(tasks, map.mapping.pid, tid, &thread));
+    PMS_TRY(pms_tasks_find(tasks, map.mapping.pid, map.tid, &thread));
     return pms_locator_map(locator, &pms_tasks_process(tasks, thread)->maps, map);
 }
 

@@ -68,11 +68,13 @@ static bool decode_rest(const struct perf_event_attr *attr, struct pms_cursor bo
     }
     if (HAS(BRANCH_STACK))
         take_branches(attr->branch_sample_type, &body, sample, room->branches);
+    extras->user_state = body.at;
     if (HAS(REGS_USER))
         sample->user_registers =
             take_registers(attr->sample_regs_user, &body, &sample->user_abi, room->user_registers);
     if (HAS(STACK_USER))
         take_stack(&body, extras);
+    extras->after_user_state = body.at;
     if (HAS(WEIGHT_STRUCT)) {
         sample->weight = pms_cursor_u32(&body);
         sample->instruction_latency = pms_cursor_u16(&body);

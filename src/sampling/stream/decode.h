@@ -10,6 +10,7 @@ struct pms_sample_extras {
     size_t chain_length, stack_size;
     const unsigned char *deferred_chain; /* the user part, where that came later */
     size_t deferred_length;
+    const unsigned char *user_state, *after_user_state; /* the registers and the stack */
     const unsigned char *values; /* of PERF_SAMPLE_READ: each starts with its count */
     size_t value_count, value_size, value_id_offset;
 };

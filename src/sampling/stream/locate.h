@@ -49,6 +49,7 @@ void pms_locator_release(struct pms_locator *locator);
 struct pms_map_record {
     struct pms_mapping mapping;
     uint64_t device, inode; /* or 0 */
+    int32_t tid;
     bool shared;
 };
 

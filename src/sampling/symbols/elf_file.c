@@ -30,6 +30,13 @@ Elf *pms_elf_from_fd(int fd, bool compressed)
     return PMS_TAKE(elf);
 }
 
+Elf *pms_elf_reading(int fd)
+{
+    elf_version(EV_CURRENT);
+    PMS_OWNED(elf_end) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    return elf_kind(elf) == ELF_K_ELF ? PMS_TAKE(elf) : NULL;
+}
+
 Elf *pms_elf_open(const char *path)
 {
     return pms_elf_from_fd(pms_open_regular(path), strstr(basename(path), ".ko.") != NULL);

@@ -18,6 +18,11 @@ int pms_fd_holding(const void *bytes, size_t size);
 Elf *pms_elf_open(const char *path);
 /* Closes the descriptor. */
 Elf *pms_elf_from_fd(int fd, bool compressed);
+/*
+ * Reads parts as they are needed, from a descriptor that stays the caller's. Unlike a mapping, this
+ * survives a file that is cut short meanwhile.
+ */
+Elf *pms_elf_reading(int fd);
 /* From a copy of the bytes. */
 Elf *pms_elf_from_bytes(const void *bytes, size_t size, bool compressed);
 

@@ -3,121 +3,309 @@
 #include <dwarf.h>
 
 #include "sampling/symbols/debug_info.h"
+#include "sampling/symbols/instructions.h"
 #include "sampling/symbols/optional.h"
 
-enum { X86_64_REGISTERS = 17 };
+enum {
+    WORD = sizeof(uint64_t),
+    LONGEST_PROGRAM_START = 128,
+    LONGEST_SIGNAL_RETURN = 9,
+    LONGEST_FUNCTION = 64 << 10, /* without a table; its prologue is not sought further back */
+    SEARCH_STEP = 2048,
+    SEARCH_OVERLAP = 32,
+    MOST_STUB_RANGES = 8,
+};
 
 struct pms_frame_rules {
+    struct pms_frame_rules_source source;
+    enum pms_architecture architecture;
     Dwarf_CFI *eh_frame;
-    unsigned registers;
+    uint64_t entry;
+    struct stub_range {
+        uint64_t start, size;
+    } stubs[MOST_STUB_RANGES]; /* code that has put nothing on the stack */
+    size_t stub_count;
+    struct pms_intern kept;   /* rules and expressions, of which few are distinct */
     struct pms_map by_offset; /* holds the rules' addresses */
 };
 
-static struct pms_error *keep_expression(struct pms_arena *arena, const Dwarf_Op *operations,
+/* Zeroed whole, since its bytes are compared. */
+union draft {
+    struct pms_frame_rule rule;
+    char room[sizeof(struct pms_frame_rule) + PMS_FRAME_REGISTERS * sizeof(struct pms_recipe)];
+};
+
+const struct pms_frame_rule *pms_plain_frame_rule(enum pms_frame_rule_kind kind)
+{
+    static const struct pms_frame_rule linked = {PMS_FRAME_LINKED}, unknown = {PMS_FRAME_UNKNOWN};
+    return kind == PMS_FRAME_LINKED ? &linked : &unknown;
+}
+
+static struct pms_error *keep_expression(struct pms_frame_rules *rules, const Dwarf_Op *operations,
                                          size_t count, struct pms_recipe *recipe)
 {
-    recipe->operations = PMS_NEED(pms_arena_copy(arena, operations, count, sizeof(*operations)));
+    PMS_FREED Dwarf_Op *plain = PMS_NEED(calloc(count, sizeof(*plain)));
+    for (size_t i = 0; i < count; i++) {
+        plain[i].atom = operations[i].atom;
+        plain[i].number = operations[i].number;
+        plain[i].number2 = operations[i].number2;
+    }
+    size_t id;
+    PMS_TRY(pms_intern_add(&rules->kept, plain, count * sizeof(*plain), &id));
+    recipe->operations = (const Dwarf_Op *)pms_intern_text(&rules->kept, id);
     recipe->count = (uint32_t)count;
     return NULL;
 }
 
-static struct pms_error *digest(struct pms_object *object, Dwarf_Frame *frame,
-                                const struct pms_frame_rule **digested)
+/* Leaves the rule unknown if the frame cannot be read. */
+static struct pms_error *digest(struct pms_frame_rules *rules, Dwarf_Frame *frame,
+                                struct pms_frame_rule *rule)
 {
-    struct pms_frame_rule rule = {0};
     Dwarf_Op *operations, room[3];
     size_t count;
-    rule.return_register = (unsigned)dwarf_frame_info(frame, NULL, NULL, &rule.signal);
-    if (rule.return_register >= PMS_FRAME_REGISTERS ||
+    rule->return_register = (unsigned)dwarf_frame_info(frame, NULL, NULL, &rule->signal);
+    if (rule->return_register >= PMS_FRAME_REGISTERS ||
         dwarf_frame_cfa(frame, &operations, &count) != 0 || !count)
         return NULL;
     if (count == 1 && operations->atom == DW_OP_bregx && operations->number < PMS_FRAME_REGISTERS)
-        rule.frame_address = (struct pms_recipe){.reg = (uint32_t)operations->number,
-                                                 .offset = (int64_t)operations->number2};
+        rule->frame_address = (struct pms_recipe){.reg = (uint32_t)operations->number,
+                                                  .offset = (int64_t)operations->number2};
     else
-        PMS_TRY(keep_expression(&object->arena, operations, count, &rule.frame_address));
+        PMS_TRY(keep_expression(rules, operations, count, &rule->frame_address));
 
-    struct pms_recipe saved[PMS_FRAME_REGISTERS];
-    for (unsigned reg = 0; reg < object->frame_rules->registers; reg++) {
+    unsigned last = rules->architecture == PMS_ARCH_X86_64 ? PMS_X86_64_PC : PMS_ARM64_PC;
+    for (unsigned reg = 0; reg <= last; reg++) {
         if (dwarf_frame_register(frame, (int)reg, room, &operations, &count) != 0)
             return NULL;
         if (!count) { /* undefined where `operations` is set, else unchanged */
-            rule.outermost |= operations && reg == rule.return_register;
+            rule->outermost |= operations && reg == rule->return_register;
             continue;
         }
         bool from_frame = operations[0].atom == DW_OP_call_frame_cfa;
         if (from_frame && count == 2 && operations[1].atom == DW_OP_stack_value)
             continue; /* the stack pointer, which becomes the frame's address anyway */
-        struct pms_recipe *recipe = &saved[rule.saved_count++];
-        *recipe = (struct pms_recipe){.reg = reg};
+        struct pms_recipe *recipe = &rule->saved[rule->saved_count++];
+        recipe->reg = reg;
         if (from_frame && count == 2 && operations[1].atom == DW_OP_plus_uconst)
             recipe->offset = (int64_t)operations[1].number;
         else
-            PMS_TRY(keep_expression(&object->arena, operations, count, recipe));
+            PMS_TRY(keep_expression(rules, operations, count, recipe));
     }
-    size_t saved_size = rule.saved_count * sizeof(*saved);
-    struct pms_frame_rule *kept =
-        PMS_NEED(pms_arena_alloc(&object->arena, 1, sizeof(rule) + saved_size));
-    *kept = rule;
-    memcpy(kept->saved, saved, saved_size);
-    *digested = kept;
+    rule->kind = PMS_FRAME_DESCRIBED;
     return NULL;
 }
 
-/* Code built without unwind tables, and Go, have their rules in .debug_frame. */
-static struct pms_error *find_debug_frame(struct pms_object *object, uint64_t address,
-                                          Dwarf_Frame **frame)
+/* The caller frees the frame, which is NULL where no table has the address. */
+static struct pms_error *find_in_tables(struct pms_frame_rules *rules, uint64_t address,
+                                        Dwarf_Frame **frame)
 {
-    Elf *elf;
-    PMS_TRY(pms_locate_section(object, ".debug_frame", &elf));
-    if (!elf)
+    if (dwarf_cfi_addrframe(rules->eh_frame, address, frame) == 0)
         return NULL;
-    struct pms_debug_info *info;
-    PMS_TRY(pms_object_debug_info(object, &info));
-    dwarf_cfi_addrframe(dwarf_getcfi(info->dwarf), address, frame);
+    PMS_TRY(pms_mishap_reading(rules->source.path));
+    Dwarf_CFI *debug_frame = NULL;
+    PMS_TRY(rules->source.find_debug_frame(rules->source.context, &debug_frame));
+    dwarf_cfi_addrframe(debug_frame, address, frame);
     return NULL;
 }
 
-static struct pms_error *find_rule(struct pms_object *object, uint64_t offset,
-                                   const struct pms_frame_rule **rule)
+static struct pms_error *has_table(struct pms_frame_rules *rules, uint64_t address, bool *has)
 {
-    uint64_t address;
-    bool known;
-    PMS_TRY(pms_object_translate(object, offset, &address, &known));
-    if (!known)
-        return NULL;
     PMS_FREED Dwarf_Frame *frame = NULL;
-    if (dwarf_cfi_addrframe(object->frame_rules->eh_frame, address, &frame) != 0) {
-        PMS_TRY(pms_mishap_reading(object->path));
-        PMS_TRY(find_debug_frame(object, address, &frame));
-    }
-    return frame ? digest(object, frame, rule) : NULL;
-}
-
-static struct pms_error *open_rules(struct pms_object *object)
-{
-    PMS_TRY(pms_locate_binary(object));
-    struct pms_frame_rules *rules = object->frame_rules = PMS_NEED(calloc(1, sizeof(*rules)));
-    GElf_Ehdr file;
-    bool x86 = gelf_getehdr(object->binary, &file) && file.e_machine == EM_X86_64;
-    rules->registers = x86 ? X86_64_REGISTERS : PMS_FRAME_REGISTERS;
-    rules->eh_frame = object->binary ? dwarf_getcfi_elf(object->binary) : NULL;
+    PMS_TRY(find_in_tables(rules, address, &frame));
+    *has = frame;
     return NULL;
 }
 
-struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset,
-                                        const struct pms_frame_rule **rule)
+bool pms_frame_rules_read_code(const struct pms_frame_rules *rules, uint64_t offset, void *bytes,
+                               size_t size)
 {
-    if (!object->frame_rules)
-        PMS_TRY_READING(object->path, open_rules(object));
-    size_t remembered = pms_map_get(&object->frame_rules->by_offset, offset);
+    if (!rules || offset > INT64_MAX)
+        return false;
+    if (rules->source.fd >= 0)
+        return pread(rules->source.fd, bytes, size, (off_t)offset) == (ssize_t)size;
+    size_t file_size;
+    const char *file = elf_rawfile(rules->source.elf, &file_size);
+    return file && offset <= file_size && size <= file_size - offset &&
+           memcpy(bytes, file + offset, size);
+}
+
+static void save(struct pms_frame_rule *rule, unsigned reg, int64_t offset)
+{
+    rule->saved[rule->saved_count++] = (struct pms_recipe){.reg = reg, .offset = offset};
+}
+
+static void describe_stub(enum pms_architecture architecture, struct pms_frame_rule *rule)
+{
+    bool x86 = architecture == PMS_ARCH_X86_64;
+    rule->kind = PMS_FRAME_DESCRIBED;
+    rule->return_register = x86 ? PMS_X86_64_PC : PMS_ARM64_LINK_REGISTER;
+    rule->frame_address.reg = x86 ? PMS_X86_64_STACK_POINTER : PMS_ARM64_STACK_POINTER;
+    if (x86) {
+        rule->frame_address.offset = WORD;
+        save(rule, PMS_X86_64_PC, -WORD);
+    }
+}
+
+/* The kernel has put the interrupted registers on the stack, in its struct sigcontext. */
+static void describe_signal_return(enum pms_architecture architecture, struct pms_frame_rule *rule)
+{
+    enum { X86_64_CONTEXT = 40, ARM64_CONTEXT = 312 };
+    static const uint8_t x86_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
+    bool x86 = architecture == PMS_ARCH_X86_64;
+    rule->kind = PMS_FRAME_DESCRIBED;
+    rule->signal = true;
+    rule->return_register = x86 ? PMS_X86_64_PC : PMS_ARM64_PC;
+    rule->frame_address.reg = x86 ? PMS_X86_64_STACK_POINTER : PMS_ARM64_STACK_POINTER;
+    for (unsigned i = 0; i <= rule->return_register; i++)
+        save(rule, x86 ? x86_order[i] : i, (x86 ? X86_64_CONTEXT : ARM64_CONTEXT) + i * WORD);
+}
+
+/* A handler returns to its start, so the byte before that is asked about too. */
+static bool in_signal_return(const struct pms_frame_rules *rules, uint64_t offset)
+{
+    unsigned char code[LONGEST_SIGNAL_RETURN + 1 + PMS_CODE_GLIMPSE];
+    size_t last = rules->architecture == PMS_ARCH_X86_64 ? LONGEST_SIGNAL_RETURN : WORD;
+    if (!pms_frame_rules_read_code(rules, offset - last + 1, code, sizeof(code)))
+        return false;
+    for (size_t at = 0; at <= last; at++)
+        if (pms_is_signal_return(rules->architecture, code + at))
+            return true;
+    return false;
+}
+
+/* Whether the nearest prologue before the address sets up a frame pointer, and has no table either.
+ */
+static struct pms_error *keeps_frame_pointer(struct pms_frame_rules *rules, uint64_t offset,
+                                             uint64_t address, bool *keeps)
+{
+    unsigned char code[SEARCH_STEP + SEARCH_OVERLAP];
+    *keeps = false;
+    for (uint64_t back = 0; back < PMS_MIN(offset, (uint64_t)LONGEST_FUNCTION);
+         back += SEARCH_STEP) {
+        uint64_t end = offset - back, start = (end - PMS_MIN(end, sizeof(code)) + 3) / 4 * 4;
+        if (!pms_frame_rules_read_code(rules, start, code, end - start))
+            return NULL;
+        size_t found = pms_last_frame_setup(rules->architecture, code, end - start);
+        if (found != PMS_NONE) {
+            bool described;
+            PMS_TRY(has_table(rules, address - offset + start + found, &described));
+            *keeps = !described;
+            return NULL;
+        }
+    }
+    return NULL;
+}
+
+static struct pms_error *in_program_start(struct pms_frame_rules *rules, uint64_t offset,
+                                          uint64_t address, bool *inside)
+{
+    unsigned char code[PMS_CODE_GLIMPSE];
+    uint64_t into = address - rules->entry;
+    bool described = true;
+    if (into < LONGEST_PROGRAM_START &&
+        pms_frame_rules_read_code(rules, offset - into, code, sizeof(code)) &&
+        pms_is_program_start(rules->architecture, code))
+        PMS_TRY(has_table(rules, rules->entry, &described));
+    *inside = !described;
+    return NULL;
+}
+
+static struct pms_error *read_from_code(struct pms_frame_rules *rules, uint64_t offset,
+                                        uint64_t address, struct pms_frame_rule *rule)
+{
+    for (size_t i = 0; i < rules->stub_count; i++) {
+        if (address - rules->stubs[i].start < rules->stubs[i].size) {
+            describe_stub(rules->architecture, rule);
+            return NULL;
+        }
+    }
+    if (in_signal_return(rules, offset)) {
+        describe_signal_return(rules->architecture, rule);
+        return NULL;
+    }
+    bool linked = !rules->source.elf;
+    PMS_TRY(in_program_start(rules, offset, address, &rule->outermost));
+    if (!linked)
+        PMS_TRY(keeps_frame_pointer(rules, offset, address, &linked));
+    rule->kind = rule->outermost ? PMS_FRAME_DESCRIBED
+                 : linked        ? PMS_FRAME_LINKED
+                                 : PMS_FRAME_UNKNOWN;
+    return NULL;
+}
+
+static struct pms_error *make_rule(struct pms_frame_rules *rules, uint64_t offset,
+                                   struct pms_frame_rule *rule)
+{
+    rule->kind = PMS_FRAME_UNKNOWN;
+    PMS_FOR_EACH (segment, rules->source.segments) {
+        if (offset - segment->offset >= segment->size)
+            continue;
+        uint64_t address = offset - segment->offset + segment->address;
+        PMS_FREED Dwarf_Frame *frame = NULL;
+        PMS_TRY(find_in_tables(rules, address, &frame));
+        if (!frame)
+            return read_from_code(rules, offset, address, rule);
+        PMS_TRY(digest(rules, frame, rule));
+        /* Older arm64 kernels describe their trampoline in a way that skips the interrupted
+         * function. */
+        if (rule->signal && rules->architecture == PMS_ARCH_ARM64 &&
+            in_signal_return(rules, offset)) {
+            memset(rule, 0, sizeof(*rule));
+            describe_signal_return(rules->architecture, rule);
+        }
+        break;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_frame_rules_at(struct pms_frame_rules *rules, uint64_t offset,
+                                     const struct pms_frame_rule **rule)
+{
+    size_t remembered = pms_map_get(&rules->by_offset, offset), id;
     if (remembered != PMS_NONE) {
         *rule = (const struct pms_frame_rule *)remembered;
         return NULL;
     }
-    *rule = NULL;
-    PMS_TRY_READING(object->path, find_rule(object, offset, rule));
-    return pms_map_put(&object->frame_rules->by_offset, offset, (size_t)*rule);
+    union draft draft = {.room = {0}};
+    PMS_TRY_READING(rules->source.path, make_rule(rules, offset, &draft.rule));
+    size_t size = sizeof(draft.rule) + draft.rule.saved_count * sizeof(struct pms_recipe);
+    PMS_TRY(pms_intern_add(&rules->kept, &draft, size, &id));
+    *rule = (const struct pms_frame_rule *)pms_intern_text(&rules->kept, id);
+    return pms_map_put(&rules->by_offset, offset, (size_t)*rule);
+}
+
+/* Linkers other than GNU's describe no PLT. Of .init and .fini, only the start has no frame. */
+static void find_stubs(struct pms_frame_rules *rules)
+{
+    static const char *const tables[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
+    Elf *elf = rules->source.elf;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || rules->stub_count == MOST_STUB_RANGES)
+            continue;
+        const char *name = pms_elf_section_name(elf, &header);
+        uint64_t size = pms_equal(name, ".init") || pms_equal(name, ".fini");
+        for (size_t i = 0; i < PMS_LENGTH(tables); i++)
+            size = pms_equal(name, tables[i]) ? header.sh_size : size;
+        if (size)
+            rules->stubs[rules->stub_count++] = (struct stub_range){header.sh_addr, size};
+    }
+}
+
+struct pms_error *pms_frame_rules_new(const struct pms_frame_rules_source *source,
+                                      struct pms_frame_rules **made)
+{
+    struct pms_frame_rules *rules = *made = PMS_NEED(calloc(1, sizeof(*rules)));
+    rules->source = *source;
+    GElf_Ehdr file;
+    errno = 0;
+    if (gelf_getehdr(source->elf, &file)) {
+        rules->architecture = file.e_machine == EM_X86_64 ? PMS_ARCH_X86_64 : PMS_ARCH_ARM64;
+        rules->entry = file.e_entry;
+        rules->eh_frame = dwarf_getcfi_elf(source->elf);
+        find_stubs(rules);
+    }
+    return pms_mishap_reading(source->path);
 }
 
 void pms_frame_rules_free(struct pms_frame_rules *rules)
@@ -125,6 +313,39 @@ void pms_frame_rules_free(struct pms_frame_rules *rules)
     if (!rules)
         return;
     dwarf_cfi_end(rules->eh_frame);
+    pms_intern_release(&rules->kept);
     pms_map_release(&rules->by_offset);
     free(rules);
+}
+
+static struct pms_error *find_object_debug_frame(void *context, Dwarf_CFI **debug_frame)
+{
+    Elf *elf;
+    PMS_TRY(pms_locate_section(context, ".debug_frame", &elf));
+    if (!elf)
+        return NULL;
+    struct pms_debug_info *info;
+    PMS_TRY(pms_object_debug_info(context, &info));
+    *debug_frame = dwarf_getcfi(info->dwarf);
+    return NULL;
+}
+
+struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset,
+                                        const struct pms_frame_rule **rule)
+{
+    if (!object->frame_rules) {
+        uint64_t address;
+        PMS_TRY(pms_object_address(object, offset, &address)); /* finds the file and its segments */
+        const struct pms_frame_rules_source source = {
+            object->path, object->binary, -1, &object->segments, find_object_debug_frame, object};
+        PMS_TRY(pms_frame_rules_new(&source, &object->frame_rules));
+    }
+    *rule = pms_plain_frame_rule(PMS_FRAME_LINKED);
+    return object->segments.count ? pms_frame_rules_at(object->frame_rules, offset, rule) : NULL;
+}
+
+bool pms_object_read_code(const struct pms_object *object, uint64_t offset, void *bytes,
+                          size_t size)
+{
+    return pms_frame_rules_read_code(object->frame_rules, offset, bytes, size);
 }

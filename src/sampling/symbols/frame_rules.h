@@ -1,10 +1,10 @@
 /* How to recover the caller's registers at an offset: call frame information, digested once. */
 #pragma once
 
-#include "sampling/symbols/object.h"
+#include <elfutils/libdw.h>
 
-/* DWARF's numbers for the general registers of both architectures lie below this. */
-#define PMS_FRAME_REGISTERS 32
+#include "sampling/symbols/architecture.h"
+#include "sampling/symbols/elf_file.h"
 
 /* A DWARF expression; or, without operations, a register or the frame's address plus an offset. */
 struct pms_recipe {
@@ -15,15 +15,53 @@ struct pms_recipe {
 };
 
 struct pms_frame_rule {
-    struct pms_recipe frame_address;
+    enum pms_frame_rule_kind {
+        PMS_FRAME_DESCRIBED, /* by the other members */
+        PMS_FRAME_LINKED,    /* there is no table, but the code keeps a frame pointer */
+        PMS_FRAME_UNKNOWN,
+    } kind;
     unsigned return_register;
+    struct pms_recipe frame_address;
     bool outermost;
     bool signal; /* the caller was interrupted, so its address is not that of a return */
-    size_t saved_count;
+    uint32_t saved_count;
     struct pms_recipe saved[]; /* where registers were saved; the others keep their values */
 };
 
-/* NULL where the object has no information. */
+/* The rule that has nothing but its kind, for code that is generated or cannot be read. */
+const struct pms_frame_rule *pms_plain_frame_rule(enum pms_frame_rule_kind kind);
+
+/* All of it is borrowed for as long as the rules live. */
+struct pms_frame_rules_source {
+    const char *path;
+    Elf *elf; /* NULL where only the debug information is left */
+    int fd;   /* to read the code from; or -1 where the whole file is in memory */
+    const struct pms_segments *segments;
+    /* Code built without unwind tables, and Go, have their rules in .debug_frame. Gives NULL or it.
+     */
+    struct pms_error *(*find_debug_frame)(void *context, Dwarf_CFI **debug_frame);
+    void *context;
+};
+
+/* One file's rules. For one thread at a time, but for reading code. */
+struct pms_frame_rules;
+
+PMS_MUST_USE struct pms_error *pms_frame_rules_new(const struct pms_frame_rules_source *source,
+                                                   struct pms_frame_rules **rules);
+void pms_frame_rules_free(struct pms_frame_rules *rules);
+
+/* Never gives NULL. The rule lasts as long as the rules. */
+PMS_MUST_USE struct pms_error *pms_frame_rules_at(struct pms_frame_rules *rules, uint64_t offset,
+                                                  const struct pms_frame_rule **rule);
+
+/* False unless all the bytes are there. Accepts NULL rules. */
+bool pms_frame_rules_read_code(const struct pms_frame_rules *rules, uint64_t offset, void *bytes,
+                               size_t size);
+
+struct pms_object;
+
+/* The same for an object. Code of which nothing is known is taken to keep a frame pointer. */
 PMS_MUST_USE struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset,
                                                      const struct pms_frame_rule **rule);
-void pms_frame_rules_free(struct pms_frame_rules *rules);
+bool pms_object_read_code(const struct pms_object *object, uint64_t offset, void *bytes,
+                          size_t size);

@@ -3,9 +3,9 @@
 #include <dwarf.h>
 #include <sys/utsname.h>
 
-#include "sampling/symbols/frame_rules.h"
+#include "sampling/symbols/instructions.h"
 
-enum { EXPRESSION_DEPTH = 16, ARM64_LINK_REGISTER = 30 };
+enum { WORD = sizeof(uint64_t), EXPRESSION_DEPTH = 16, LONGEST_LEAF = 4096 };
 
 struct convention {
     uint64_t sampled;    /* the registers to record, by perf's numbers */
@@ -21,16 +21,16 @@ static const struct convention conventions[] = {
                          8,
                          17,
                          {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
-                         7,
-                         6,
+                         PMS_X86_64_STACK_POINTER,
+                         PMS_X86_64_FRAME_POINTER,
                          UINT64_MAX},
     [PMS_ARCH_ARM64] = {0x1ffffffff,
                         32,
                         32,
                         {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                          16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
-                        31,
-                        29,
+                        PMS_ARM64_STACK_POINTER,
+                        PMS_ARM64_FRAME_POINTER,
                         UINT64_MAX >> 16},
 };
 
@@ -54,7 +54,9 @@ struct thread {
     const struct convention *convention;
     uint64_t stack_start, pc;
     uint64_t registers[PMS_FRAME_REGISTERS];
-    uint32_t known; /* a bit for each register */
+    uint64_t known;   /* a bit for each register */
+    bool interrupted; /* at `pc`, which is then no return address */
+    bool linked;      /* the last step followed a frame pointer */
 };
 
 static bool sampled_register(const struct pms_unwind_input *input, unsigned number, uint64_t *value)
@@ -165,7 +167,7 @@ static bool recover(const struct thread *thread, const struct pms_recipe *recipe
             return *value = address, true;
     }
     /* An epilogue has popped this register, though the rule still says where it was. */
-    if (address < thread->stack_start)
+    if (address < thread->stack_start && thread->interrupted)
         return read_register(thread, recipe->reg, value);
     return read_stack(thread, address, value);
 }
@@ -173,88 +175,250 @@ static bool recover(const struct thread *thread, const struct pms_recipe *recipe
 static void set_register(struct thread *thread, unsigned number, uint64_t value)
 {
     thread->registers[number] = value;
-    thread->known |= 1U << number;
+    thread->known |= UINT64_C(1) << number;
+}
+
+static void forget_register(struct thread *thread, unsigned number)
+{
+    thread->known &= ~(UINT64_C(1) << number);
+}
+
+static bool is_arm64(const struct thread *thread)
+{
+    return thread->input->architecture == PMS_ARCH_ARM64;
+}
+
+/* Whether the frame pointer points at the caller's and at the return address, and where they lie.
+ */
+static bool has_frame_record(const struct thread *thread, const struct pms_frame_rule *rule,
+                             int64_t *offset)
+{
+    const struct pms_recipe *base = &rule->frame_address, *end = rule->saved + rule->saved_count;
+    unsigned frame_pointer = thread->convention->frame_pointer;
+    const struct pms_recipe *link = rule->saved, *back = rule->saved;
+    while (link < end && link->reg != frame_pointer)
+        link++;
+    while (back < end && back->reg != rule->return_register)
+        back++;
+    if (link == end || back == end || link->operations || back->operations || base->operations ||
+        (uint64_t)back->offset - (uint64_t)link->offset != WORD)
+        return false;
+    *offset = link->offset;
+    /* arm64's tables go by the stack pointer even where there is a frame pointer. */
+    return base->reg == frame_pointer ? (uint64_t)base->offset + (uint64_t)link->offset == 0
+                                      : is_arm64(thread);
+}
+
+static bool find_frame(const struct thread *thread, const struct pms_frame_rule *rule,
+                       uint64_t *frame)
+{
+    const struct pms_recipe *base = &rule->frame_address;
+    if (base->operations)
+        return evaluate(thread, base, 0, frame);
+    if (read_register(thread, base->reg, frame))
+        return *frame += (uint64_t)base->offset, true;
+    int64_t record;
+    return has_frame_record(thread, rule, &record) &&
+           read_register(thread, thread->convention->frame_pointer, frame) &&
+           (*frame -= (uint64_t)record, true);
 }
 
 static bool step_by_rule(struct thread *thread, const struct pms_frame_rule *rule)
 {
-    const struct pms_recipe *base = &rule->frame_address;
-    uint64_t frame, values[PMS_FRAME_REGISTERS];
-    if (rule->outermost || !(base->operations ? evaluate(thread, base, 0, &frame)
-                                              : read_register(thread, base->reg, &frame)))
+    uint64_t frame, values[PMS_FRAME_REGISTERS], recovered = 0;
+    if (!find_frame(thread, rule, &frame))
         return false;
-    frame += (uint64_t)base->offset;
-    uint32_t recovered = 0;
     for (size_t i = 0; i < rule->saved_count; i++)
-        recovered |= (uint32_t)recover(thread, &rule->saved[i], frame, &values[i]) << i;
+        recovered |= (uint64_t)recover(thread, &rule->saved[i], frame, &values[i]) << i;
     set_register(thread, thread->convention->stack_pointer, frame);
+    /* A function that has made a call has lost the address that it was called from. */
+    if (!thread->interrupted)
+        forget_register(thread, rule->return_register);
     for (size_t i = 0; i < rule->saved_count; i++) {
         if (recovered >> i & 1)
             set_register(thread, rule->saved[i].reg, values[i]);
         else
-            thread->known &= ~(1U << rule->saved[i].reg);
+            forget_register(thread, rule->saved[i].reg);
     }
     return read_register(thread, rule->return_register, &thread->pc);
 }
 
-/* For code without rules, such as a JIT's: both architectures link frames the same way. */
+/* Both architectures link frames the same way, but on arm64 the link need not be at the top. */
 static bool step_by_frame_pointer(struct thread *thread)
 {
     const struct convention *convention = thread->convention;
     uint64_t link, next;
-    if (!read_register(thread, convention->frame_pointer, &link) ||
+    if (!read_register(thread, convention->frame_pointer, &link) || link % WORD ||
         link < thread->registers[convention->stack_pointer] || !read_stack(thread, link, &next) ||
-        !read_stack(thread, link + 8, &thread->pc))
+        !read_stack(thread, link + WORD, &thread->pc))
         return false;
     thread->known = 0;
     set_register(thread, convention->frame_pointer, next);
-    set_register(thread, convention->stack_pointer, link + 16);
+    set_register(thread, convention->stack_pointer, link + WORD + WORD);
+    if (is_arm64(thread))
+        forget_register(thread, convention->stack_pointer);
     return true;
 }
 
-static bool step(struct thread *thread, const struct pms_object *object,
-                 const struct pms_frame_rule *rule, bool innermost)
+/* Where a function that has no frame returns to, with so many words of its own on the stack. */
+static bool frameless_return(const struct thread *thread, unsigned pushed, uint64_t *address)
+{
+    uint64_t top;
+    if (is_arm64(thread))
+        return read_register(thread, PMS_ARM64_LINK_REGISTER, address) &&
+               (*address &= thread->convention->address_mask, true);
+    return read_register(thread, PMS_X86_64_STACK_POINTER, &top) &&
+           read_stack(thread, top + (uint64_t)pushed * WORD, address);
+}
+
+/* Whether the call before `back` leads to the present function, which has set up no frame since. */
+static struct pms_error *called_from(const struct thread *thread, uint64_t back, bool *called)
+{
+    const struct pms_code_finder *finder = &thread->input->code;
+    enum pms_architecture architecture = thread->input->architecture;
+    const struct pms_frame_rule *rule;
+    unsigned char code[LONGEST_LEAF];
+    int64_t distance;
+    *called = false;
+    PMS_TRY(finder->find_rule(finder->context, back - 1, &rule));
+    if (!rule || !finder->read(finder->context, back - PMS_CODE_GLIMPSE, code, PMS_CODE_GLIMPSE) ||
+        !pms_ends_with_call(architecture, code, &distance))
+        return NULL;
+    uint64_t start = back + (uint64_t)distance, size = thread->pc - start;
+    *called = size < sizeof(code) && finder->read(finder->context, start, code, size) &&
+              pms_last_frame_setup(architecture, code, size) == PMS_NONE;
+    return NULL;
+}
+
+/*
+ * In a leaf, a prologue or an epilogue the frame pointer is the caller's, and would skip it. Steps
+ * if the instructions show that this is such a place.
+ */
+static struct pms_error *step_frameless(struct thread *thread, bool *stepped)
+{
+    const struct pms_code_finder *finder = &thread->input->code;
+    unsigned char code[PMS_CODE_GLIMPSE];
+    uint64_t back;
+    *stepped = false;
+    if (!finder->read(finder->context, thread->pc, code, sizeof(code)))
+        return NULL;
+    int told = pms_words_pushed_at(thread->input->architecture, code);
+    unsigned pushed = (unsigned)PMS_MAX(told, 0);
+    if (!frameless_return(thread, pushed, &back))
+        return NULL;
+    *stepped = told >= 0;
+    if (!*stepped)
+        PMS_TRY(called_from(thread, back, stepped));
+    if (!*stepped)
+        return NULL;
+    thread->pc = back;
+    if (!is_arm64(thread))
+        thread->registers[PMS_X86_64_STACK_POINTER] += (pushed + UINT64_C(1)) * WORD;
+    else if (told < 0)
+        forget_register(thread, PMS_ARM64_STACK_POINTER);
+    return NULL;
+}
+
+static struct pms_error *step(struct thread *thread, const struct pms_frame_rule *rule,
+                              bool *stepped)
 {
     uint64_t pc = thread->pc,
              *stack_pointer = &thread->registers[thread->convention->stack_pointer];
     uint64_t before = *stack_pointer;
-    bool stepped;
-    if (rule)
-        stepped = step_by_rule(thread, rule);
-    else if (innermost && object->binary && thread->input->architecture == PMS_ARCH_ARM64)
-        stepped = read_register(thread, ARM64_LINK_REGISTER, &thread->pc); /* a PLT stub */
-    else
-        stepped = step_by_frame_pointer(thread);
+    *stepped = thread->linked = false;
+    if (rule->kind == PMS_FRAME_DESCRIBED)
+        *stepped = step_by_rule(thread, rule);
+    else if (thread->interrupted)
+        PMS_TRY(step_frameless(thread, stepped));
+    if (!*stepped && rule->kind == PMS_FRAME_LINKED)
+        *stepped = thread->linked = step_by_frame_pointer(thread);
     thread->pc &= thread->convention->address_mask;
-    return stepped && thread->pc && (*stack_pointer != before || thread->pc != pc);
+    thread->interrupted = rule->signal;
+    *stepped &= *stack_pointer != before || thread->pc != pc;
+    return NULL;
 }
 
-struct pms_error *pms_unwind(const struct pms_unwind_input *input, uint64_t *addresses,
-                             size_t capacity, size_t *count)
+/* Adds the present frame. `*rule` is NULL where there is no code or no room. */
+static struct pms_error *add_frame(const struct thread *thread, struct pms_unwound *chain,
+                                   const struct pms_frame_rule **rule)
+{
+    const struct pms_code_finder *finder = &thread->input->code;
+    uint64_t address = thread->pc - !thread->interrupted;
+    *rule = NULL;
+    if (chain->count == chain->capacity)
+        return NULL;
+    PMS_TRY(finder->find_rule(finder->context, address, rule));
+    /* No call comes before the code to which a signal handler returns. */
+    if (*rule || !chain->count)
+        chain->addresses[chain->count++] = *rule && (*rule)->signal ? thread->pc : address;
+    chain->whole = *rule && (*rule)->outermost;
+    return NULL;
+}
+
+static bool is_linked(const struct thread *thread, const struct pms_frame_rule *rule)
+{
+    int64_t offset;
+    return rule->kind == PMS_FRAME_LINKED ||
+           (rule->kind == PMS_FRAME_DESCRIBED && has_frame_record(thread, rule, &offset));
+}
+
+/*
+ * Goes on past the copy with the kernel's walk, if that passed through the frame record at `link`,
+ * and for as long as each function is known to keep one.
+ */
+static struct pms_error *follow_walk(struct thread *thread, uint64_t link,
+                                     struct pms_unwound *chain)
+{
+    const struct pms_unwind_input *input = thread->input;
+    uint64_t mask = thread->convention->address_mask, at, back;
+    size_t index = 1;
+    if (!sampled_register(input, thread->convention->perf_number[thread->convention->frame_pointer],
+                          &at))
+        return NULL;
+    for (; at != link; index++)
+        if (index >= input->walked_count || !read_stack(thread, at + WORD, &back) ||
+            (back & mask) != (input->walked[index] & mask) || !read_stack(thread, at, &at))
+            return NULL;
+    for (thread->interrupted = false; index < input->walked_count; index++) {
+        const struct pms_frame_rule *rule;
+        thread->pc = input->walked[index] & mask;
+        PMS_TRY(add_frame(thread, chain, &rule));
+        if (!rule || rule->outermost || !is_linked(thread, rule))
+            break;
+    }
+    return NULL;
+}
+
+struct pms_error *pms_unwind(const struct pms_unwind_input *input, struct pms_unwound *chain)
 {
     const struct convention *convention = &conventions[input->architecture];
-    struct thread thread = {.input = input, .convention = convention};
-    *count = 0;
+    struct thread thread = {.input = input, .convention = convention, .interrupted = true};
+    chain->count = 0;
+    chain->whole = false;
     if (!convention->count || !sampled_register(input, convention->sampled_pc, &thread.pc))
         return NULL;
     for (unsigned i = 0; i < convention->count; i++)
         thread.known |=
-            (uint32_t)sampled_register(input, convention->perf_number[i], &thread.registers[i])
+            (uint64_t)sampled_register(input, convention->perf_number[i], &thread.registers[i])
             << i;
     thread.stack_start = thread.registers[convention->stack_pointer];
 
-    for (bool exact = true; *count < capacity;) {
-        uint64_t address = thread.pc - !exact, shift;
-        struct pms_object *object = input->locate(input->context, address, &shift);
-        if (object || !*count)
-            addresses[(*count)++] = address;
-        if (!object)
-            break;
+    for (;;) {
         const struct pms_frame_rule *rule;
-        PMS_TRY(pms_object_frame_rule(object, address - shift, &rule));
-        if (!step(&thread, object, rule, exact))
-            break;
-        exact = rule && rule->signal;
+        PMS_TRY(add_frame(&thread, chain, &rule));
+        if (!rule || chain->whole)
+            return NULL;
+        uint64_t link = 0;
+        bool has_link = read_register(&thread, convention->frame_pointer, &link), stepped;
+        /* A thread starts with zeros for its frame pointer and its return address. */
+        chain->whole = rule->kind != PMS_FRAME_DESCRIBED && thread.linked && !link;
+        if (chain->whole)
+            return NULL;
+        PMS_TRY(step(&thread, rule, &stepped));
+        if (!stepped)
+            return has_link && is_linked(&thread, rule) ? follow_walk(&thread, link, chain) : NULL;
+        chain->whole = !thread.pc && rule->kind == PMS_FRAME_DESCRIBED && !rule->signal;
+        if (!thread.pc)
+            return NULL;
     }
-    return NULL;
 }

@@ -1,18 +1,27 @@
-/* Call chains from a sample's registers and its copy of the stack, on x86-64 and arm64. */
+/*
+ * Call chains from a sample's registers and its copy of the stack, on x86-64 and arm64. Each frame
+ * is left by its unwind table, or by its frame pointer where it has no table. A chain stops where
+ * neither is known to hold.
+ */
 #pragma once
 
-#include "sampling/symbols/symbols.h"
+#include "sampling/symbols/frame_rules.h"
 
-/* The most frames in a chain. */
-#define PMS_UNWIND_DEPTH 1024
-
-enum pms_architecture { PMS_ARCH_OTHER, PMS_ARCH_X86_64, PMS_ARCH_ARM64 };
-
-/* From uname's "x86_64" or "aarch64"; NULL means this machine. */
-enum pms_architecture pms_architecture_named(const char *name);
+/* The most frames in a chain: what the largest copy of a stack can hold. */
+#define PMS_UNWIND_DEPTH 4096
 
 /* The sample_regs_user that unwinding needs; 0 where it is not supported. */
 uint64_t pms_unwind_registers(enum pms_architecture architecture);
+
+/* The code of the sampled process. */
+struct pms_code_finder {
+    /* Gives NULL where no code is mapped. */
+    struct pms_error *(*find_rule)(void *context, uint64_t address,
+                                   const struct pms_frame_rule **rule);
+    /* Only asked for code whose rule was found. False unless all the bytes can be had. */
+    bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
+    void *context;
+};
 
 struct pms_unwind_input {
     enum pms_architecture architecture;
@@ -20,14 +29,22 @@ struct pms_unwind_input {
     const void *registers;  /* 64 bits for each set bit; may be unaligned */
     const void *stack;      /* from the stack pointer up */
     size_t stack_size;      /* the bytes that are valid (dyn_size) */
-    /* The object mapped at an address of the sampled process, and its shift; or NULL. */
-    struct pms_object *(*locate)(void *context, uint64_t address, uint64_t *shift);
-    void *context;
+    struct pms_code_finder code;
+    /* The kernel's own walk of the user's frame pointers, if any. It reaches past the copy. */
+    const uint64_t *walked;
+    size_t walked_count;
+};
+
+struct pms_unwound {
+    uint64_t *addresses;
+    size_t capacity;
+    size_t count;
+    bool whole; /* it reaches the function with which the thread began */
 };
 
 /*
  * Fills `addresses` with the instruction pointer, then the return addresses, each less one so that
- * it lies in the call, as perf shows them. Stops where the stack copy or the information ends.
+ * it lies in the call, as perf shows them.
  */
-PMS_MUST_USE struct pms_error *pms_unwind(const struct pms_unwind_input *input, uint64_t *addresses,
-                                          size_t capacity, size_t *count);
+PMS_MUST_USE struct pms_error *pms_unwind(const struct pms_unwind_input *input,
+                                          struct pms_unwound *chain);

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <ucontext.h>
 
+#include "sampling/symbols/symbols.h"
 #include "sampling/symbols/unwind.h"
 
 #define KEPT __attribute__((noinline, used))
@@ -145,7 +146,7 @@ TEST(inlined_frames_come_with_their_lines)
 /* What a sample would hold, and what the compiler's own unwinder saw at the same moment. */
 static struct {
     uint64_t registers[64], mask;
-    char stack[1 << 15];
+    char stack[1 << 17];
     size_t stack_size;
     void *truth[64];
     int depth;
@@ -180,17 +181,31 @@ static KEPT int compare_and_capture(const void *a, const void *b)
     return a < b;
 }
 
+static struct pms_error *find_rule(void *context, uint64_t address,
+                                   const struct pms_frame_rule **rule)
+{
+    uint64_t shift;
+    struct pms_object *object = locate(context, address, &shift);
+    *rule = NULL;
+    return object ? pms_object_frame_rule(object, address - shift, rule) : NULL;
+}
+
+static bool read_code(void *context, uint64_t address, void *bytes, size_t size)
+{
+    uint64_t shift;
+    const struct pms_object *object = locate(context, address, &shift);
+    return object && pms_object_read_code(object, address - shift, bytes, size);
+}
+
 static size_t unwind(uint64_t *chain, size_t stack_size)
 {
-    struct pms_unwind_input input = {pms_architecture_named(NULL),
-                                     captured.mask,
-                                     captured.registers,
-                                     captured.stack,
-                                     stack_size,
-                                     locate};
-    size_t count;
-    assert_ok(pms_unwind(&input, chain, PMS_UNWIND_DEPTH, &count));
-    return count;
+    struct pms_unwind_input input = {
+        pms_architecture_named(NULL), captured.mask, captured.registers, captured.stack, stack_size,
+        {find_rule, read_code}};
+    struct pms_unwound unwound = {chain, PMS_UNWIND_DEPTH};
+    assert_ok(pms_unwind(&input, &unwound));
+    assert_int_equal(unwound.whole, pms_equal(function_at(chain[unwound.count - 1]), "_start"));
+    return unwound.count;
 }
 
 TEST(unwinding_through_the_c_library_agrees_with_backtrace)
@@ -211,7 +226,7 @@ TEST(a_short_stack_copy_gives_the_start_of_the_chain)
     capture(0);
     size_t whole_count = unwind(whole, captured.stack_size);
     assert_int_equal(unwind(part, 0), 1);
-    for (size_t size = 0; size < captured.stack_size; size += 37) {
+    for (size_t size = 0; size < captured.stack_size; size += 149) {
         size_t count = unwind(part, size);
         assert_in_range(count, 1, whole_count);
         assert_memory_equal(part, whole, count * sizeof(*part));
@@ -220,14 +235,10 @@ TEST(a_short_stack_copy_gives_the_start_of_the_chain)
 
 TEST(unwinding_passes_through_a_signal_handler)
 {
-#if defined(__x86_64__)
     uint64_t chain[PMS_UNWIND_DEPTH];
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture}, NULL);
     raise(SIGUSR1);
     assert_string_equal(function_at(chain[unwind(chain, captured.stack_size) - 1]), "_start");
-#else
-    skip(); /* arm64's signal trampoline has no call frame information */
-#endif
 }
 
 int main(void)

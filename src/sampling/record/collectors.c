@@ -1,0 +1,258 @@
+#include "sampling/record/collectors.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "sampling/perfdata/events.h"
+#include "sampling/unwinder/thread.h"
+
+enum { RINGS_FOR_A_THREAD = 8, WORTH_A_ROUND = 1 << 20, PASSES_FOR_EACH_FILL = 6 };
+#define SHORTEST_PAUSE (PMS_MILLISECOND / 4)
+#define LONGEST_PAUSE (10 * PMS_MILLISECOND)
+
+struct collector {
+    struct pms_collectors *all;
+    struct pms_ring *rings;
+    size_t ring_count;
+    pthread_t thread;
+    bool running;
+    struct pollfd polls[RINGS_FOR_A_THREAD + 1];
+
+    pthread_mutex_t lock; /* over the rest */
+    struct pms_block_pool pool;
+    struct pms_filled_blocks filled;
+    size_t gathered;
+    size_t first_ring; /* they take turns to go first while the backlog is at its limit */
+    bool passed;       /* over its rings, since the last round */
+    bool mapped, deserted, saw_full_ring;
+    struct pms_error *error;
+    struct pms_aligned_arrays room;
+    uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+struct pms_collectors {
+    struct pms_rings *rings;
+    struct pms_unwinder *unwinder;
+    uint64_t pause; /* between passes while there are samples */
+    int stop_fd, gathered_fd;
+    size_t count;
+    struct collector each[];
+};
+
+/* Gives NULL when the backlog is at its limit. */
+static struct pms_error *find_room(struct collector *collector, size_t size, bool unlimited,
+                                   struct pms_filled_block **room)
+{
+    struct pms_filled_blocks *filled = &collector->filled;
+    size_t most = PMS_MAX(collector->ring_count * PMS_BACKLOG_FOR_EACH_RING, PMS_LEAST_BACKLOG);
+    *room = NULL;
+    if (!filled->count || pms_vector_last(filled)->size + size > PMS_BLOCK_SIZE) {
+        if (!unlimited && filled->count * PMS_BLOCK_SIZE >= most)
+            return NULL;
+        PMS_TRY(pms_vector_reserve(filled, 1));
+        struct pms_block *block = PMS_NEED(pms_block_take(&collector->pool));
+        filled->items[filled->count++] = (struct pms_filled_block){block};
+    }
+    *room = pms_vector_last(filled);
+    return NULL;
+}
+
+static struct pms_error *empty_ring(struct collector *collector, struct pms_ring *ring, bool last,
+                                    bool *emptied)
+{
+    const struct pms_rings *rings = collector->all->rings;
+    struct iovec pieces[2];
+    size_t size = pms_ring_peek(rings, ring, pieces);
+    collector->saw_full_ring |= size + UINT16_MAX > rings->data_size;
+    for (size_t at = 0; at < size;) {
+        const struct perf_event_header *record;
+        struct pms_filled_block *room;
+        PMS_TRY(pms_ring_record(pieces, at, collector->unwrapped, &record));
+        PMS_TRY(find_room(collector, record->size, last, &room));
+        *emptied &= room != NULL;
+        if (!room)
+            return NULL;
+        size_t copied = pms_unwinder_trim(collector->all->unwinder, (const unsigned char *)record,
+                                          room->block->bytes + room->size, &collector->room);
+        room->size += copied;
+        collector->gathered += copied;
+        collector->mapped |= record->type == PERF_RECORD_MMAP2;
+        at += record->size;
+        pms_ring_consume(ring, record->size);
+    }
+    return NULL;
+}
+
+/* A pass that meets the backlog's limit counts too, lest the round that would relieve it never
+ * come. */
+static bool pass(struct collector *collector, bool last)
+{
+    size_t before = collector->gathered;
+    bool emptied = true;
+    for (size_t i = 0; i < collector->ring_count && !collector->error; i++)
+        collector->error = empty_ring(
+            collector, &collector->rings[(i + collector->first_ring) % collector->ring_count], last,
+            &emptied);
+    collector->first_ring += !emptied;
+    collector->passed = true;
+    return collector->gathered > before;
+}
+
+/* Waking by the clock takes all the rings in one go, and spares the sampled CPUs an interrupt. */
+static void *collect(void *context)
+{
+    struct collector *collector = context;
+    const struct pms_collectors *all = collector->all;
+    pms_thread_hurry();
+    for (bool busy = true;;) {
+        bool deserted;
+        struct pms_error *error =
+            pms_rings_poll(collector->rings, collector->ring_count, collector->polls, all->stop_fd,
+                           busy ? all->pause : LONGEST_PAUSE, &deserted);
+        pthread_mutex_lock(&collector->lock);
+        busy = pass(collector, false);
+        collector->error = collector->error ?: PMS_TAKE(error);
+        bool failed = collector->error, news = deserted && !collector->deserted;
+        collector->deserted = deserted;
+        news |= failed || collector->mapped || collector->gathered >= WORTH_A_ROUND;
+        pthread_mutex_unlock(&collector->lock);
+        pms_error_free(error);
+        if (news)
+            eventfd_write(all->gathered_fd, 1);
+        if (failed || collector->polls[collector->ring_count].revents)
+            return NULL;
+    }
+}
+
+struct pms_error *pms_collectors_start(struct pms_rings *rings, struct pms_unwinder *unwinder,
+                                       uint64_t fill_ns, struct pms_collectors **started)
+{
+    size_t count = (rings->rings.count + RINGS_FOR_A_THREAD - 1) / RINGS_FOR_A_THREAD;
+    struct pms_collectors *all = *started =
+        PMS_NEED(calloc(1, sizeof(*all) + count * sizeof(*all->each)));
+    all->rings = rings;
+    all->unwinder = unwinder;
+    all->pause =
+        fill_ns ? PMS_MIN(PMS_MAX(fill_ns / PASSES_FOR_EACH_FILL, SHORTEST_PAUSE), LONGEST_PAUSE)
+                : PMS_MILLISECOND;
+    all->gathered_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    all->stop_fd = all->gathered_fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC);
+    int number = all->stop_fd < 0 ? errno : 0;
+    while (all->count < count && !number) {
+        size_t first = all->count * RINGS_FOR_A_THREAD;
+        struct collector *collector = &all->each[all->count++];
+        collector->all = all;
+        collector->rings = rings->rings.items + first;
+        collector->ring_count = PMS_MIN(rings->rings.count - first, (size_t)RINGS_FOR_A_THREAD);
+        pthread_mutex_init(&collector->lock, NULL);
+        number = pms_thread_start(&collector->thread, collect, collector);
+        collector->running = !number;
+    }
+    return number ? pms_error_system(number, "cannot start a thread to read the kernel's buffers")
+                  : NULL;
+}
+
+struct pms_error *pms_collectors_wait(struct pms_collectors *all, int stop_fd, int milliseconds,
+                                      bool *deserted)
+{
+    struct pollfd polls[] = {{all->gathered_fd, POLLIN}, {stop_fd, POLLIN}};
+    if (poll(polls, PMS_LENGTH(polls), milliseconds) < 0 && errno != EINTR)
+        return pms_error_system(errno, "cannot wait for samples");
+    eventfd_t wakings;
+    eventfd_read(all->gathered_fd, &wakings);
+    *deserted = true;
+    for (struct collector *collector = all->each; collector < all->each + all->count; collector++) {
+        pthread_mutex_lock(&collector->lock);
+        *deserted &= collector->deserted;
+        pthread_mutex_unlock(&collector->lock);
+    }
+    return NULL;
+}
+
+static void stop(struct pms_collectors *all)
+{
+    eventfd_write(all->stop_fd, 1);
+    for (struct collector *collector = all->each; collector < all->each + all->count; collector++) {
+        if (collector->running)
+            pthread_join(collector->thread, NULL);
+        collector->running = false;
+    }
+}
+
+/* The collector gets as many spare blocks back as it gives. */
+static struct pms_error *hand_over(struct collector *collector, struct pms_filled_blocks *round)
+{
+    struct pms_block_pool *pool = pms_unwinder_pool(collector->all->unwinder);
+    PMS_TRY(PMS_TAKE(collector->error));
+    PMS_TRY(pms_vector_reserve(round, collector->filled.count));
+    PMS_FOR_EACH (filled, &collector->filled) {
+        round->items[round->count++] = *filled;
+        pool->in_use++;
+        if (pool->free) {
+            pms_block_drop(&collector->pool, pms_block_take(pool));
+            pool->in_use--;
+        } else {
+            collector->pool.in_use--;
+        }
+    }
+    collector->filled.count = collector->gathered = 0;
+    collector->mapped = false;
+    return NULL;
+}
+
+struct pms_error *pms_collectors_take(struct pms_collectors *all, bool last,
+                                      struct pms_filled_blocks *round, bool *taken)
+{
+    struct collector *end = all->each + all->count;
+    if (last)
+        stop(all);
+    *taken = true;
+    for (struct collector *collector = all->each; collector < end; collector++) {
+        pthread_mutex_lock(&collector->lock);
+        if (last)
+            pass(collector, true);
+        *taken &= collector->passed || collector->error;
+        pthread_mutex_unlock(&collector->lock);
+    }
+    struct pms_error *error = NULL;
+    for (struct collector *collector = all->each; *taken && collector < end && !error;
+         collector++) {
+        pthread_mutex_lock(&collector->lock);
+        error = hand_over(collector, round);
+        pthread_mutex_unlock(&collector->lock);
+    }
+    /* Only a pass that starts after the whole of this round was taken can end the next. */
+    for (struct collector *collector = all->each; *taken && collector < end; collector++) {
+        pthread_mutex_lock(&collector->lock);
+        collector->passed = false;
+        pthread_mutex_unlock(&collector->lock);
+    }
+    return error;
+}
+
+bool pms_collectors_saw_full_ring(const struct pms_collectors *all)
+{
+    bool saw = false;
+    for (size_t i = 0; i < all->count; i++)
+        saw |= all->each[i].saw_full_ring;
+    return saw;
+}
+
+void pms_collectors_free(struct pms_collectors *all)
+{
+    if (!all)
+        return;
+    stop(all);
+    for (struct collector *collector = all->each; collector < all->each + all->count; collector++) {
+        PMS_FOR_EACH (filled, &collector->filled)
+            pms_block_drop(&collector->pool, filled->block);
+        pms_vector_release(&collector->filled);
+        pms_block_pool_release(&collector->pool);
+        pms_error_free(collector->error);
+        pthread_mutex_destroy(&collector->lock);
+    }
+    pms_close(&all->stop_fd);
+    pms_close(&all->gathered_fd);
+    free(all);
+}

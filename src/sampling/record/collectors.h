@@ -1,0 +1,41 @@
+/*
+ * Samples with a copy of the stack fill a ring in milliseconds, which is less than it may take to
+ * read an unwind table or to write. So threads that do nothing else move them to ordinary memory.
+ */
+#pragma once
+
+#include "sampling/record/rings.h"
+#include "sampling/unwinder/unwinder.h"
+
+/* How much may wait for the unwinder. Past it the rings fill, and the kernel counts the loss. */
+#define PMS_BACKLOG_FOR_EACH_RING ((size_t)16 << 20)
+#define PMS_LEAST_BACKLOG ((size_t)64 << 20)
+
+struct pms_filled_block {
+    struct pms_block *block;
+    size_t size;
+};
+struct pms_filled_blocks PMS_VECTOR_OF(struct pms_filled_block);
+
+struct pms_collectors;
+
+/* Both are borrowed. A ring fills in `fill_ns` at the expected rate; 0 if that is unknown. */
+PMS_MUST_USE struct pms_error *pms_collectors_start(struct pms_rings *rings,
+                                                    struct pms_unwinder *unwinder, uint64_t fill_ns,
+                                                    struct pms_collectors **started);
+
+/* Like pms_rings_wait(), until enough has gathered or something new was mapped. */
+PMS_MUST_USE struct pms_error *pms_collectors_wait(struct pms_collectors *all, int stop_fd,
+                                                   int milliseconds, bool *deserted);
+
+/*
+ * Appends a round, whose blocks are then counted in the unwinder's pool. `*taken` is false while
+ * some ring has not been emptied since the last round. With `last`, the threads end first.
+ */
+PMS_MUST_USE struct pms_error *pms_collectors_take(struct pms_collectors *all, bool last,
+                                                   struct pms_filled_blocks *round, bool *taken);
+
+/* After the last round. */
+bool pms_collectors_saw_full_ring(const struct pms_collectors *all);
+
+void pms_collectors_free(struct pms_collectors *all);

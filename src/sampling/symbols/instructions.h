@@ -1,0 +1,26 @@
+/* The few instructions that tell how a frame looks where there is no unwind table. */
+#pragma once
+
+#include "base/common.h"
+#include "sampling/symbols/architecture.h"
+
+/* How many bytes the functions that take no size look at. */
+enum { PMS_CODE_GLIMPSE = 16 };
+
+/* Where the last instruction that sets up the frame pointer starts, or PMS_NONE. */
+size_t pms_last_frame_setup(enum pms_architecture architecture, const unsigned char *code,
+                            size_t size);
+
+/* Whether a program's first instructions start here: those of the C library or the loader. */
+bool pms_is_program_start(enum pms_architecture architecture, const unsigned char *code);
+
+/* Whether the system call that ends a signal handler starts here. */
+bool pms_is_signal_return(enum pms_architecture architecture, const unsigned char *code);
+
+/* How many words the function has on the stack before this instruction, or -1 if it does not tell.
+ */
+int pms_words_pushed_at(enum pms_architecture architecture, const unsigned char *code);
+
+/* Whether the bytes end with a direct call, and how far its target is from their end. */
+bool pms_ends_with_call(enum pms_architecture architecture, const unsigned char *code,
+                        int64_t *distance);

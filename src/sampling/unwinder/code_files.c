@@ -1,0 +1,214 @@
+#include "sampling/unwinder/code_files.h"
+
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "sampling/symbols/mapped_file.h"
+#include "sampling/symbols/optional.h"
+
+#define VDSO_NAME "[vdso]"
+
+struct pms_code_file {
+    struct pms_mapped_file identity; /* its task is the last through which it could not be opened */
+    pthread_mutex_t lock;
+    uint64_t last_used;
+    int fd;
+    struct timespec modified; /* when it was opened */
+    Elf *elf;
+    struct pms_segments segments;
+    struct pms_frame_rules *rules;
+    bool debug_frame_sought;
+    Dwarf *dwarf;
+};
+
+static bool has_file(const char *path)
+{
+    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < PMS_LENGTH(anonymous); i++)
+        if (pms_starts_with(path, anonymous[i]))
+            return false;
+    return path[0] == '/' || pms_equal(path, VDSO_NAME);
+}
+
+static struct pms_code_file *file_of(const struct pms_code_files *files,
+                                     const struct pms_mapped *mapped)
+{
+    return mapped->dso == PMS_NO_CODE_FILE ? NULL : files->list.items[mapped->dso - 1];
+}
+
+struct pms_error *pms_code_files_number(struct pms_code_files *files,
+                                        const struct pms_map_record *map, uint32_t *number)
+{
+    const struct pms_mapping *mapping = &map->mapping;
+    *number = PMS_NO_CODE_FILE;
+    if (!has_file(mapping->path))
+        return NULL;
+    PMS_SCOPED(pms_text_release) struct pms_text key = {0};
+    const uint64_t place[] = {map->device, map->inode};
+    pms_text_append(&key, mapping->path, strlen(mapping->path) + 1);
+    pms_text_append(&key, place, sizeof(place));
+    pms_text_append(&key, mapping->build_id.bytes, sizeof(mapping->build_id.bytes));
+    PMS_TRY(pms_text_check(&key));
+    size_t index = pms_intern_find(&files->keys, key.bytes, key.length);
+    if (index == PMS_NONE) {
+        PMS_FREED struct pms_code_file *file = PMS_NEED(malloc(sizeof(*file)));
+        PMS_TRY(pms_vector_reserve(&files->list, 1));
+        PMS_TRY(pms_intern_add(&files->keys, key.bytes, key.length, &index));
+        *file = (struct pms_code_file){
+            {pms_intern_text(&files->keys, index), mapping->build_id, map->inode},
+            PTHREAD_MUTEX_INITIALIZER,
+            .fd = -1};
+        files->list.items[files->list.count++] = PMS_TAKE(file);
+    }
+    *number = (uint32_t)index + 1;
+    return NULL;
+}
+
+static void open_file(struct pms_code_files *files, struct pms_code_file *file,
+                      const struct pms_mapped *mapped, int task)
+{
+    file->last_used = files->clock;
+    if (file->fd >= 0 || task == file->identity.task)
+        return;
+    struct pms_mapped_file wanted = {file->identity.path,  file->identity.id,
+                                     file->identity.inode, task,
+                                     mapped->start,        mapped->end};
+    struct pms_build_id id;
+    size_t size;
+    const void *vdso = pms_equal(wanted.path, VDSO_NAME) ? pms_vdso_image(&size) : NULL;
+    file->fd = vdso ? pms_fd_holding(vdso, size) : pms_mapped_file_open(&wanted, &id);
+    struct stat status;
+    if (file->fd >= 0 && fstat(file->fd, &status) == 0)
+        file->modified = status.st_mtim;
+    file->identity.task = file->fd < 0 ? task : 0;
+    __atomic_add_fetch(&files->opened, file->fd >= 0, __ATOMIC_RELAXED);
+}
+
+static void close_file(struct pms_code_files *files, struct pms_code_file *file)
+{
+    files->epoch += file->rules != NULL;
+    files->opened -= file->fd >= 0;
+    pms_frame_rules_free(PMS_TAKE(file->rules));
+    dwarf_end(PMS_TAKE(file->dwarf));
+    elf_end(PMS_TAKE(file->elf));
+    pms_vector_release(&file->segments);
+    pms_close(&file->fd);
+    file->debug_frame_sought = false;
+}
+
+static bool was_overwritten(const struct pms_code_file *file)
+{
+    struct stat status;
+    return file->fd >= 0 && fstat(file->fd, &status) == 0 &&
+           (status.st_mtim.tv_sec != file->modified.tv_sec ||
+            status.st_mtim.tv_nsec != file->modified.tv_nsec);
+}
+
+void pms_code_files_hold(struct pms_code_files *files, const struct pms_mapped *mapped, int task)
+{
+    struct pms_code_file *file = file_of(files, mapped);
+    if (!file)
+        return;
+    if ((!file->identity.id.size || !file->rules) && was_overwritten(file))
+        close_file(files, file);
+    if (files->opened <= PMS_MOST_OPEN_CODE_FILES)
+        open_file(files, file, mapped, task);
+}
+
+/* libdw would read and inflate every debug section, and the rings do not wait. */
+static struct pms_error *find_debug_frame(void *context, Dwarf_CFI **debug_frame)
+{
+    struct pms_code_file *file = context;
+    if (!file->debug_frame_sought) {
+        file->debug_frame_sought = true;
+        bool found = false;
+        GElf_Shdr header;
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+            const char *name =
+                gelf_getshdr(section, &header) ? pms_elf_section_name(file->elf, &header) : "";
+            if (pms_ends_with(name, "debug_frame")) {
+                found = true;
+            } else if (strstr(name, "debug_")) {
+                header.sh_type = SHT_NOBITS;
+                gelf_update_shdr(section, &header);
+            }
+        }
+        file->dwarf = found ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    }
+    *debug_frame = dwarf_getcfi(file->dwarf);
+    return NULL;
+}
+
+static struct pms_error *read_tables(struct pms_code_file *file)
+{
+    file->elf = pms_elf_reading(file->fd);
+    if (file->elf)
+        PMS_TRY(pms_elf_segments(file->elf, false, &file->segments));
+    const struct pms_frame_rules_source source = {file->identity.path, file->elf,        file->fd,
+                                                  &file->segments,     find_debug_frame, file};
+    return pms_frame_rules_new(&source, &file->rules);
+}
+
+static struct pms_error *find_rule(struct pms_code_file *file, uint64_t offset,
+                                   const struct pms_frame_rule **rule)
+{
+    if (!file->rules && file->fd >= 0 && !was_overwritten(file))
+        PMS_TRY(read_tables(file));
+    if (file->elf)
+        return pms_frame_rules_at(file->rules, offset, rule);
+    /* Some runtimes put the code that they generate in a file, often one in memory. */
+    bool generated = file->rules || pms_starts_with(file->identity.path, "/memfd:");
+    *rule = pms_plain_frame_rule(generated ? PMS_FRAME_LINKED : PMS_FRAME_UNKNOWN);
+    return NULL;
+}
+
+struct pms_error *pms_code_files_rule(struct pms_code_files *files, const struct pms_mapped *mapped,
+                                      int task, uint64_t address,
+                                      const struct pms_frame_rule **rule, bool *lasting)
+{
+    struct pms_code_file *file = file_of(files, mapped);
+    *lasting = true;
+    *rule = pms_plain_frame_rule(PMS_FRAME_LINKED);
+    if (!file)
+        return NULL;
+    pthread_mutex_lock(&file->lock);
+    open_file(files, file, mapped, task);
+    struct pms_error *error = find_rule(file, address - mapped->shift, rule);
+    *lasting = file->rules;
+    pthread_mutex_unlock(&file->lock);
+    return error;
+}
+
+bool pms_code_files_read(const struct pms_code_files *files, const struct pms_mapped *mapped,
+                         uint64_t address, void *bytes, size_t size)
+{
+    struct pms_code_file *file = file_of(files, mapped);
+    if (!file)
+        return false;
+    pthread_mutex_lock(&file->lock);
+    const struct pms_frame_rules *rules = file->rules;
+    pthread_mutex_unlock(&file->lock);
+    return pms_frame_rules_read_code(rules, address - mapped->shift, bytes, size);
+}
+
+void pms_code_files_trim(struct pms_code_files *files)
+{
+    files->clock++;
+    if (files->opened <= PMS_MOST_OPEN_CODE_FILES)
+        return;
+    for (uint64_t age = files->clock; files->opened > PMS_MOST_OPEN_CODE_FILES / 2; age /= 2)
+        PMS_FOR_EACH (file, &files->list)
+            if (files->clock - (*file)->last_used > age &&
+                files->opened > PMS_MOST_OPEN_CODE_FILES / 2)
+                close_file(files, *file);
+}
+
+void pms_code_files_release(struct pms_code_files *files)
+{
+    PMS_FOR_EACH (file, &files->list) {
+        close_file(files, *file);
+        free(*file);
+    }
+    pms_vector_release(&files->list);
+    pms_intern_release(&files->keys);
+}

@@ -1,0 +1,137 @@
+#include "sampling/unwinder/rewriter.h"
+
+#include "sampling/perfdata/events.h"
+#include "sampling/perfdata/sink.h"
+
+enum { WORD = sizeof(uint64_t) };
+
+static const struct pms_mapped *find_mapping(const struct pms_maps *maps, uint64_t address)
+{
+    const struct pms_mapped *mapped = pms_maps_at_or_below(maps, address);
+    return mapped && address < mapped->end ? mapped : NULL;
+}
+
+static struct pms_error *find_rule(void *context, uint64_t address,
+                                   const struct pms_frame_rule **rule)
+{
+    struct pms_rewriter *rewriter = context;
+    *rule = NULL;
+    if (!rewriter->maps)
+        return NULL;
+    uint32_t version = rewriter->maps->version;
+    struct pms_cached_rule *slot =
+        &rewriter->cache[pms_hash_mix(address + ((uint64_t)version << 48)) %
+                         PMS_LENGTH(rewriter->cache)];
+    if (slot->address == address && slot->version == version) {
+        *rule = slot->rule;
+        return NULL;
+    }
+    const struct pms_mapped *mapped = find_mapping(rewriter->maps, address);
+    bool lasting = false;
+    if (mapped)
+        PMS_TRY(
+            pms_code_files_rule(rewriter->files, mapped, rewriter->task, address, rule, &lasting));
+    if (lasting)
+        *slot = (struct pms_cached_rule){address, *rule, version};
+    return NULL;
+}
+
+static bool read_code(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct pms_rewriter *rewriter = context;
+    const struct pms_mapped *mapped = find_mapping(rewriter->maps, address);
+    return mapped && pms_code_files_read(rewriter->files, mapped, address, bytes, size);
+}
+
+/* 32-bit code has only the kernel's walk, which is kept for as long as it stays in code. */
+static void keep_walk(const struct pms_rewriter *rewriter, const struct pms_unwind_input *input,
+                      struct pms_unwound *chain)
+{
+    for (size_t i = 0; i < PMS_MIN(input->walked_count, chain->capacity); i++) {
+        if (i && !find_mapping(rewriter->maps, input->walked[i]))
+            return;
+        chain->addresses[chain->count++] = input->walked[i] - (i > 0);
+    }
+}
+
+static struct pms_error *unwind(struct pms_rewriter *rewriter, const struct pms_rewrite_job *job,
+                                const struct pms_sample *sample,
+                                const struct pms_unwind_input *input, struct pms_unwound *chain)
+{
+    /* Kernel threads and exiting ones have no user stack. */
+    if (!sample->user_registers || (!input->stack_size && !input->walked_count))
+        return NULL;
+    if (rewriter->epoch != rewriter->files->epoch)
+        memset(rewriter->cache, 0, sizeof(rewriter->cache));
+    rewriter->epoch = rewriter->files->epoch;
+    rewriter->maps = job->maps;
+    rewriter->task = sample->tid;
+    if (sample->user_abi == PERF_SAMPLE_REGS_ABI_64)
+        PMS_TRY(pms_unwind(input, chain));
+    else
+        keep_walk(rewriter, input, chain);
+    /* Nor has an exec, whose registers are those of a program that is no more. */
+    if (job->executing && !chain->whole && chain->count &&
+        !find_mapping(job->maps, chain->addresses[0])) {
+        chain->count = 0;
+        return NULL;
+    }
+    rewriter->totals.stacks++;
+    rewriter->totals.truncated += !chain->whole;
+    if (!chain->whole)
+        chain->addresses[chain->count++] = PMS_TRUNCATED_ADDRESS;
+    return NULL;
+}
+
+static void append_between(struct pms_text *out, const void *start, const void *end)
+{
+    pms_text_append(out, start, (size_t)((const char *)end - (const char *)start));
+}
+
+struct pms_error *pms_rewrite(struct pms_rewriter *rewriter, const struct pms_rewrite_job *job)
+{
+    struct perf_event_header header = pms_record_header(job->record);
+    const unsigned char *end = job->record + header.size;
+    struct pms_text *out = &rewriter->out;
+    if (!job->attr) {
+        append_between(out, job->record, end);
+        return NULL;
+    }
+    struct pms_sample sample = {0};
+    struct pms_sample_extras extras = {0};
+    if (!pms_sample_decode(job->attr, job->record, &sample, &extras, &rewriter->room))
+        return pms_error_new(PMS_ERROR_SYSTEM,
+                             "the kernel's buffer holds a sample that is cut short");
+    const uint64_t *recorded = (const uint64_t *)extras.chain;
+    size_t kernel = 0;
+    while (kernel < extras.chain_length && recorded[kernel] != PERF_CONTEXT_USER)
+        kernel++;
+    size_t walk = PMS_MIN(kernel + 1, extras.chain_length);
+    const struct pms_unwind_input input = {rewriter->architecture, job->attr->sample_regs_user,
+                                           sample.user_registers,  extras.stack,
+                                           extras.stack_size,      {find_rule, read_code, rewriter},
+                                           recorded + walk,        extras.chain_length - walk};
+
+    /* What is left of a record's greatest size, less the user's marker and the mark of a cut. */
+    size_t kept = header.size - (size_t)(extras.after_user_state - extras.user_state) -
+                  (extras.chain_length - kernel) * WORD;
+    size_t room = (UINT16_MAX - kept) / WORD;
+    struct pms_unwound chain = {rewriter->addresses,
+                                PMS_MIN(room - PMS_MIN(room, 2), PMS_UNWIND_DEPTH)};
+    PMS_TRY(unwind(rewriter, job, &sample, &input, &chain));
+
+    size_t added = chain.count ? chain.count + 1 : 0;
+    header.size = (uint16_t)(kept + added * WORD);
+    rewriter->totals.samples++;
+    rewriter->totals.bytes += header.size;
+    pms_text_append(out, &header, sizeof(header));
+    append_between(out, job->record + sizeof(header), recorded - 1);
+    pms_put_u64(out, kernel + added);
+    append_between(out, recorded, recorded + kernel);
+    if (added)
+        pms_put_u64(out, PERF_CONTEXT_USER);
+    append_between(out, chain.addresses, chain.addresses + chain.count);
+    append_between(out, recorded + extras.chain_length, extras.user_state);
+    append_between(out, extras.after_user_state, end);
+    return NULL;
+}

@@ -1,0 +1,39 @@
+/* One thread's part of the unwinding: it turns samples with a stack into samples with a chain. */
+#pragma once
+
+#include "sampling/stream/decode.h"
+#include "sampling/symbols/unwind.h"
+#include "sampling/unwinder/code_files.h"
+#include "sampling/unwinder/unwinder.h"
+
+#define PMS_RULE_CACHE_BITS 15
+
+struct pms_rewrite_job {
+    const unsigned char *record;        /* aligned */
+    const struct perf_event_attr *attr; /* NULL for a record that stays as it is */
+    struct pms_maps *maps;              /* as they were at the sample's time; or NULL */
+    bool executing;
+};
+
+/* Start with zeros and the first two members. */
+struct pms_rewriter {
+    struct pms_code_files *files;
+    enum pms_architecture architecture;
+    struct pms_text out;
+    struct pms_unwinder_totals totals;
+
+    const struct pms_maps *maps;
+    int task;
+    uint64_t epoch;
+    struct pms_cached_rule {
+        uint64_t address;
+        const struct pms_frame_rule *rule;
+        uint32_t version; /* of the maps; 0 in an empty slot */
+    } cache[1 << PMS_RULE_CACHE_BITS];
+    uint64_t addresses[PMS_UNWIND_DEPTH + 1];
+    struct pms_aligned_arrays room;
+};
+
+/* Appends the record to `out`, without the registers and the stack if it is a sample. */
+PMS_MUST_USE struct pms_error *pms_rewrite(struct pms_rewriter *rewriter,
+                                           const struct pms_rewrite_job *job);

@@ -1,0 +1,36 @@
+#include "sampling/unwinder/thread.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SHORTEST_SLICE_NS = 100000 };
+
+int pms_thread_start(pthread_t *thread, void *(*work)(void *), void *context)
+{
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    int number = pthread_create(thread, NULL, work, context);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    return number;
+}
+
+/* Since Linux 6.12 any user may choose a short slice, and its owner then preempts the others. */
+void pms_thread_hurry(void)
+{
+    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } wanted = {sizeof(wanted), SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, (id_t)gettid()),
+                .slice = SHORTEST_SLICE_NS};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &wanted, 0);
+}

@@ -1,0 +1,267 @@
+#include "sampling/unwinder/unwinder.h"
+
+#include <sched.h>
+
+#include "sampling/perfdata/source.h"
+#include "sampling/unwinder/rewriter.h"
+#include "sampling/unwinder/spaces.h"
+#include "sampling/unwinder/thread.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    MOST_THREADS = 16,
+    JOBS_FOR_A_THREAD = 512, /* a millisecond's work, beside which starting it costs little */
+    MOST_JOBS = 4 * MOST_THREADS * JOBS_FOR_A_THREAD,
+    START_ALLOWANCE =
+        16 << 10, /* a program starts with deep stacks, in the loader and the kernel */
+    ROUNDS_BETWEEN_SWEEPS = 16,
+};
+
+struct share {
+    struct pms_rewriter *rewriter;
+    const struct pms_rewrite_job *first, *end;
+    struct pms_error *error;
+    pthread_t thread;
+    bool threaded;
+};
+
+struct pms_unwinder {
+    struct pms_record_source records;
+    struct pms_record_sink *sink;
+    enum pms_architecture architecture;
+    struct pms_code_files files;
+    struct pms_address_spaces spaces;
+    PMS_VECTOR(struct pms_rewrite_job) jobs;
+    struct share shares[MOST_THREADS];
+    size_t most_threads;
+    uint64_t rounds;
+    bool passed_on; /* anything, in the last round */
+};
+
+struct pms_error *pms_unwinder_new(enum pms_architecture architecture, struct pms_record_sink *sink,
+                                   struct pms_unwinder **made)
+{
+    struct pms_unwinder *unwinder = *made = PMS_NEED(calloc(1, sizeof(*unwinder)));
+    pms_source_init(&unwinder->records, NULL, "the recorder", true);
+    unwinder->records.ordered_types = UINT32_MAX;
+    unwinder->sink = sink;
+    unwinder->architecture = architecture;
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+    unwinder->most_threads = known ? PMS_MIN(CPU_COUNT(&allowed), MOST_THREADS) : MOST_THREADS;
+    return NULL;
+}
+
+static void drop_jobs(struct pms_unwinder *unwinder)
+{
+    PMS_FOR_EACH (job, &unwinder->jobs)
+        pms_maps_drop(job->maps);
+    unwinder->jobs.count = 0;
+}
+
+void pms_unwinder_free(struct pms_unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    for (struct share *share = unwinder->shares;
+         share < unwinder->shares + MOST_THREADS && share->rewriter; share++) {
+        pms_text_release(&share->rewriter->out);
+        free(share->rewriter);
+    }
+    drop_jobs(unwinder);
+    pms_vector_release(&unwinder->jobs);
+    pms_spaces_release(&unwinder->spaces);
+    pms_code_files_release(&unwinder->files);
+    pms_source_release(&unwinder->records);
+    free(unwinder);
+}
+
+struct pms_error *pms_unwinder_add_event(struct pms_unwinder *unwinder,
+                                         const struct perf_event_attr *attr,
+                                         struct pms_event_ids ids)
+{
+    return pms_events_add(&unwinder->records.header, &unwinder->records.index, attr, sizeof(*attr),
+                          ids.items, ids.count);
+}
+
+void pms_unwinder_describe(struct perf_event_attr *attr)
+{
+    attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+    attr->sample_regs_user = 0;
+}
+
+/* The event of a sample that has a copy of the stack, or NULL. */
+static const struct perf_event_attr *copying_event(const struct pms_unwinder *unwinder,
+                                                   const unsigned char *record)
+{
+    if (pms_record_header(record).type != PERF_RECORD_SAMPLE)
+        return NULL;
+    size_t event = pms_record_event(&unwinder->records.index, record);
+    const struct perf_event_attr *attr =
+        &unwinder->records.header.events.items[event == PMS_NONE ? 0 : event].attr;
+    return attr->sample_type & PERF_SAMPLE_STACK_USER ? attr : NULL;
+}
+
+size_t pms_unwinder_trim(const struct pms_unwinder *unwinder, const unsigned char *record,
+                         unsigned char *copy, struct pms_aligned_arrays *room)
+{
+    struct perf_event_header header = pms_record_header(record);
+    const struct perf_event_attr *attr = copying_event(unwinder, record);
+    struct pms_sample sample;
+    struct pms_sample_extras extras = {0};
+    if (!attr || !pms_sample_decode(attr, record, &sample, &extras, room)) {
+        memcpy(copy, record, header.size);
+        return header.size;
+    }
+    /* The stack's size comes before it, and unless that is 0, the size of its used part after it.
+     */
+    uint64_t used = extras.stack_size / WORD * WORD;
+    unsigned char *at = mempcpy(copy, record, (size_t)(extras.stack - record) + used);
+    memcpy(at - used - WORD, &used, WORD);
+    at = mempcpy(at, &used, used ? WORD : 0);
+    at = mempcpy(at, extras.after_user_state,
+                 (size_t)(record + header.size - extras.after_user_state));
+    header.size = (uint16_t)(at - copy);
+    memcpy(copy, &header, sizeof(header));
+    return header.size;
+}
+
+struct pms_block_pool *pms_unwinder_pool(struct pms_unwinder *unwinder)
+{
+    return &unwinder->records.pool;
+}
+
+struct pms_error *pms_unwinder_take(struct pms_unwinder *unwinder, struct pms_block *block,
+                                    size_t size)
+{
+    for (const unsigned char *record = block->bytes; record < block->bytes + size;
+         record += pms_record_header(record).size) {
+        PMS_TRY(pms_spaces_expect(&unwinder->files, record));
+        PMS_TRY(pms_order_add(&unwinder->records.order, block, record));
+    }
+    return NULL;
+}
+
+struct pms_error *pms_unwinder_add(struct pms_unwinder *unwinder, const void *records, size_t size)
+{
+    for (size_t at = 0; at < size;
+         at += pms_record_header((const unsigned char *)records + at).size)
+        PMS_TRY(pms_source_add(&unwinder->records, (const unsigned char *)records + at));
+    return NULL;
+}
+
+static void *do_share(void *context)
+{
+    struct share *share = context;
+    share->rewriter->out.length = 0;
+    for (const struct pms_rewrite_job *job = share->first; job < share->end && !share->error; job++)
+        share->error = pms_rewrite(share->rewriter, job);
+    share->error = share->error ?: pms_text_check(&share->rewriter->out);
+    return NULL;
+}
+
+static struct pms_error *share_out(struct pms_unwinder *unwinder, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct share *share = &unwinder->shares[i];
+        if (!share->rewriter) {
+            share->rewriter = PMS_NEED(calloc(1, sizeof(*share->rewriter)));
+            share->rewriter->files = &unwinder->files;
+            share->rewriter->architecture = unwinder->architecture;
+        }
+        share->first = unwinder->jobs.items + unwinder->jobs.count * i / count;
+        share->end = unwinder->jobs.items + unwinder->jobs.count * (i + 1) / count;
+    }
+    return NULL;
+}
+
+static struct pms_error *pass_on(struct pms_unwinder *unwinder, const struct iovec *pieces,
+                                 size_t count)
+{
+    struct pms_record_sink *sink = unwinder->sink;
+    struct pms_unwinder_totals totals = pms_unwinder_totals(unwinder);
+    if (sink->compact && totals.bytes > totals.samples * PMS_LARGEST_PLAIN_SAMPLE + START_ALLOWANCE)
+        PMS_TRY(sink->compact(sink));
+    return sink->append(sink, pieces, count);
+}
+
+/* A share whose thread cannot be started is done here. */
+static struct pms_error *do_jobs(struct pms_unwinder *unwinder)
+{
+    size_t count =
+        PMS_MIN(PMS_MAX(unwinder->jobs.count / JOBS_FOR_A_THREAD, 1), unwinder->most_threads);
+    PMS_TRY(share_out(unwinder, count));
+    struct share *shares = unwinder->shares;
+    for (size_t i = 1; i < count; i++)
+        shares[i].threaded = pms_thread_start(&shares[i].thread, do_share, &shares[i]) == 0;
+    struct iovec pieces[MOST_THREADS];
+    struct pms_error *error = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (shares[i].threaded)
+            pthread_join(shares[i].thread, NULL);
+        else
+            do_share(&shares[i]);
+        pieces[i] = (struct iovec){shares[i].rewriter->out.bytes, shares[i].rewriter->out.length};
+        error = error ?: PMS_TAKE(shares[i].error);
+        pms_error_free(PMS_TAKE(shares[i].error));
+    }
+    drop_jobs(unwinder);
+    pms_code_files_trim(&unwinder->files);
+    return error ?: pass_on(unwinder, pieces, count);
+}
+
+static struct pms_error *add_job(struct pms_unwinder *unwinder, const unsigned char *record)
+{
+    struct pms_rewrite_job job = {record, copying_event(unwinder, record)};
+    PMS_TRY(pms_vector_reserve(&unwinder->jobs, 1));
+    if (job.attr) {
+        /* The process follows the id, if there is one, and the address. */
+        size_t before = job.attr->sample_type & PERF_SAMPLE_IDENTIFIER ? 3 : 2;
+        struct pms_address_space *space =
+            pms_spaces_find(&unwinder->spaces, (int32_t)pms_load_u64(record + before * WORD));
+        if (space) {
+            space->executing &= (pms_record_header(record).misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
+                                PERF_RECORD_MISC_USER;
+            job.maps = pms_maps_share(space->maps);
+            job.executing = space->executing;
+        }
+    } else {
+        PMS_TRY(pms_spaces_apply(&unwinder->spaces, &unwinder->files, record));
+    }
+    unwinder->jobs.items[unwinder->jobs.count++] = job;
+    return NULL;
+}
+
+/* A block that the order has done with keeps its records until it is next taken from the pool. */
+struct pms_error *pms_unwinder_end_round(struct pms_unwinder *unwinder, bool last)
+{
+    struct pms_record_source *records = &unwinder->records;
+    PMS_TRY(last ? pms_source_end(records) : pms_source_end_round(records));
+    bool any = false;
+    for (const unsigned char *record; (record = pms_order_next(&records->order)); any = true) {
+        if (unwinder->jobs.count == MOST_JOBS)
+            PMS_TRY(do_jobs(unwinder));
+        PMS_TRY(add_job(unwinder, record));
+    }
+    if (any)
+        PMS_TRY(do_jobs(unwinder));
+    if (++unwinder->rounds % ROUNDS_BETWEEN_SWEEPS == 0)
+        PMS_TRY(pms_spaces_sweep(&unwinder->spaces));
+    bool due = any || unwinder->passed_on;
+    unwinder->passed_on = any;
+    return due ? unwinder->sink->end_round(unwinder->sink) : NULL;
+}
+
+struct pms_unwinder_totals pms_unwinder_totals(const struct pms_unwinder *unwinder)
+{
+    struct pms_unwinder_totals totals = {0};
+    for (; totals.threads < MOST_THREADS && unwinder->shares[totals.threads].rewriter;
+         totals.threads++) {
+        const struct pms_unwinder_totals *own = &unwinder->shares[totals.threads].rewriter->totals;
+        totals.samples += own->samples;
+        totals.bytes += own->bytes;
+        totals.stacks += own->stacks;
+        totals.truncated += own->truncated;
+    }
+    return totals;
+}
