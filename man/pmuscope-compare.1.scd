@@ -15,7 +15,8 @@ each event and metric the mean, the standard deviation, and the change from the
 first command with its confidence interval. A change whose interval includes 0
 is within noise.
 
-A _FILE_ holds runs saved by *pmuscope stat -r* _N_ *--format json*.
+A _FILE_ holds one or more runs that *pmuscope stat* or *perf stat* printed, in any
+form. *pmuscope stat -r* _N_ *--format json* keeps the most.
 
 Commands get no input, and their output is dropped. If one needs a shell, all
 run under _/bin/sh_.

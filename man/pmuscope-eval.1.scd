@@ -10,11 +10,11 @@ pmuscope-eval - compute metrics from saved counts
 
 # DESCRIPTION
 
-Reads what *pmuscope stat --format json*, *perf stat -j* or *perf stat -x* wrote,
-and computes metrics for each of its scopes and intervals. It counts nothing and
+Reads what *pmuscope stat* or *perf stat* printed, as plain text or in any other
+form, and computes metrics for each of its runs, scopes and intervals. It counts nothing and
 needs no privilege. Without a metric it prints the file's counts and metrics.
 
-Our own JSON carries what it needs of its machine. For perf's output, give a
+Our own JSON carries what it needs of its machine. For the other forms, give a
 snapshot of the machine with *--machine*; otherwise this one is assumed.
 
 A metric whose input is missing, or a percentage outside 0 to 100, is marked and

@@ -34,11 +34,12 @@ const char *cli_display_conflict(const struct cli_display_settings *settings)
 static struct pms_error *extend_json(void *owner, const struct pms_result *result,
                                      struct pms_json *json)
 {
-    const struct cli_display *display = owner;
+    struct cli_display *display = owner;
     if (display->topdown)
         PMS_TRY(pms_topdown_json(display->topdown, result, display->target.bytes, json));
-    if (display->settings->output.printed || !display->describe_machine)
+    if (display->machine_described || !display->describe_machine)
         return NULL;
+    display->machine_described = true;
     return display->describe_machine(display->owner, json);
 }
 
@@ -55,12 +56,13 @@ struct pms_error *cli_display_prepare(struct cli_display *display, struct pms_co
     PMS_TRY(pms_text_check(&display->title));
     PMS_TRY(pms_text_check(&display->target));
     if (settings->topdown) {
+        pms_topdown_free(PMS_TAKE(display->topdown));
         PMS_TRY(pms_topdown_new(context, metrics, (unsigned)settings->topdown_level,
                                 &display->topdown));
-        if (pms_topdown_note(display->topdown))
+        if (pms_topdown_note(display->topdown) && !display->is_open)
             cli_note("%s", pms_topdown_note(display->topdown));
     }
-    return settings->html ? pms_timeline_new(&display->timeline) : NULL;
+    return settings->html && !display->is_open ? pms_timeline_new(&display->timeline) : NULL;
 }
 
 struct pms_error *cli_display_open(struct cli_display *display)

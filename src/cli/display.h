@@ -35,9 +35,10 @@ struct cli_display {
     struct pms_timeline *timeline; /* NULL without a page, and once that is written */
     struct pms_sink sink, page;
     bool is_open;
+    bool machine_described; /* clear it when the machine changes */
 };
 
-/* Selects the top-down metrics, if they are wanted. */
+/* Selects the top-down metrics, if they are wanted. May be called again, with other metrics. */
 PMS_MUST_USE struct pms_error *cli_display_prepare(struct cli_display *display,
                                                    struct pms_context *context,
                                                    struct pms_metrics *metrics);

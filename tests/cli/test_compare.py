@@ -198,12 +198,6 @@ def test_a_saved_baseline_against_a_command(pmuscope, touch):
              status=1)
 
 
-def test_intervals_are_refused(pmuscope):
-    pmuscope("stat", "-I", 10, "--interval-count", 2, "--format", "json", "-o", "a.json", "--",
-             "sleep", 0.1, status=None)
-    assert "exactly one result" in pmuscope("compare", "a.json", "a.json", status=2).stderr
-
-
 def test_names_stay_text_in_every_format(pmuscope, save):
     name = "=a|<b>\x1b[2J.json"
     shutil.copy(save("a.json", {"x" * 90: STEADY, "cycles": scaled(1e10)}), name)

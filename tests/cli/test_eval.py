@@ -99,7 +99,7 @@ def test_json_rows_as_other_tools_leave_them(pmuscope, layout):
 
 @pytest.mark.parametrize("contents, message", [
     (b"", "it is empty"),
-    (b" Performance counter stats for 'ls':\n\n  1,234  cycles  # 1.2 GHz\n", "with -j or -x"),
+    (b"3 errors\nand nothing else\n", "holds no counts"),
     ("5,,cycles\n".encode("utf-16"), "save it again as UTF-8"),
     (b"5,,cycles,1,100.00,,\r\n1x2,,instructions,1,100.00,,\r\n", "saved:2: expected a value"),
     (b"#DIV/0!,,cycles,1,100.00,,\n5,,instructions,1,100.00,,\n", "saved:1: expected a value"),

@@ -13,6 +13,7 @@ sys.path[:0] = [str(TESTS / "cli"), str(TESTS / "fixtures")]
 import make_machines  # noqa: E402
 import perfdata  # noqa: E402
 import planted_stacks  # noqa: E402
+import perf_text  # noqa: E402
 import saved_counts  # noqa: E402
 import table_files  # noqa: E402
 from planted_memory import Planted  # noqa: E402
@@ -123,9 +124,17 @@ def saved(pmuscope):
         for separator in ",;\t":
             yield "# started on Monday\n\n" + "".join(
                 separator.join(map(str, row.values())) + separator * 2 + "\n" for row in rows)
+    rng = random.Random(1)
+    for version, locale, pasting in zip(("4.9", "6.12", "6.17"), ("de_DE", "fr_FR", "en_IN"),
+                                        ("as printed", "quoted twice", "log")):
+        rows = perf_text.random_rows(rng)
+        yield perf_text.PASTINGS[pasting](
+            perf_text.run_text(rows, version, locale, runs=3, spread=1.5, ratios=lambda: 2) * 2)
+        yield perf_text.interval_text([(1, rows), (2, rows)], version, locale, between=["3 items"])
+    yield "9,,cpu_core/cycles/,994,99.00,,\n1,,cpu_atom/cycles/,6,0.00,,\n9,,task-clock,9,100.00\n"
     saved_counts.save(counts)
     machine = Path(pmuscope).parent / "tests/machines/m1"
-    for form in "json", "csv":
+    for form in "json", "csv", "text":
         for command in (["stat", "-e", "task-clock,cs", "-r", "2", "-o", "out", "true"],
                         ["stat", "-e", "cs", "-I", "10", "-o", "out", "sleep", "0.03"],
                         ["eval", "-i", "counts.json", "--machine", machine, "--metric", "m=a/b",

@@ -50,19 +50,9 @@ static struct pms_error *add_saved(struct pms_comparison *comparison, const char
 {
     PMS_OWNED(pms_saved_free) struct pms_saved *saved = NULL;
     PMS_TRY(pms_saved_open(path, &saved));
-    const struct pms_result *result;
-    PMS_TRY(pms_saved_next(saved, &result));
-    bool usable = result && !result->is_interval;
-    if (usable) {
-        PMS_TRY(pms_comparison_add(comparison, path, result));
-        PMS_TRY(pms_saved_next(saved, &result));
-    }
-    if (!usable || result)
-        return pms_error_new(PMS_ERROR_INVALID,
-                             "%s does not hold exactly one result; save one with 'pmuscope stat "
-                             "-r 10 --format json -o FILE', without -I or --append",
-                             path);
-    return NULL;
+    PMS_SCOPED(pms_saved_runs_release) struct pms_saved_runs runs = {0};
+    PMS_TRY(pms_saved_gather(saved, &runs));
+    return pms_comparison_add_saved(comparison, path, &runs);
 }
 
 static struct pms_error *run_commands(struct job *job)

@@ -4,9 +4,9 @@
 #include "cli/display.h"
 #include "cli/messages.h"
 #include "cli/wanted.h"
-#include "counting/result/repeat.h"
 #include "counting/saved/carried.h"
 #include "counting/saved/replay.h"
+#include "counting/saved/totals.h"
 
 struct settings {
     const char *input, *separator;
@@ -34,7 +34,7 @@ static const struct cli_syntax syntax = {
     .usage = "-i FILE [-M NAMES] [--metric NAME=EXPR] [--topdown] [OPTIONS]",
     .description =
         "Computes metrics from saved counts: those of 'pmuscope stat --format json' on any "
-        "machine, and those of 'perf stat' with -j or -x for the --machine that they came from.",
+        "machine, and whatever else it or 'perf stat' printed for the --machine that it came from.",
     .groups = (const struct cli_option_group[]){{options, 0},
                                                 {cli_metric_options, FIELD(wanted)},
                                                 {cli_machine_options, FIELD(context)},
@@ -107,38 +107,46 @@ static struct pms_error *describe_machine(void *owner, struct pms_json *json)
     return machine_known ? pms_replay_describe_machine(evaluation->replay, json) : NULL;
 }
 
-static struct pms_error *prepare_display(struct evaluation *evaluation)
+/* A file may hold runs with other events, or from another machine. */
+static struct pms_error *bind_metrics(struct evaluation *evaluation, const struct pms_result *first)
 {
     struct settings *settings = evaluation->settings;
-    struct cli_display *display = &evaluation->display;
-    *display = (struct cli_display){&settings->display,
-                                    .rows_beside_tree = !cli_wanted_is_empty(&settings->wanted),
-                                    .describe_machine = describe_machine, .owner = evaluation};
-    pms_text_add(&display->title, pms_saved_title(evaluation->saved) ?: settings->input);
-    /* The file does not say how to run the workload again. */
-    pms_text_add(&display->target, "-- COMMAND");
-    PMS_TRY(cli_display_prepare(display, evaluation->context, evaluation->metrics));
-    if (display->timeline)
-        pms_timeline_set_title(display->timeline, display->title.bytes);
+    bool new_machine = !evaluation->replay || pms_replay_left_machine(evaluation->replay);
+    pms_replay_free(PMS_TAKE(evaluation->replay));
+    pms_metrics_free(PMS_TAKE(evaluation->metrics));
+    if (new_machine) {
+        pms_context_free(PMS_TAKE(evaluation->context));
+        PMS_TRY(open_context(evaluation));
+        evaluation->display.machine_described = false;
+    }
+    PMS_TRY(select_metrics(evaluation));
+    PMS_TRY(cli_display_prepare(&evaluation->display, evaluation->context, evaluation->metrics));
+    struct pms_replay_options chosen = {evaluation->context, uses_carried_machine(evaluation),
+                                        settings->whole_cores};
+    PMS_TRY(
+        pms_replay_new(evaluation->saved, first, chosen, evaluation->metrics, &evaluation->replay));
+    settings->display.output.split_pmus = pms_replay_splits_pmus(evaluation->replay);
     return NULL;
 }
 
 static struct pms_error *prepare(struct evaluation *evaluation, const struct pms_result *first)
 {
     struct settings *settings = evaluation->settings;
+    struct cli_display *display = &evaluation->display;
     if (asks_for_metrics(settings) && !first->counts.count)
         return pms_error_new(PMS_ERROR_INVALID,
                              "%s holds no counts; save them without --metric-only",
                              settings->input);
-    PMS_TRY(open_context(evaluation));
-    PMS_TRY(select_metrics(evaluation));
-    PMS_TRY(prepare_display(evaluation));
-    struct pms_replay_options chosen = {evaluation->context, uses_carried_machine(evaluation),
-                                        settings->whole_cores};
-    PMS_TRY(
-        pms_replay_new(evaluation->saved, first, chosen, evaluation->metrics, &evaluation->replay));
-    settings->display.output.split_pmus = pms_replay_splits_pmus(evaluation->replay);
-    return cli_display_open(&evaluation->display);
+    *display = (struct cli_display){&settings->display,
+                                    .rows_beside_tree = !cli_wanted_is_empty(&settings->wanted),
+                                    .describe_machine = describe_machine, .owner = evaluation};
+    pms_text_add(&display->title, pms_saved_title(evaluation->saved) ?: settings->input);
+    /* The file does not say how to run the workload again. */
+    pms_text_add(&display->target, "-- COMMAND");
+    PMS_TRY(bind_metrics(evaluation, first));
+    if (display->timeline)
+        pms_timeline_set_title(display->timeline, display->title.bytes);
+    return cli_display_open(display);
 }
 
 static struct pms_error *compute(struct evaluation *evaluation, const struct pms_result **result)
@@ -153,10 +161,8 @@ static struct pms_error *show(struct evaluation *evaluation, const struct pms_re
     PMS_TRY(compute(evaluation, &result));
     if (!result->is_interval)
         return cli_display_total(&evaluation->display, result);
-    struct pms_result counts = {result->scope_kind, .usage = result->usage,
-                                .counts = result->counts};
     if (evaluation->display.timeline)
-        PMS_TRY(pms_repeat_add(&evaluation->intervals, &counts));
+        PMS_TRY(pms_intervals_add(&evaluation->intervals, result));
     return cli_display_interval(&evaluation->display, result);
 }
 
@@ -165,16 +171,24 @@ static struct pms_error *finish_page(struct evaluation *evaluation)
 {
     if (!evaluation->display.timeline)
         return NULL;
-    struct pms_result *sum = &evaluation->intervals.total;
-    PMS_TRY(pms_repeat_finish(&evaluation->intervals));
-    PMS_FOR_EACH (count, &sum->counts) {
-        count->value *= (double)pms_runs_summarise(count->runs).count;
-        count->runs = (struct pms_runs){0};
-    }
-    sum->usage.elapsed *= (double)sum->runs.count;
-    sum->runs.count = 0;
+    PMS_TRY(pms_intervals_finish(&evaluation->intervals));
     evaluation->display.hides_total = true;
-    return show(evaluation, sum);
+    PMS_TRY(show(evaluation, &evaluation->intervals.total));
+    evaluation->display.hides_total = false;
+    return NULL;
+}
+
+static struct pms_error *move_on(struct evaluation *evaluation, const struct pms_result *result)
+{
+    struct settings *settings = evaluation->settings;
+    if (pms_saved_begins_run(evaluation->saved)) {
+        PMS_TRY(finish_page(evaluation));
+        settings->display.output.in_intervals = false;
+    }
+    if (!pms_replay_suits(evaluation->replay, result))
+        PMS_TRY(bind_metrics(evaluation, result));
+    settings->display.output.title = pms_saved_title(evaluation->saved) ?: settings->input;
+    return NULL;
 }
 
 static struct pms_error *run(struct settings *settings)
@@ -189,8 +203,8 @@ static struct pms_error *run(struct settings *settings)
     while (result) {
         PMS_TRY(show(&evaluation, result));
         PMS_TRY(pms_saved_next(evaluation.saved, &result));
+        PMS_TRY(result ? move_on(&evaluation, result) : finish_page(&evaluation));
     }
-    PMS_TRY(finish_page(&evaluation));
     return cli_display_close(&evaluation.display);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "counting/compare/interval.h"
+#include "counting/saved/totals.h"
 
 #define PMS_MAX_CANDIDATES 64
 
@@ -58,6 +59,11 @@ bool pms_same_subject(const char *a, const char *b);
 PMS_MUST_USE struct pms_error *pms_comparison_add(struct pms_comparison *comparison,
                                                   const char *name,
                                                   const struct pms_result *result);
+
+/* The same for a file, which may give a measure's mean and spread without its single runs. */
+PMS_MUST_USE struct pms_error *pms_comparison_add_saved(struct pms_comparison *comparison,
+                                                        const char *name,
+                                                        const struct pms_saved_runs *saved);
 
 /* Gates the measures of this event or metric; PMS_ERROR_NOT_FOUND if there is none. */
 PMS_MUST_USE struct pms_error *pms_comparison_gate(struct pms_comparison *comparison,

@@ -55,6 +55,7 @@ struct row {
     const char *reason;
     double coverage;
     bool user_only;
+    struct pms_summary stated; /* stands for `runs`, unless its count is 0 */
 };
 
 static struct pms_error *find_measure(struct pms_comparison *comparison, const struct row *row,
@@ -110,13 +111,15 @@ static struct pms_error *add_row(struct pms_comparison *comparison, struct row r
         .coverage = row.coverage,
     };
     reading->runs_without_value = PMS_MAX(row.runs.count, 1) - reading->runs.count;
+    if (row.stated.count)
+        reading->runs = row.stated;
     if (!reading->runs.count && row.reason)
         reading->reason = PMS_NEED(pms_arena_strdup(&comparison->arena, row.reason));
     return NULL;
 }
 
 static struct pms_error *add_usage(struct pms_comparison *comparison,
-                                   const struct pms_result *result)
+                                   const struct pms_result *result, struct pms_summary elapsed)
 {
     static const char *const names[] = {"wall_time", "cpu_time", "peak_memory"};
     static const char *const units[] = {"s", "s", "bytes"};
@@ -127,8 +130,9 @@ static struct pms_error *add_usage(struct pms_comparison *comparison,
         for (size_t i = 0; i < runs; i++)
             values[i] = (double[]){usage[i].elapsed, usage[i].user + usage[i].system,
                                    usage[i].peak_memory}[which];
-        struct row row = {PMS_MEASURE_USAGE, names[which], units[which], .runs = {values, runs},
-                          .coverage = 1};
+        struct row row = {PMS_MEASURE_USAGE, names[which],
+                          units[which],      .runs = {values, runs},
+                          .coverage = 1,     .stated = which ? (struct pms_summary){0} : elapsed};
         if (pms_runs_summarise(row.runs).count)
             PMS_TRY(add_row(comparison, row));
     }
@@ -155,21 +159,36 @@ static struct pms_error *check_success(const char *name, const struct pms_usage 
                          name, usage->exit_status);
 }
 
-struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const char *name,
-                                     const struct pms_result *result)
+/* A mean that was printed as 1 may have been 0.5, however small its spread. */
+static struct pms_summary allow_for_rounding(struct pms_summary stated, const char *unit)
+{
+    double error = *unit && !pms_equal(unit, "ns") ? 0.005 : 0.5;
+    if (stated.stddev > 0)
+        stated.stddev =
+            sqrt(stated.stddev * stated.stddev + error * error / 3 * (double)stated.count);
+    return stated;
+}
+
+static struct pms_error *add_candidate(struct pms_comparison *comparison, const char *name,
+                                       const struct pms_result *result,
+                                       const struct pms_saved_runs *saved)
 {
     PMS_TRY(check_success(name, &result->usage));
     PMS_FOR_EACH (run, &result->runs)
         PMS_TRY(check_success(name, run));
     name = PMS_NEED(pms_arena_strdup(&comparison->arena, name));
     PMS_TRY(pms_vector_push(&comparison->candidates, name));
-    PMS_TRY(add_usage(comparison, result));
+    PMS_TRY(add_usage(comparison, result, saved->stated_elapsed));
     PMS_FOR_EACH (count, &result->counts) {
         const char *pmu = is_split_by_pmu(result, count) ? count->pmu : NULL;
+        struct pms_summary stated = {0};
+        if (saved->stated_counts.count)
+            stated = allow_for_rounding(saved->stated_counts.items[count - result->counts.items],
+                                        count->unit);
         PMS_TRY(add_row(comparison,
                         (struct row){PMS_MEASURE_EVENT, count->event, count->unit, count->scope,
                                      count->cgroup, pmu, count->value, count->runs, count->reason,
-                                     count->coverage, count->user_only}));
+                                     count->coverage, count->user_only, stated}));
     }
     PMS_FOR_EACH (metric, &result->metrics) {
         /* The ratios that stat adds beside its counts are computed from the means alone. */
@@ -185,6 +204,18 @@ struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const ch
     PMS_FOR_EACH (note, &result->notes)
         PMS_TRY(pms_intern_add(&comparison->notes, *note, strlen(*note), &(size_t){0}));
     return NULL;
+}
+
+struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const char *name,
+                                     const struct pms_result *result)
+{
+    return add_candidate(comparison, name, result, &(struct pms_saved_runs){0});
+}
+
+struct pms_error *pms_comparison_add_saved(struct pms_comparison *comparison, const char *name,
+                                           const struct pms_saved_runs *saved)
+{
+    return add_candidate(comparison, name, &saved->all.total, saved);
 }
 
 void pms_comparison_release(struct pms_comparison *comparison)

@@ -9,6 +9,7 @@ struct pms_error *pms_output_print(struct pms_output *output, const struct pms_r
     bool as_perf = output->perf_separator || output->perf_json;
     PMS_TRY((as_perf ? pms_output_perf : forms[output->format])(output, result, sink));
     output->printed++;
+    output->in_intervals = result->is_interval;
     /* The other forms have a field for each reason. */
     if (!output->perf_json && output->format == PMS_FORMAT_TEXT)
         PMS_TRY(pms_output_remarks(output, result, sink));

@@ -24,6 +24,7 @@ struct pms_output {
     void *owner;
 
     size_t printed;
+    bool in_intervals;      /* the last result was one; clear it when another run begins */
     struct pms_intern said; /* notes and reasons, which intervals do not repeat */
 };
 

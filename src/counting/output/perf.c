@@ -77,7 +77,7 @@ static void begin_line(struct line *line, const char *scope, unsigned cpus)
         size_t start = line->out->length;
         put_number(line, "interval", line->result->time, 9);
         pms_text_align_right(line->out, start, line->output->perf_json ? 0 : 16);
-    } else if (line->output->printed && line->output->perf_separator) {
+    } else if (line->output->in_intervals && line->output->perf_separator) {
         /* The total after intervals. */
         put_text(line, NULL, "         summary");
     }

@@ -1,5 +1,5 @@
 /* Reads back what `stat --format json` wrote. */
-#include "counting/saved/reader.h"
+#include "counting/saved/implied.h"
 
 #define NEWEST_VERSION 1
 
@@ -65,15 +65,11 @@ static struct pms_error *read_count(struct pms_saved *saved, json_object *row)
     };
     if (!*count.event)
         return pms_saved_mistake(saved, "a count has no \"event\"");
-    const char *status = pms_json_member_string(row, "status", "counted");
-    while (!pms_equal(status, pms_count_status_name(count.status)))
-        if (count.status++ == PMS_UNSUPPORTED)
-            return pms_saved_mistake(saved, "%.100s has the unknown status '%.40s'", count.event,
-                                     status);
-    if (count.status != PMS_COUNTED)
-        count.value = PMS_NO_VALUE;
-    else if (__builtin_isnan(count.value))
-        return pms_saved_mistake(saved, "%.100s is called counted, but has no value", count.event);
+    PMS_TRY(pms_saved_set_status(saved, &count, pms_json_member_string(row, "status", "counted")));
+    count.idle = count.status == PMS_NOT_COUNTED && !count.enabled_ns;
+    /* Only rows that `eval` took from perf were summed from no PMU. */
+    saved->from_perf &= count.status != PMS_COUNTED ||
+                        (!count.sources && pms_member(row, "sources", json_type_int));
     PMS_TRY(read_runs(saved, row, &count.runs));
     return pms_saved_add_count(saved, count);
 }
@@ -98,12 +94,8 @@ static struct pms_error *read_metric(struct pms_saved *saved, json_object *row)
         metric.status = PMS_METRIC_OUT_OF_RANGE;
     else
         metric.over_threshold = member_flag(row, "over_threshold");
-    const char **texts[] = {&metric.scope, &metric.cgroup, &metric.metric,
-                            &metric.pmu,   &metric.unit,   &metric.reason};
-    for (size_t i = 0; i < PMS_LENGTH(texts); i++)
-        PMS_TRY(pms_saved_keep(saved, texts[i]));
     PMS_TRY(read_runs(saved, row, &metric.runs));
-    return pms_vector_push(&saved->result.metrics, metric);
+    return pms_saved_add_metric(saved, metric);
 }
 
 static struct pms_error *read_run(struct pms_saved *saved, json_object *run)
@@ -138,14 +130,20 @@ struct pms_error *pms_saved_read_document(struct pms_saved *saved, json_object *
                                  version, NEWEST_VERSION);
     struct pms_result *result = &saved->result;
     double time = pms_json_member_real(document, "time", -1);
-    saved->from_perf = false;
+    saved->from_perf = saved->is_document = saved->title_is_new = true;
+    saved->bounds = PMS_RUN_ENCLOSED;
     result->is_interval = time >= 0;
     result->time = PMS_MAX(time, 0);
     result->usage = read_usage(document);
-    if (!saved->results) {
-        saved->title = pms_json_member_string(document, "title", NULL);
-        PMS_TRY(pms_saved_keep(saved, &saved->title));
-        saved->machine = json_object_get(pms_member(document, "machine", json_type_object));
+    saved->title = pms_json_member_string(document, "title", NULL);
+    PMS_TRY(pms_saved_keep(saved, &saved->title));
+    saved->target = pms_saved_target_of(saved->title);
+    json_object *machine = pms_member(document, "machine", json_type_object);
+    saved->describes_machine = machine;
+    if (machine && !(saved->machine && json_object_equal(machine, saved->machine))) {
+        json_object_put(saved->machine);
+        saved->machine = json_object_get(machine);
+        saved->machines++;
     }
     PMS_TRY(read_each(saved, document, "runs", read_run));
     PMS_TRY(read_each(saved, document, "counts", read_count));

@@ -3,10 +3,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "counting/saved/implied.h"
 #include "counting/saved/label.h"
-
-/* How far perf's rounded times and percentages may be from exact. */
-#define SLACK 0.01
 
 /* A row, as a part of one input's count in one scope. */
 struct pms_grid_part {
@@ -50,36 +48,33 @@ static void add_to(struct pms_count *sum, const struct pms_count *part, bool sum
     }
 }
 
-/*
- * perf scales a task's count on each type of core up to the task's whole time, so that their sum
- * is too large. Such parts were enabled equally long, and took turns.
- */
-static bool merge_turns(const struct pms_grid_part *parts, size_t count, struct pms_count *sum)
+static const struct pms_count *find_clock(const struct pms_result *result)
 {
-    struct pms_count merged = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct pms_count *row = parts[i].row;
-        if (row->status == PMS_UNSUPPORTED)
-            return false;
-        if (row->status != PMS_COUNTED)
-            continue;
-        double gap = __builtin_fabs((double)row->enabled_ns - (double)merged.enabled_ns);
-        if (merged.event && gap > SLACK * (double)row->enabled_ns)
-            return false;
-        merged = (struct pms_count){.event = row->event,
-                                    .enabled_ns = row->enabled_ns,
-                                    .value = merged.value + row->value * row->coverage,
-                                    .coverage = merged.coverage + row->coverage};
+    for (size_t i = 0; result->scope_kind == PMS_SCOPE_ALL && i < result->counts.count; i++) {
+        const struct pms_count *row = &result->counts.items[i];
+        if (row->status == PMS_COUNTED && *row->unit && pms_saved_is_clock(row->event))
+            return row;
     }
-    if (merged.coverage <= 0 || merged.coverage > 1 + SLACK)
-        return false;
-    merged.value /= merged.coverage;
-    merged.coverage = PMS_MIN(merged.coverage, 1);
-    *sum = merged;
-    return true;
+    return NULL;
 }
 
-static void sum_parts(struct pms_grid *grid, struct pms_grid_view *view, bool from_perf)
+static void merge_turns(struct pms_grid *grid, const struct pms_grid_part *parts, size_t count,
+                        const struct pms_count *clock, struct pms_count *sum)
+{
+    const struct pms_matcher *matcher = grid->matcher;
+    bool known = matcher->inputs.items[parts->cell % matcher->inputs.count].over_core_types;
+    struct pms_turns turns = {.target = parts->row->cgroup ? PMS_TARGET_CPUS : grid->target,
+                              .clock = clock};
+    for (; turns.count < count; turns.count++) {
+        if (!known && !pms_turns_is_core_type(parts[turns.count].pmu))
+            return;
+        turns.rows[turns.count] = parts[turns.count].row;
+    }
+    pms_turns_merge(&turns, sum, &grid->assumed_task);
+}
+
+static void sum_parts(struct pms_grid *grid, struct pms_grid_view *view,
+                      const struct pms_count *clock)
 {
     struct pms_grid_part *parts = grid->parts.items;
     size_t kept = 0;
@@ -96,10 +91,8 @@ static void sum_parts(struct pms_grid *grid, struct pms_grid_view *view, bool fr
         size_t cell = parts[first].cell;
         for (end = first; end < kept && parts[end].cell == cell; end++)
             add_to(&view->cells.items[cell], parts[end].row, true);
-        const struct pms_saved_input *input =
-            &grid->matcher->inputs.items[cell % grid->matcher->inputs.count];
-        if (from_perf && input->over_core_types && end - first > 1)
-            merge_turns(parts + first, end - first, &view->cells.items[cell]);
+        if (grid->from_perf && end - first > 1 && end - first <= PMS_MAX_CORE_TYPES)
+            merge_turns(grid, parts + first, end - first, clock, &view->cells.items[cell]);
     }
 }
 
@@ -143,7 +136,7 @@ static struct pms_error *size_cells(const struct pms_grid *grid, struct pms_grid
 }
 
 static struct pms_error *fill_own_view(struct pms_grid *grid, const struct pms_result *result,
-                                       const char *cgroup, bool from_perf)
+                                       const char *cgroup)
 {
     struct pms_grid_view *view = &grid->views[result->scope_kind];
     size_t scope;
@@ -155,7 +148,7 @@ static struct pms_error *fill_own_view(struct pms_grid *grid, const struct pms_r
             if ((*row->scope == 'u' && pms_equal(row->scope, "unknown")) == pass)
                 PMS_TRY(add_row(grid, view, row, cgroup));
     PMS_TRY(size_cells(grid, view));
-    sum_parts(grid, view, from_perf);
+    sum_parts(grid, view, cgroup ? NULL : find_clock(result));
     return NULL;
 }
 
@@ -270,15 +263,14 @@ static void fill_elapsed(struct pms_grid *grid, double seconds)
 }
 
 struct pms_error *pms_grid_fill(struct pms_grid *grid, const struct pms_result *result,
-                                const char *cgroup, bool from_perf,
-                                struct pms_metric_inputs *inputs)
+                                const char *cgroup, struct pms_metric_inputs *inputs)
 {
     enum pms_scope_kind own = result->scope_kind;
     for (enum pms_scope_kind kind = 0; kind < PMS_SCOPE_KINDS; kind++)
         reset_view(&grid->views[kind], kind);
     grid->parts.count = grid->everywhere.count = 0;
     PMS_TRY(pms_vector_resize(&grid->everywhere, grid->matcher->inputs.count));
-    PMS_TRY(fill_own_view(grid, result, cgroup, from_perf));
+    PMS_TRY(fill_own_view(grid, result, cgroup));
     fill_elapsed(grid, result->usage.elapsed);
     *inputs = (struct pms_metric_inputs){
         .kind = own, .cgroup = cgroup, .read = read_cell, .source = grid};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "counting/saved/match.h"
+#include "counting/saved/turns.h"
 
 /* The counts of every input, by one kind of scope. */
 struct pms_grid_view {
@@ -19,12 +20,15 @@ struct pms_grid {
     struct pms_grid_view views[PMS_SCOPE_KINDS];
     PMS_VECTOR(struct pms_count) everywhere; /* for each input: times, and events without a scope */
     PMS_VECTOR(struct pms_grid_part) parts;
-    bool saw_repeats; /* an event had several rows in one scope */
+    /* Of the result being filled in. */
+    bool from_perf;
+    enum pms_saved_target target;
+    bool assumed_task; /* in summing the types of core */
+    bool saw_repeats;  /* an event had several rows in one scope */
 };
 
 /* Takes the rows of one cgroup, or with NULL those that have none. */
 PMS_MUST_USE struct pms_error *pms_grid_fill(struct pms_grid *grid, const struct pms_result *result,
-                                             const char *cgroup, bool from_perf,
-                                             struct pms_metric_inputs *inputs);
+                                             const char *cgroup, struct pms_metric_inputs *inputs);
 
 void pms_grid_release(struct pms_grid *grid);

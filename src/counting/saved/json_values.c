@@ -108,7 +108,11 @@ static struct pms_error *use_line(struct pms_saved *saved, bool *complete)
         PMS_TRY(pms_saved_read_perf_line(saved, &flat, complete));
     if (*complete)
         saved->at = saved->line_start;
-    return flat || (first != '{' && first != '[') ? NULL : parse_from_line(saved);
+    if (flat)
+        return NULL;
+    if (first == '{' || first == '[')
+        PMS_TRY(parse_from_line(saved));
+    return saved->pending ? NULL : pms_saved_form_changes(saved, complete);
 }
 
 struct pms_error *pms_saved_read_json(struct pms_saved *saved, bool *found)

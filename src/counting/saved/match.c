@@ -1,5 +1,7 @@
 #include "counting/saved/match.h"
 
+#include "counting/saved/implied.h"
+
 /* A chain of the columns that share a trait. */
 struct pms_column_link {
     size_t column, previous;
@@ -19,13 +21,6 @@ static struct pms_error *split_name(struct pms_arena *arena, const char *name, c
     *bare = PMS_NEED(pms_arena_printf(arena, "%.*s%s%s", (int)(closing - opening - 1), opening + 1,
                                       *modifiers ? ":" : "", modifiers));
     return NULL;
-}
-
-static bool is_tool(const char *name)
-{
-    return !strncasecmp(name, "duration_time", strlen("duration_time")) ||
-           !strncasecmp(name, "user_time", strlen("user_time")) ||
-           !strncasecmp(name, "system_time", strlen("system_time"));
 }
 
 static struct pms_error *resolve(struct pms_matcher *matcher, const char *name,
@@ -70,7 +65,7 @@ static struct pms_error *add_column(struct pms_matcher *matcher, const struct pm
 static bool is_user_only(const struct pms_matcher *matcher)
 {
     PMS_FOR_EACH (column, &matcher->columns)
-        if (!pms_ends_with(column->bare, ":u") && !is_tool(column->bare))
+        if (!pms_ends_with(column->bare, ":u") && !pms_saved_is_tool(column->bare))
             return false;
     return true;
 }
@@ -261,7 +256,7 @@ static struct pms_error *search(struct pms_matcher *matcher, const char *name,
     name = PMS_NEED(
         pms_arena_printf(&matcher->arena, "%s%s", name, pms_ends_with(name, "/") ? "u" : ":u"));
     PMS_TRY(search_as(matcher, name, core, query, found));
-    return found->count && !is_tool(name)
+    return found->count && !pms_saved_is_tool(name)
                ? note(matcher, "only user space was counted, so the metrics leave out the kernel")
                : NULL;
 }
@@ -304,7 +299,7 @@ struct pms_error *pms_matcher_find(struct pms_matcher *matcher, const char *name
     PMS_SCOPED(pms_vector_release) struct pms_indexes found = {0};
     struct query query;
     struct pms_saved_input input = {.is_elapsed = pms_equal_any_case(name, "duration_time"),
-                                    .is_tool = is_tool(name)};
+                                    .is_tool = pms_saved_is_tool(name)};
     PMS_TRY(search(matcher, name, core, &query, &found));
     if (!found.count && !input.is_elapsed)
         return pms_error_new(PMS_ERROR_NOT_FOUND, "%.200s%s%s is not among the saved counts", name,

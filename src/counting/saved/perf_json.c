@@ -4,12 +4,40 @@
 
 #include "base/cpuset.h"
 
-enum key { VALUE, UNIT, EVENT, RUNNING, PERCENT, TIME, CPUS, CGROUP, REASON, CPU, FIRST_SCOPE };
+enum key {
+    VALUE,
+    UNIT,
+    EVENT,
+    RUNNING,
+    PERCENT,
+    TIME,
+    CPUS,
+    CGROUP,
+    REASON,
+    COUNTERS,
+    CPU,
+    FIRST_SCOPE
+};
 
 static const char *const keys[] = {
-    "counter-value",    "unit",   "event",  "event-runtime", "pcnt-running", "interval",
-    "aggregate-number", "cgroup", "reason", "cpu",           "core",         "die",
-    "socket",           "node",   "cache",  "cluster",       "thread",
+    "counter-value",
+    "unit",
+    "event",
+    "event-runtime",
+    "pcnt-running",
+    "interval",
+    "aggregate-number",
+    "cgroup",
+    "reason",
+    "counters",
+    "cpu",
+    "core",
+    "die",
+    "socket",
+    "node",
+    "cache",
+    "cluster",
+    "thread",
 };
 
 /* The text of each key's value, or NULL. */
@@ -48,7 +76,8 @@ static struct pms_error *add_row(struct pms_saved *saved, const struct members *
     if (!of[EVENT] || !*of[EVENT])
         return pms_saved_mistake(saved, "a count has no \"event\"");
     char label[32];
-    double time = number_of(members, TIME, -1), cpus = number_of(members, CPUS, -1);
+    double time = number_of(members, TIME, -1),
+           cpus = number_of(members, of[CPUS] ? CPUS : COUNTERS, -1);
     struct pms_perf_row row = {
         {.scope = scope_of(members, label, sizeof(label)),
          .cgroup = of[CGROUP] && *of[CGROUP] ? of[CGROUP] : NULL,

@@ -1,11 +1,11 @@
 #include "counting/saved/replay.h"
 
-#include "counting/result/repeat.h"
 #include "counting/saved/carried.h"
 #include "counting/saved/describe.h"
 #include "counting/saved/grid.h"
 #include "counting/saved/placing.h"
 #include "counting/saved/reader.h"
+#include "counting/saved/totals.h"
 
 struct pms_replay {
     struct pms_metric_source source; /* first, so that a pointer to it leads here */
@@ -19,6 +19,9 @@ struct pms_replay {
     struct pms_grid grid;
     struct pms_result result;
     struct pms_repeat repeat;
+    /* Of the file, when the metrics were bound or last found to suit it. */
+    size_t machines, texts;
+    enum pms_scope_kind scope_kind;
 };
 
 static struct pms_error *read_literal(struct pms_metric_source *source, enum pms_literal literal,
@@ -64,7 +67,9 @@ struct pms_error *pms_replay_new(const struct pms_saved *saved, const struct pms
     *made = (struct pms_replay){
         {read_literal, probe, find}, saved, options, metrics, {.events.context = options.context}};
     PMS_TRY(pms_matcher_start(&made->matcher, first));
-    if (saved->from_perf)
+    made->machines = saved->machines;
+    made->scope_kind = first->scope_kind;
+    if (saved->from_perf && !saved->is_document)
         PMS_TRY(pms_placing_start(&made->placing, &made->matcher, first));
     PMS_TRY(pms_metrics_bind_source(metrics, &made->source));
     made->grid = (struct pms_grid){&made->matcher, &made->dies, pms_metrics_scope_kinds(metrics)};
@@ -101,24 +106,8 @@ static struct pms_error *evaluate(struct pms_replay *replay, const struct pms_re
             continue;
         PMS_TRY(pms_map_put(&done, (uintptr_t)cgroup, 0));
         struct pms_metric_inputs inputs;
-        PMS_TRY(pms_grid_fill(&replay->grid, counts, cgroup, replay->saved->from_perf, &inputs));
+        PMS_TRY(pms_grid_fill(&replay->grid, counts, cgroup, &inputs));
         PMS_TRY(pms_metrics_evaluate(replay->metrics, &inputs, result));
-    }
-    return NULL;
-}
-
-static struct pms_error *pick_run(const struct pms_result *all, size_t index,
-                                  struct pms_result *run)
-{
-    run->scope_kind = all->scope_kind;
-    run->usage = all->runs.items[index];
-    PMS_FOR_EACH (row, &all->counts) {
-        struct pms_count count = *row;
-        if (count.runs.count)
-            count.value = count.runs.values[index];
-        if (count.status == PMS_COUNTED && __builtin_isnan(count.value))
-            count.status = PMS_NOT_COUNTED;
-        PMS_TRY(pms_vector_push(&run->counts, count));
     }
     return NULL;
 }
@@ -131,7 +120,7 @@ static struct pms_error *evaluate_runs(struct pms_replay *replay, const struct p
     replay->repeat = (struct pms_repeat){0};
     for (size_t i = 0; i < saved->runs.count; i++) {
         pms_result_clear(&run);
-        PMS_TRY(pick_run(saved, i, &run));
+        PMS_TRY(pms_saved_pick_run(saved, i, &run));
         PMS_TRY(evaluate(replay, &run, &run));
         run.counts.count = 0;
         PMS_TRY(pms_repeat_add(&replay->repeat, &run));
@@ -162,6 +151,8 @@ struct pms_error *pms_replay_evaluate(struct pms_replay *replay, const struct pm
                                       const struct pms_result **result)
 {
     struct pms_strings *notes = &replay->result.notes;
+    replay->grid.from_perf = replay->saved->from_perf;
+    replay->grid.target = replay->options.whole_cores ? PMS_TARGET_CPUS : replay->saved->target;
     PMS_TRY(copy_counts(saved, &replay->result));
     pms_placing_apply(&replay->placing, &replay->matcher, &replay->result);
     PMS_TRY(saved->runs.count ? evaluate_runs(replay, &replay->result)
@@ -171,8 +162,36 @@ struct pms_error *pms_replay_evaluate(struct pms_replay *replay, const struct pm
     if (replay->grid.saw_repeats)
         PMS_TRY(pms_vector_push(notes, "where an event was counted more than once, the metrics use "
                                        "the count that covers the most time"));
+    if (replay->grid.assumed_task)
+        PMS_TRY(pms_vector_push(notes,
+                                "the rows of the types of core were merged as a task's; give "
+                                "-a if perf counted whole CPUs"));
     *result = &replay->result;
     return NULL;
+}
+
+bool pms_replay_suits(struct pms_replay *replay, const struct pms_result *result)
+{
+    const struct pms_saved *saved = replay->saved;
+    if (pms_replay_left_machine(replay) || result->scope_kind != replay->scope_kind)
+        return false;
+    /* Within a run, only a new name can be a new event. */
+    if (!saved->begins_run && replay->texts == saved->texts.entries.count)
+        return true;
+    replay->texts = saved->texts.entries.count;
+    PMS_SCOPED(pms_map_release) struct pms_map used = {0};
+    PMS_FOR_EACH (row, &result->counts) {
+        size_t column = pms_matcher_column(&replay->matcher, row);
+        PMS_OWNED(pms_error_free) struct pms_error *error = NULL;
+        if (column == PMS_NONE || (error = pms_map_put(&used, column, 0)))
+            return false;
+    }
+    return !saved->begins_run || used.count == replay->matcher.columns.count;
+}
+
+bool pms_replay_left_machine(const struct pms_replay *replay)
+{
+    return replay->machines != replay->saved->machines;
 }
 
 bool pms_replay_moves_counts(const struct pms_replay *replay)

@@ -27,6 +27,12 @@ PMS_MUST_USE struct pms_error *pms_replay_evaluate(struct pms_replay *replay,
                                                    const struct pms_result *saved,
                                                    const struct pms_result **result);
 
+/* Whether a later result has the events and the machine that the metrics were bound to. */
+bool pms_replay_suits(struct pms_replay *replay, const struct pms_result *result);
+
+/* Whether the file has since come to a run from another machine. */
+bool pms_replay_left_machine(const struct pms_replay *replay);
+
 /* Whether some event has rows for several PMUs. */
 bool pms_replay_splits_pmus(const struct pms_replay *replay);
 

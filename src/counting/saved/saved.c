@@ -1,10 +1,25 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "counting/saved/appended.h"
+#include "counting/saved/implied.h"
 #include "counting/saved/label.h"
-#include "counting/saved/reader.h"
+#include "counting/saved/pasted.h"
+#include "counting/saved/separated.h"
+#include "counting/saved/text.h"
+
+/* A program's own output may be binary. A NUL becomes a byte that no row can hold. */
+static bool mask_binary_output(struct pms_text *contents)
+{
+    static const char heading[] = "Performance counter stats for";
+    if (!memmem(contents->bytes, contents->length, heading, strlen(heading)))
+        return false;
+    for (size_t i = 0; i < contents->length; i++)
+        if (!contents->bytes[i])
+            contents->bytes[i] = '\x7f';
+    return true;
+}
 
 struct pms_error *pms_saved_open_text(const char *name, struct pms_text *contents,
                                       struct pms_saved **saved)
@@ -13,7 +28,8 @@ struct pms_error *pms_saved_open_text(const char *name, struct pms_text *content
     *contents = (struct pms_text){0};
     const char *bytes = pms_text_string(&taken);
     PMS_TRY(pms_text_check(&taken));
-    if (strlen(bytes) != taken.length)
+    if (strlen(bytes) != taken.length &&
+        (pms_starts_with(bytes, "PERFILE2") || !mask_binary_output(&taken)))
         return pms_error_new(PMS_ERROR_INVALID, "%s is not UTF-8 text%s", name,
                              pms_starts_with(bytes, "PERFILE2")
                                  ? ": it is a recording, which 'pmuscope report' reads"
@@ -44,6 +60,10 @@ void pms_saved_free(struct pms_saved *saved)
         return;
     pms_text_release(&saved->contents);
     pms_result_release(&saved->result);
+    pms_result_release(&saved->backlog.all);
+    pms_vector_release(&saved->backlog.starts);
+    pms_vector_release(&saved->stated.errors);
+    pms_intern_release(&saved->text.events);
     json_object_put(saved->machine);
     json_object_put(saved->pending);
     if (saved->tokener)
@@ -66,21 +86,51 @@ const char *pms_saved_title(const struct pms_saved *saved)
     return saved->title;
 }
 
-bool pms_saved_take_line(struct pms_saved *saved)
+bool pms_saved_begins_run(const struct pms_saved *saved)
+{
+    return saved->begins_run;
+}
+
+bool pms_saved_skip_line(struct pms_saved *saved)
 {
     if (saved->at >= saved->contents.length)
         return false;
     const char *start = saved->contents.bytes + saved->at;
-    size_t length = strcspn(start, "\r\n"), indent = *start == ' ' ? strspn(start, " ") : 0;
+    saved->line_start = saved->at;
+    saved->line_length = strcspn(start, "\r\n");
+    const char *end = start + saved->line_length;
+    saved->at += saved->line_length + 1 + (end[0] == '\r' && end[1] == '\n');
+    return true;
+}
+
+static void copy_line(struct pms_saved *saved)
+{
+    const char *start = saved->contents.bytes + saved->line_start;
+    size_t indent = 0;
     /* Files that were joined keep their marks. */
     if (*start == *PMS_BYTE_ORDER_MARK && pms_starts_with(start, PMS_BYTE_ORDER_MARK))
         indent = strlen(PMS_BYTE_ORDER_MARK);
-    saved->line_start = saved->at;
-    saved->at += length + 1;
+    if (start[indent] == '>')
+        indent += pms_pasted_quoting(start + indent);
+    while (start[indent] == ' ')
+        indent++;
     saved->line.length = 0;
-    pms_text_append(&saved->line, start + indent, length - indent);
+    pms_text_append(&saved->line, start + indent, saved->line_length - indent);
     pms_text_string(&saved->line);
+}
+
+bool pms_saved_take_line(struct pms_saved *saved)
+{
+    if (!pms_saved_skip_line(saved))
+        return false;
+    copy_line(saved);
     return !saved->line.failed;
+}
+
+struct pms_error *pms_saved_retake_line(struct pms_saved *saved)
+{
+    copy_line(saved);
+    return pms_text_check(&saved->line);
 }
 
 struct pms_error *pms_saved_mistake(const struct pms_saved *saved, const char *format, ...)
@@ -116,6 +166,30 @@ struct pms_error *pms_saved_add_count(struct pms_saved *saved, struct pms_count 
     return pms_vector_push(&saved->result.counts, count);
 }
 
+struct pms_error *pms_saved_add_metric(struct pms_saved *saved, struct pms_metric_value metric)
+{
+    const char **texts[] = {&metric.scope, &metric.cgroup, &metric.metric,
+                            &metric.pmu,   &metric.unit,   &metric.reason};
+    for (size_t i = 0; i < PMS_LENGTH(texts); i++)
+        PMS_TRY(pms_saved_keep(saved, texts[i]));
+    return pms_vector_push(&saved->result.metrics, metric);
+}
+
+struct pms_error *pms_saved_set_status(const struct pms_saved *saved, struct pms_count *count,
+                                       const char *status)
+{
+    count->status = PMS_COUNTED;
+    while (!pms_equal_any_case(status, pms_count_status_name(count->status)))
+        if (count->status++ == PMS_UNSUPPORTED)
+            return pms_saved_mistake(saved, "%.100s has the unknown status '%.40s'", count->event,
+                                     status);
+    if (count->status != PMS_COUNTED)
+        count->value = PMS_NO_VALUE;
+    else if (__builtin_isnan(count->value))
+        return pms_saved_mistake(saved, "%.100s is called counted, but has no value", count->event);
+    return NULL;
+}
+
 /* Where it does not merge PMUs, perf writes "hif_rd [ali_drw_21000]". */
 static struct pms_error *split_off_pmu(struct pms_saved *saved, struct pms_count *count)
 {
@@ -144,32 +218,19 @@ struct pms_error *pms_saved_add_perf_row(struct pms_saved *saved, struct pms_per
     return pms_saved_add_count(saved, row.count);
 }
 
-bool pms_saved_run_ends(const struct pms_saved *saved)
+bool pms_saved_run_ends(struct pms_saved *saved)
 {
-    return saved->result.counts.count && *saved->line.bytes == '#' &&
-           pms_starts_with(saved->line.bytes, "# started on");
-}
-
-/* Skips titles, and the workload's own output, up to the first line that shows the form. */
-static struct pms_error *recognise(struct pms_saved *saved)
-{
-    size_t start = saved->at;
-    while (saved->form == PMS_SAVED_UNSEEN && pms_saved_take_line(saved)) {
-        const char *line = saved->line.bytes + strspn(saved->line.bytes, "[ \t");
-        bool separated = false;
-        if (*line == '{')
-            saved->form = PMS_SAVED_JSON;
-        else
-            PMS_TRY(pms_saved_recognise_separator(saved, &separated));
-        if (separated)
-            saved->form = PMS_SAVED_SEPARATED;
-    }
-    saved->at = start;
-    return pms_text_check(&saved->line);
+    if (*saved->line.bytes != '#' || !pms_starts_with(saved->line.bytes, "# started on"))
+        return false;
+    if (saved->result.counts.count)
+        saved->at = saved->line_start;
+    else
+        saved->bounds = PMS_RUN_STARTED;
+    return saved->result.counts.count;
 }
 
 /* perf lists CPUs and threads event by event; a result lists events scope by scope. */
-static struct pms_error *order_by_scope(struct pms_result *result)
+static struct pms_error *order_by_scope(struct pms_result *result, struct pms_series *errors)
 {
     PMS_SCOPED(pms_map_release) struct pms_map scopes = {0};
     size_t count = result->counts.count;
@@ -190,25 +251,17 @@ static struct pms_error *order_by_scope(struct pms_result *result)
     PMS_TRY(pms_vector_reserve(&result->counts, count));
     struct pms_count *rows = result->counts.items,
                      *copy = memcpy(rows + count, rows, count * sizeof(*rows));
-    for (size_t i = 0; i < count; i++)
-        rows[places[scope_of[i]]++] = copy[i];
-    return NULL;
-}
-
-/* What perf leaves unsaid: how long the run or interval took. */
-static void find_elapsed(struct pms_saved *saved)
-{
-    struct pms_result *result = &saved->result;
-    if (result->is_interval)
-        result->usage.elapsed =
-            result->time - (result->time > saved->last_time ? saved->last_time : 0);
-    saved->last_time = result->time;
-    PMS_FOR_EACH (count, &result->counts) {
-        if (count->status == PMS_COUNTED && pms_equal_any_case(count->event, "duration_time")) {
-            result->usage.elapsed = count->value / PMS_SECOND;
-            return;
-        }
+    PMS_FREED double *unmoved = NULL;
+    if (errors->count)
+        unmoved =
+            memcpy(PMS_NEED(calloc(count, sizeof(double))), errors->items, count * sizeof(double));
+    for (size_t i = 0; i < count; i++) {
+        size_t place = places[scope_of[i]]++;
+        rows[place] = copy[i];
+        if (unmoved)
+            errors->items[place] = unmoved[i];
     }
+    return NULL;
 }
 
 static enum pms_scope_kind find_kind(const struct pms_result *result)
@@ -228,37 +281,119 @@ static enum pms_scope_kind find_kind(const struct pms_result *result)
 
 static struct pms_error *refuse_empty(const struct pms_saved *saved)
 {
-    const char *why =
-        "expected what 'pmuscope stat --format json', 'perf stat -j' or 'perf stat -x,' "
-        "writes, without --metric-only";
-    if (!saved->contents.length)
-        why = "it is empty; stat writes to standard error, or to the file after -o";
-    else if (strstr(saved->contents.bytes, "Performance counter stats"))
-        why = "this is perf's output for people; run 'perf stat' with -j or -x,";
-    return pms_error_new(PMS_ERROR_INVALID, "%s holds no counts: %s", saved->name, why);
+    return pms_error_new(
+        PMS_ERROR_INVALID, "%s holds no counts: %s", saved->name,
+        saved->contents.length
+            ? "expected what 'pmuscope stat' or 'perf stat' prints, without --metric-only"
+            : "it is empty; stat writes to standard error, or to the file after -o");
+}
+
+void pms_saved_begin_result(struct pms_saved *saved)
+{
+    struct pms_result *result = &saved->result;
+    pms_result_clear(result);
+    result->is_interval = false;
+    result->time = 0;
+    result->usage =
+        (struct pms_usage){PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
+    saved->stated.runs = saved->stated.errors.count = 0;
+    saved->stated.elapsed_error = PMS_NO_VALUE;
+    saved->bounds = PMS_RUN_UNMARKED;
+}
+
+static struct pms_error *read_rows(struct pms_saved *saved, bool *found)
+{
+    static struct pms_error *(*const readers[])(struct pms_saved *, bool *) = {
+        [PMS_SAVED_JSON] = pms_saved_read_json,
+        [PMS_SAVED_SEPARATED] = pms_saved_read_separated,
+        [PMS_SAVED_TABLE] = pms_saved_read_table,
+        [PMS_SAVED_TEXT] = pms_saved_read_text,
+    };
+    if (saved->form == PMS_SAVED_UNSEEN)
+        PMS_TRY(pms_saved_recognise(saved));
+    saved->title_is_new = saved->is_document = saved->describes_machine = false;
+    while (!*found && saved->form != PMS_SAVED_UNSEEN &&
+           (saved->pending || saved->at < saved->contents.length)) {
+        PMS_TRY(readers[saved->form](saved, found));
+        PMS_TRY(pms_text_check(&saved->line));
+    }
+    return NULL;
+}
+
+/* The metrics and times that follow the rows are the last run's. */
+static struct pms_error *take_from_backlog(struct pms_saved *saved)
+{
+    struct pms_run_backlog *backlog = &saved->backlog;
+    const struct pms_result *all = &backlog->all;
+    size_t run = backlog->next++;
+    bool is_last = run == backlog->starts.count;
+    size_t end = is_last ? all->counts.count : backlog->starts.items[run];
+    pms_saved_begin_result(saved);
+    for (size_t i = run ? backlog->starts.items[run - 1] : 0; i < end; i++)
+        PMS_TRY(pms_vector_push(&saved->result.counts, all->counts.items[i]));
+    if (!is_last)
+        return NULL;
+    backlog->next = backlog->starts.count = 0;
+    saved->result.usage = all->usage;
+    PMS_FOR_EACH (metric, &all->metrics)
+        PMS_TRY(pms_vector_push(&saved->result.metrics, *metric));
+    return NULL;
+}
+
+static struct pms_error *read_run(struct pms_saved *saved, bool *found)
+{
+    struct pms_run_backlog *backlog = &saved->backlog;
+    *found = backlog->starts.count;
+    if (*found)
+        return take_from_backlog(saved);
+    pms_saved_begin_result(saved);
+    PMS_TRY(read_rows(saved, found));
+    PMS_TRY(pms_saved_find_runs(saved, &backlog->starts));
+    if (!backlog->starts.count)
+        return NULL;
+    struct pms_result spare = backlog->all;
+    backlog->all = saved->result;
+    saved->result = spare;
+    return take_from_backlog(saved);
+}
+
+/* A row without a spread had none, unless perf split it by scope: then it keeps none. */
+static struct pms_error *complete_errors(struct pms_saved *saved)
+{
+    struct pms_stated_runs *stated = &saved->stated;
+    bool known = stated->errors.count || stated->elapsed_error >= 0;
+    if (saved->from_perf && saved->result.scope_kind != PMS_SCOPE_ALL)
+        known = false;
+    PMS_TRY(pms_vector_resize(&stated->errors, stated->runs > 1 ? saved->result.counts.count : 0));
+    for (size_t i = 0; !known && i < stated->errors.count; i++)
+        stated->errors.items[i] = PMS_NO_VALUE;
+    return NULL;
 }
 
 struct pms_error *pms_saved_next(struct pms_saved *saved, const struct pms_result **result)
 {
+    struct pms_result *read = &saved->result;
+    bool found;
     *result = NULL;
-    pms_result_clear(&saved->result);
-    saved->result.usage =
-        (struct pms_usage){PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
-    PMS_TRY(recognise(saved));
-    bool found = false;
-    if (saved->form == PMS_SAVED_JSON)
-        PMS_TRY(pms_saved_read_json(saved, &found));
-    else if (saved->form == PMS_SAVED_SEPARATED)
-        PMS_TRY(pms_saved_read_separated(saved, &found));
-    PMS_TRY(pms_text_check(&saved->line));
+    PMS_TRY(read_run(saved, &found));
     if (!found)
         return saved->results ? NULL : refuse_empty(saved);
-    saved->result.scope_kind = find_kind(&saved->result);
-    if (saved->from_perf && saved->result.counts.count) {
-        find_elapsed(saved);
-        PMS_TRY(order_by_scope(&saved->result));
+    saved->begins_run =
+        !saved->in_intervals || saved->bounds == PMS_RUN_STARTED ||
+        (read->is_interval && (read->time <= saved->last_time || saved->describes_machine));
+    if (saved->begins_run && !saved->title_is_new) {
+        saved->title = NULL;
+        saved->target = PMS_TARGET_UNSAID;
     }
+    read->scope_kind = find_kind(read);
+    PMS_TRY(complete_errors(saved));
+    if (saved->from_perf && read->counts.count)
+        PMS_TRY(order_by_scope(read, &saved->stated.errors));
+    if (!saved->is_document)
+        PMS_TRY(pms_saved_complete(saved));
+    saved->in_intervals = read->is_interval;
+    saved->last_time = read->time;
     saved->results++;
-    *result = &saved->result;
+    *result = read;
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Reads saved counts: our own JSON, and what `perf stat` prints with -j or -x. */
+/* Reads saved counts: whatever `pmuscope stat` or `perf stat` printed. */
 #pragma once
 
 #include "base/text.h"
@@ -30,5 +30,8 @@ void pms_saved_use_separator(struct pms_saved *saved, const char *separator);
 PMS_MUST_USE struct pms_error *pms_saved_next(struct pms_saved *saved,
                                               const struct pms_result **result);
 
-/* What was counted, once the first result has been read; NULL if the file does not say. */
+/* Whether the latest result is the first of its run: false for a later interval, and a summary. */
+bool pms_saved_begins_run(const struct pms_saved *saved);
+
+/* What the latest result counted; NULL if the file does not say. */
 const char *pms_saved_title(const struct pms_saved *saved);

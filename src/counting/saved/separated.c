@@ -8,7 +8,8 @@
 #include "base/cpuset.h"
 #include "base/parse.h"
 #include "counting/saved/label.h"
-#include "counting/saved/reader.h"
+#include "counting/saved/separated.h"
+#include "counting/saved/text_line.h"
 
 #define LONGEST_SEPARATOR 8
 /* Before the value: the time, the scope, its CPUs, and the whole part of a decimal comma. */
@@ -35,8 +36,7 @@ static char *unquote(char *field)
     return from;
 }
 
-static struct pms_error *cut_line(struct pms_saved *saved, const char *separator,
-                                  struct fields *fields)
+struct pms_error *pms_saved_cut_line(struct pms_saved *saved, const char *separator)
 {
     size_t length = strlen(separator);
     saved->fields.count = 0;
@@ -55,6 +55,13 @@ static struct pms_error *cut_line(struct pms_saved *saved, const char *separator
     }
     while (saved->fields.count && !**pms_vector_last(&saved->fields))
         saved->fields.count--;
+    return NULL;
+}
+
+static struct pms_error *cut_line(struct pms_saved *saved, const char *separator,
+                                  struct fields *fields)
+{
+    PMS_TRY(pms_saved_cut_line(saved, separator));
     *fields = (struct fields){saved->fields.items, saved->fields.count, separator,
                               pms_equal(separator, ",")};
     return NULL;
@@ -185,6 +192,17 @@ static bool read_event(struct pms_saved *saved, const struct fields *fields,
     return at + 1 >= end;
 }
 
+/* How many decimals the field at `at` holds of a value whose whole part is the field before. */
+static size_t split_decimals(const struct fields *fields, size_t at, bool whole)
+{
+    const char *const *value = fields->items + at;
+    if (!at || !is_digits(value[-1], 0) ||
+        (at > 1 && pms_label_parse(value[-2]).kind > PMS_SCOPE_CPU))
+        return 0;
+    /* perf 4 gave its clocks six decimals and no unit. */
+    return is_digits(*value, 6) ? 6 : !whole && is_digits(*value, 2) ? 2 : 0;
+}
+
 enum line_kind { LINE_OTHER, LINE_SHORT_ROW, LINE_ROW, LINE_ROW_WITHOUT_CPUS };
 
 static enum line_kind read_row(struct pms_saved *saved, const struct fields *fields,
@@ -199,10 +217,10 @@ static enum line_kind read_row(struct pms_saved *saved, const struct fields *fie
     count->unit = value[1];
     bool whole = !*count->unit || pms_equal(count->unit, "ns"), no_cpus = false;
     pms_saved_parse_value(*value, whole, fields->commas, count);
-    bool split = layout.split_decimals && !whole && layout.value && is_digits(value[-1], 0) &&
-                 is_digits(*value, 2);
+    size_t decimals = layout.split_decimals ? split_decimals(fields, layout.value, whole) : 0;
+    bool split = decimals;
     if (split)
-        count->value = pms_scan_real(value[-1], NULL) + count->value / 100;
+        count->value = pms_scan_real(value[-1], NULL) + count->value / (decimals == 2 ? 1e2 : 1e6);
     if (!read_leading(fields, layout.value - split, row, &no_cpus) ||
         !read_event(saved, fields, &layout, count))
         return LINE_OTHER;
@@ -244,16 +262,21 @@ struct pms_error *pms_saved_read_separated(struct pms_saved *saved, bool *found)
     while (pms_saved_take_line(saved) && !pms_saved_run_ends(saved)) {
         struct fields fields;
         struct pms_perf_row row;
-        if (is_comment(saved->line.bytes))
+        if (is_comment(saved->line.bytes) && !strstr(saved->line.bytes, " counts "))
             continue;
         PMS_TRY(cut_line(saved, saved->separator, &fields));
         enum line_kind kind = read_row(saved, &fields, &row);
         PMS_TRY(pms_text_check(&saved->joined));
-        if (kind == LINE_OTHER && is_damaged_row(&fields))
+        bool damaged = kind == LINE_OTHER && is_damaged_row(&fields), changes = false;
+        if (kind == LINE_OTHER && fields.count && *fields.items[0])
+            PMS_TRY(pms_saved_form_changes(saved, &changes));
+        if (changes)
+            break;
+        if (damaged)
             return pms_saved_mistake(saved,
                                      "expected a value, a unit, an event and its times, as "
                                      "'perf stat -x' writes them: %.*s",
-                                     (int)PMS_MIN(saved->line.length, 100),
+                                     (int)PMS_MIN(saved->line_length, 100),
                                      saved->contents.bytes + saved->line_start);
         bool later = false;
         if (kind == LINE_ROW || kind == LINE_SHORT_ROW)
@@ -267,22 +290,35 @@ struct pms_error *pms_saved_read_separated(struct pms_saved *saved, bool *found)
     return NULL;
 }
 
+/* perf ends a row with the running time in whole nanoseconds, and a percentage with decimals. */
+static bool ends_as_perf(const struct fields *fields)
+{
+    struct layout layout;
+    if (!find_value(fields, &layout) || !find_times(fields, &layout) ||
+        layout.times == fields->count)
+        return false;
+    const char *percent = fields->items[layout.times + 1], *point = strpbrk(percent, ".,");
+    const char *event = fields->items[layout.event];
+    return is_digits(fields->items[layout.times], 0) &&
+           (layout.split_decimals || (point && is_digits(point + 1, 2))) &&
+           (layout.percent == 100 || !*fields->items[layout.value + 1] ||
+            pms_text_is_event(event, strlen(event)));
+}
+
 static struct pms_error *try_separator(struct pms_saved *saved, const char *separator, bool usual,
-                                       bool *found)
+                                       enum pms_saved_evidence *evidence, const char **found)
 {
     struct fields fields;
     struct pms_perf_row row;
-    saved->at = saved->line_start;
-    if (!pms_saved_take_line(saved) || !strstr(saved->line.bytes, separator))
+    PMS_TRY(pms_saved_retake_line(saved));
+    if (!strstr(saved->line.bytes, separator))
         return NULL;
     PMS_TRY(cut_line(saved, separator, &fields));
-    enum line_kind kind = read_row(saved, &fields, &row);
-    *found = kind >= (usual ? LINE_SHORT_ROW : LINE_ROW);
-    if (*found) {
-        saved->separator = separator;
-        PMS_TRY(pms_saved_keep(saved, &saved->separator));
-    }
-    return NULL;
+    if (read_row(saved, &fields, &row) < (usual ? LINE_SHORT_ROW : LINE_ROW))
+        return NULL;
+    *evidence = ends_as_perf(&fields) ? PMS_EVIDENCE_SURE : PMS_EVIDENCE_WEAK;
+    *found = separator;
+    return pms_saved_keep(saved, found);
 }
 
 /* Whatever the first field is, it ends with a digit or a >, and no letter or digit follows. */
@@ -296,18 +332,21 @@ static const char *end_of_first_field(const char *line)
     return "";
 }
 
-struct pms_error *pms_saved_recognise_separator(struct pms_saved *saved, bool *found)
+struct pms_error *pms_saved_weigh_separated(struct pms_saved *saved,
+                                            enum pms_saved_evidence *evidence,
+                                            const char **separator)
 {
     static const char *const usual[] = {";", "\t", "|", ","};
-    *found = false;
+    *evidence = PMS_EVIDENCE_NONE;
+    PMS_TRY(pms_saved_retake_line(saved));
     if (is_comment(saved->line.bytes))
         return NULL;
     const char *rest = end_of_first_field(saved->line.bytes);
     char other[LONGEST_SEPARATOR + 1] = "";
     memcpy(other, rest, strnlen(rest, LONGEST_SEPARATOR));
-    for (size_t i = 0; !*found && i < PMS_LENGTH(usual); i++)
-        PMS_TRY(try_separator(saved, usual[i], true, found));
-    for (size_t length = strlen(other); !*found && length; other[--length] = '\0')
-        PMS_TRY(try_separator(saved, other, false, found));
+    for (size_t i = 0; !*evidence && i < PMS_LENGTH(usual); i++)
+        PMS_TRY(try_separator(saved, usual[i], true, evidence, separator));
+    for (size_t length = strlen(other); !*evidence && length; other[--length] = '\0')
+        PMS_TRY(try_separator(saved, other, false, evidence, separator));
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "counting/saved/carried.h"
 #include "counting/saved/replay.h"
+#include "counting/saved/totals.h"
 
 static struct pms_saved *open_text(const char *bytes, size_t size)
 {
@@ -67,6 +68,14 @@ static const char *const samples[] = {
     "cpus\":2},"
     "\"pmus\":[{\"name\":\"cpu\",\"files\":{\"type\":\"4\",\"format/event\":\"config:0-7\"}},"
     "{\"name\":\"b\",\"like\":\"cpu\"}]}}\n",
+    "> Performance counter stats for 'a' (3 runs):\n"
+    "> S0-D0  2  1.234,50 msec task-clock  #  0,9 CPUs utilized  ( +-\n> 1,5% )\n"
+    "> S1-D0  2  4 321      cycles [cpu]  /  (50,00%)\n> 1,25 +- 0,01 seconds time elapsed\n"
+    "# time counts unit events\n 1.000000001 a b-12 <not counted>  cpu_atom/cycles/\n"
+    " Counts for b:\n cgroup /\n 0.010 all  1,000 ns duration_time\n 0.010 all  0.50  m\n",
+    "time,scope,cgroup,kind,name,pmu,status,value,unit,raw,coverage,stddev,mark,reason\n"
+    ",all,,count,cycles,cpu,counted,5,,5,1,,,\n,all,,metric,m,,ok,-1.5,%,,1,,,\n"
+    "3,,cpu_core/cycles/,99,99.00,,\n1,,cpu_atom/cycles/,1,0.00,,\n9,,cpu_core/cycles/,5,50.00,,\n",
 };
 
 /* Counts the metrics that come out. */
@@ -87,6 +96,8 @@ static struct pms_error *replay_all(struct pms_saved *saved, size_t *rows)
     PMS_TRY(pms_replay_new(saved, result, (struct pms_replay_options){context, true}, metrics,
                            &replay));
     while (result) {
+        if (!pms_replay_suits(replay, result))
+            return NULL;
         PMS_TRY(pms_replay_evaluate(replay, result, &result));
         PMS_FOR_EACH (metric, &result->metrics)
             assert_true(metric->status == PMS_METRIC_OK ? __builtin_isfinite(metric->value)
@@ -99,7 +110,7 @@ static struct pms_error *replay_all(struct pms_saved *saved, size_t *rows)
 
 TEST(damaged_files_give_values_reasons_or_errors)
 {
-    static const char alphabet[] = "019,;.-\"{}[]:/\n\r <%SDa";
+    static const char alphabet[] = "019,;.-\"{}[]:/\n\r <%SDa#()>+";
     uint64_t seed = 4;
     size_t rows = 0, errors = 0;
     for (int round = 0; round < 6000; round++) {
@@ -112,6 +123,10 @@ TEST(damaged_files_give_values_reasons_or_errors)
         PMS_OWNED(pms_saved_free) struct pms_saved *saved = open_text(bytes, size);
         PMS_OWNED(pms_error_free) struct pms_error *error = replay_all(saved, &rows);
         errors += error != NULL;
+        PMS_OWNED(pms_saved_free) struct pms_saved *again = open_text(bytes, size);
+        PMS_SCOPED(pms_saved_runs_release) struct pms_saved_runs runs = {0};
+        PMS_OWNED(pms_error_free) struct pms_error *refusal = pms_saved_gather(again, &runs);
+        assert_true(refusal || runs.all.total.runs.count);
     }
     assert_in_range(errors, 500, 4000);
     assert_true(rows > 6000);
