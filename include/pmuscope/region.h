@@ -40,8 +40,14 @@ PMS_API void pms_meter_reset(struct pms_meter *meter);
 PMS_API struct pms_error *pms_meter_result(struct pms_meter *meter,
                                            const struct pms_result **result);
 
-/* The value of one event or metric, by name; NaN when it has none. */
+/*
+ * The value of one event or metric, by name. When it returns NaN, errno is ENOENT if the meter has
+ * no such name, and otherwise ENODATA.
+ */
 PMS_API double pms_meter_value(struct pms_meter *meter, const char *name);
+
+/* The same, but a name that the meter does not have is the error PMS_ERROR_NOT_FOUND. */
+PMS_API struct pms_error *pms_meter_find(struct pms_meter *meter, const char *name, double *value);
 
 PMS_API struct pms_error *pms_meter_print(struct pms_meter *meter, enum pms_print_format format,
                                           FILE *stream);
@@ -65,7 +71,10 @@ PMS_API struct pms_error *pms_regions_open(const char *names, struct pms_regions
 PMS_API void pms_region_begin(struct pms_regions *regions, const char *name);
 PMS_API void pms_region_end(struct pms_regions *regions, const char *name);
 
-/* The calls, counts and metrics of each region so far, summed over the threads. */
+/*
+ * The calls, counts and metrics of each region so far, summed over the threads, and the mean and
+ * spread for a call. What begin and end themselves cost is taken off, and shown.
+ */
 PMS_API struct pms_error *pms_regions_print(struct pms_regions *regions,
                                             enum pms_print_format format, FILE *stream);
 

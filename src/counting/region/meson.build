@@ -1,5 +1,7 @@
 counting_sources += files(
+  'calls.c',
   'meter.c',
+  'overhead.c',
   'probe.c',
   'protocol.c',
   'regions.c',

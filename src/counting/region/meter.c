@@ -1,5 +1,6 @@
 /* A meter: the sum of the differences between a probe's snapshots. */
 #include "base/clock.h"
+#include "base/suggest.h"
 #include "counting/output/output.h"
 #include "counting/region/snapshot.h"
 #include "counting/region/support.h"
@@ -162,20 +163,47 @@ struct pms_error *pms_meter_result(struct pms_meter *meter, const struct pms_res
     return pms_totals_summarise(&meter->probe, meter->sum, result);
 }
 
-double pms_meter_value(struct pms_meter *meter, const char *name)
+struct pms_error *pms_meter_find(struct pms_meter *meter, const char *name, double *value)
 {
     const struct pms_result *result;
-    PMS_OWNED(pms_error_free) struct pms_error *error = pms_meter_result(meter, &result);
-    if (error)
-        return PMS_NO_VALUE;
+    *value = PMS_NO_VALUE;
+    PMS_TRY(pms_meter_result(meter, &result));
     /* A bare number cannot be marked as partial or impossible. */
+    PMS_FOR_EACH (count, &result->counts) {
+        if (pms_equal_any_case(count->event, name)) {
+            *value = count->reason ? PMS_NO_VALUE : count->value;
+            return NULL;
+        }
+    }
+    bool found = false;
+    PMS_FOR_EACH (metric, &result->metrics) {
+        if (!pms_equal_any_case(metric->metric, name))
+            continue;
+        found = true;
+        if (metric->status == PMS_METRIC_OK && __builtin_isnan(*value))
+            *value = metric->value;
+    }
+    if (found)
+        return NULL;
+    struct pms_suggestion suggestion = {.typed = name};
     PMS_FOR_EACH (count, &result->counts)
-        if (pms_equal_any_case(count->event, name))
-            return count->reason ? PMS_NO_VALUE : count->value;
+        pms_suggestion_offer(&suggestion, count->event);
     PMS_FOR_EACH (metric, &result->metrics)
-        if (pms_equal_any_case(metric->metric, name) && metric->status == PMS_METRIC_OK)
-            return metric->value;
-    return PMS_NO_VALUE;
+        pms_suggestion_offer(&suggestion, metric->metric);
+    bool near = *suggestion.best;
+    return pms_error_new(PMS_ERROR_NOT_FOUND, "the meter has no event or metric '%.100s'%s%s%s",
+                         name, near ? "; did you mean " : "", suggestion.best, near ? "?" : "");
+}
+
+double pms_meter_value(struct pms_meter *meter, const char *name)
+{
+    double value;
+    struct pms_error *error = pms_meter_find(meter, name, &value);
+    bool unknown = error && pms_error_code(error) == PMS_ERROR_NOT_FOUND;
+    pms_error_free(error);
+    if (__builtin_isnan(value))
+        errno = unknown ? ENOENT : ENODATA;
+    return value;
 }
 
 struct pms_error *pms_meter_print(struct pms_meter *meter, enum pms_print_format format,

@@ -68,7 +68,11 @@ static struct pms_error *plant_tree(struct pms_regions *regions)
     PMS_TRY(pms_wishes_open_as(&tree->wishes, regions->names, &regions->instructions));
     PMS_TRY(pms_probe_open(tree->wishes.request, &tree->model));
     pms_probe_close_counters(&tree->model);
+    size_t slots = tree->model.slots;
+    tree->overheads = PMS_NEED(pms_arena_new(&tree->arena, struct pms_call_overhead, slots));
     tree->inherited = regions->newest;
+    if (tree->inherited && tree->inherited->model.slots == slots)
+        memcpy(tree->overheads, tree->inherited->overheads, slots * sizeof(*tree->overheads));
     regions->newest = PMS_TAKE(tree);
     __atomic_store_n(&regions->process->tree, regions->newest, __ATOMIC_RELAXED);
     return NULL;
@@ -83,16 +87,11 @@ static void note_mistake(struct pms_regions *regions, struct pms_error *mistake)
         pms_error_free(mistake);
 }
 
-void pms_visit_add(const struct pms_visit *visit, size_t slots, struct pms_named_region *region)
+void pms_visit_add(const struct pms_visit *visit, const struct pms_probe *model,
+                   struct pms_named_region *region)
 {
-    region->calls += __atomic_load_n(&visit->calls, __ATOMIC_RELAXED);
     region->threads++;
-    for (size_t i = 0; i < slots; i++) {
-        const struct pms_counter_reading *own = &visit->totals[i];
-        region->totals[i].value += __atomic_load_n(&own->value, __ATOMIC_RELAXED);
-        region->totals[i].enabled += __atomic_load_n(&own->enabled, __ATOMIC_RELAXED);
-        region->totals[i].running += __atomic_load_n(&own->running, __ATOMIC_RELAXED);
-    }
+    pms_calls_merge(&region->calls, &visit->calls, model);
 }
 
 static void retire_thread(void *argument)
@@ -103,7 +102,7 @@ static void retire_thread(void *argument)
     if (tree != process->tree)
         return;
     for (const struct pms_visit *visit = thread->visits; visit; visit = visit->next_in_thread)
-        pms_visit_add(visit, tree->model.slots, &tree->regions.items[visit->region]);
+        pms_visit_add(visit, &tree->model, &tree->regions.items[visit->region]);
     struct pms_region_thread **link = &tree->threads;
     while (*link != thread)
         link = &(*link)->next;
@@ -121,6 +120,8 @@ static struct pms_error *add_thread(struct pms_regions *regions, struct pms_regi
     PMS_TRY(pms_probe_open(tree->wishes.request, &thread->probe));
     thread->end =
         PMS_NEED(pms_arena_new(&thread->arena, struct pms_counter_reading, tree->model.slots));
+    thread->values =
+        PMS_NEED(pms_arena_new(&thread->arena, double, pms_probe_events(&tree->model) + 1));
     if (pthread_setspecific(regions->thread_key, thread) != 0)
         return pms_error_no_memory();
     *added = tree->threads = PMS_TAKE(thread);
@@ -139,14 +140,14 @@ static struct pms_error *find_region(struct pms_region_tree *tree, size_t parent
         return NULL;
     if (tree->regions.count == PMS_MAX_REGIONS)
         return pms_error_new(PMS_ERROR_LIMIT, "there are more than %d regions", PMS_MAX_REGIONS);
-    struct pms_counter_reading *totals =
-        PMS_NEED(pms_arena_new(&tree->arena, struct pms_counter_reading, tree->model.slots));
+    struct pms_calls calls;
+    PMS_TRY(pms_calls_init(&calls, &tree->model, &tree->arena));
     PMS_TRY(pms_vector_reserve(&tree->regions, 1));
     PMS_TRY(pms_intern_add(&tree->keys, key.bytes, key.length, index));
     return pms_vector_push(
         &tree->regions,
         (struct pms_named_region){pms_intern_text(&tree->keys, *index) + sizeof(parent), parent,
-                                  .totals = totals});
+                                  .calls = calls});
 }
 
 static struct pms_error *add_visit(struct pms_region_thread *thread, const char *name, uint64_t key,
@@ -155,9 +156,9 @@ static struct pms_error *add_visit(struct pms_region_thread *thread, const char 
     PMS_SCOPED(unlock) struct process_state *process = lock(thread->regions);
     struct pms_region_tree *tree = process->tree;
     struct pms_visit *visit = PMS_NEED(pms_arena_new(&thread->arena, struct pms_visit, 1));
-    visit->totals =
-        PMS_NEED(pms_arena_new(&thread->arena, struct pms_counter_reading, 2 * tree->model.slots));
-    visit->start = visit->totals + tree->model.slots;
+    PMS_TRY(pms_calls_init(&visit->calls, &tree->model, &thread->arena));
+    visit->start =
+        PMS_NEED(pms_arena_new(&thread->arena, struct pms_counter_reading, tree->model.slots));
     visit->parent = thread->innermost;
     PMS_TRY(
         find_region(tree, visit->parent ? visit->parent->region : PMS_NONE, name, &visit->region));
@@ -208,6 +209,7 @@ void pms_region_begin(struct pms_regions *regions, const char *name)
     }
     thread->innermost = visit;
     thread->depth++;
+    visit->ended_before = thread->ended;
     visit->start[thread->probe.slots - 1].value = pms_now();
     pms_probe_snapshot(&thread->probe, PMS_AT_START, visit->start);
 }
@@ -233,13 +235,27 @@ void pms_region_end(struct pms_regions *regions, const char *name)
                                                 "region '%s' was ended without a beginning", name));
         return;
     }
-    size_t slots = thread->probe.slots;
-    thread->end[slots - 1].value = pms_now();
-    for (size_t i = 0; i < slots; i++)
-        pms_counter_reading_add(&visit->totals[i], &visit->start[i], &thread->end[i]);
-    __atomic_store_n(&visit->calls, visit->calls + 1, __ATOMIC_RELAXED);
+    thread->end[thread->probe.slots - 1].value = pms_now();
+    pms_calls_add(&visit->calls, &thread->probe, thread->tree->overheads,
+                  (struct pms_call){visit->start, thread->end,
+                                    thread->ended++ - visit->ended_before, thread->values});
     thread->innermost = visit->parent;
     thread->depth--;
+}
+
+/* Leaves no trace: the caller may never enter a region, and should then hold no counters. */
+static struct pms_error *measure_overhead(struct pms_regions *regions)
+{
+    struct pms_region_thread *thread;
+    PMS_TRY(add_thread(regions, &thread));
+    PMS_TRY(pms_region_overhead_measure(thread));
+    struct pms_region_tree *tree = thread->tree;
+    pthread_setspecific(regions->thread_key, NULL);
+    free_thread(PMS_TAKE(tree->threads));
+    tree->regions.count = 0;
+    pms_intern_release(&tree->keys);
+    tree->keys = (struct pms_intern){0};
+    return NULL;
 }
 
 struct pms_error *pms_regions_open(const char *names, struct pms_regions **regions)
@@ -255,7 +271,7 @@ struct pms_error *pms_regions_open(const char *names, struct pms_regions **regio
         return pms_error_system(failure, "cannot keep regions for each thread");
     made->has_key = true;
     PMS_TRY(pms_instructions_read(&made->instructions));
-    PMS_TRY(plant_tree(made));
+    PMS_TRY(measure_overhead(made));
     *regions = PMS_TAKE(made);
     return NULL;
 }

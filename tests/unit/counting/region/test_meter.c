@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <errno.h>
 #include <math.h>
 #include <pmuscope.h>
 #include <pthread.h>
@@ -112,11 +113,29 @@ TEST(a_child_counts_itself_and_leaves_the_parent_alone)
     pms_meter_close(meter);
 }
 
+TEST(a_misspelt_name_is_not_an_uncounted_one)
+{
+    struct pms_meter *meter;
+    double value = 0;
+    assert_ok(pms_meter_open("page-faults,insn_per_cycle", &meter));
+    assert_true(isnan(pms_meter_value(meter, "page-faults")) && errno == ENODATA);
+    assert_true(isnan(pms_meter_value(meter, "page-fautls")) && errno == ENOENT);
+    assert_true(isnan(pms_meter_value(meter, "insn_per_cycle")) && errno == ENODATA);
+    assert_ok(pms_meter_find(meter, "page-faults", &value));
+    assert_true(isnan(value));
+    struct pms_error *error = pms_meter_find(meter, "page-fautls", &value);
+    assert_int_equal(pms_error_code(error), PMS_ERROR_NOT_FOUND);
+    assert_non_null(strstr(pms_error_message(error), "did you mean page-faults?"));
+    pms_error_free(error);
+    pms_meter_close(meter);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_started_time_counts),
         cmocka_unit_test(what_did_not_count_is_not_zero),
+        cmocka_unit_test(a_misspelt_name_is_not_an_uncounted_one),
         cmocka_unit_test(events_and_metrics_mix),
         cmocka_unit_test(other_threads_do_not_count),
         cmocka_unit_test(a_child_counts_itself_and_leaves_the_parent_alone),

@@ -72,6 +72,66 @@ TEST(regions_nest_and_sum_over_threads)
     pms_regions_close(regions);
 }
 
+static void *fault_in_calls(void *regions, size_t pages)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        pms_region_begin(regions, "call");
+        fault_times(pages);
+        pms_region_end(regions, "call");
+    }
+    return NULL;
+}
+
+static void *fault_300_in_calls(void *regions)
+{
+    return fault_in_calls(regions, 300);
+}
+
+TEST(a_call_has_a_mean_and_a_spread_over_all_threads)
+{
+    struct pms_regions *regions;
+    pthread_t thread;
+    assert_ok(pms_regions_open("page-faults", &regions));
+    assert_int_equal(pthread_create(&thread, NULL, fault_300_in_calls, regions), 0);
+    fault_in_calls(regions, 100);
+    pthread_join(thread, NULL);
+    PMS_OWNED(json_object_put) struct json_object *document = report(regions);
+    assert_string_equal(json_object_get_string(at(document, "/regions/0/per_call/1/name")),
+                        "page-faults");
+    assert_in_range(json_object_get_int(at(document, "/regions/0/per_call/1/mean")), 200, 203);
+    assert_in_range(json_object_get_int(at(document, "/regions/0/per_call/1/stddev")), 99, 102);
+    PMS_FREED char *text = print(regions, PMS_PRINT_TEXT);
+    assert_non_null(strstr(text, " +- 10"));
+    pms_regions_close(regions);
+}
+
+/* A breakpoint on pms_region_end() fires once inside each region, whatever the machine's load. */
+TEST(the_cost_of_begin_and_end_is_shown_and_taken_off)
+{
+    struct pms_regions *regions;
+    char event[64];
+    void (*volatile end)(struct pms_regions *, const char *) = pms_region_end;
+    snprintf(event, sizeof(event), "mem:%#jx:x", (uintmax_t)(uintptr_t)end);
+    assert_ok(pms_regions_open(event, &regions));
+    pms_region_begin(regions, "outer");
+    for (int round = 0; round < ROUNDS; round++) {
+        pms_region_begin(regions, "empty");
+        end(regions, "empty");
+    }
+    end(regions, "outer");
+    PMS_OWNED(json_object_put) struct json_object *document = report(regions);
+    assert_int_equal(json_object_array_length(at(document, "/regions")), 2);
+    assert_string_equal(json_object_get_string(at(document, "/regions/0/counts/0/status")),
+                        "counted");
+    assert_int_equal(json_object_get_int(at(document, "/regions/0/counts/0/value")), 0);
+    assert_int_equal(json_object_get_int(at(document, "/regions/1/counts/0/value")), 0);
+    assert_int_equal(json_object_get_int(at(document, "/regions/0/per_call/1/overhead")),
+                     1 + ROUNDS);
+    assert_int_equal(json_object_get_int(at(document, "/regions/1/per_call/1/overhead")), 1);
+    assert_true(json_object_get_double(at(document, "/regions/1/per_call/0/overhead")) > 0);
+    pms_regions_close(regions);
+}
+
 TEST(mistakes_are_reported)
 {
     struct pms_regions *regions;
@@ -126,6 +186,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(regions_nest_and_sum_over_threads),
+        cmocka_unit_test(a_call_has_a_mean_and_a_spread_over_all_threads),
+        cmocka_unit_test(the_cost_of_begin_and_end_is_shown_and_taken_off),
         cmocka_unit_test(mistakes_are_reported),
         cmocka_unit_test(nesting_has_a_limit),
         cmocka_unit_test(a_child_reports_only_its_own_regions),
