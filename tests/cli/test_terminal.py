@@ -48,7 +48,8 @@ def test_wide_characters_keep_columns_straight(pmuscope, recording, columns):
 @pytest.mark.parametrize("columns", [72, 160])
 @pytest.mark.parametrize("args", [
     ["list", "sw"], ["stat", "--help"], ["doctor"], ["encode", "cs"], ["tables", "list"],
-    ["stat", "-v", "-r", 2, "true"], ["compare", "-r", 2, "true", "true"]],
+    ["plan", "-e", "cs"], ["stat", "-v", "-r", 2, "true"],
+    ["compare", "-r", 2, "true", "true"]],
     ids=lambda args: args[0])
 def test_every_table_fits(pmuscope, args, columns):
     assert widest(on_terminal(pmuscope, *args, columns=columns)) <= columns

@@ -1,41 +1,48 @@
 /* The plan for programs to read. */
-#include "cli/plan/view.h"
-#include "render/escape.h"
-#include "render/json.h"
+#include "cli/plan/print.h"
 
 /* Where fixed and general counters both start at 0, Linux numbers the fixed ones from here. */
 enum { FIRST_FIXED_INDEX = 32 };
 
-void plan_print_csv(const struct plan_view *view, struct pms_text *out)
+static struct pms_error *fill_csv(struct pms_table *table, const void *owner, size_t row)
 {
-    pms_text_add(out, "group,pmu,scope,pass,coverage,event,config,config1,counter\n");
-    PMS_FOR_EACH (member, &view->plan->members) {
-        const struct pms_group *group = &view->plan->groups.items[member->group];
-        pms_text_printf(out, "%zu,", member->group);
-        pms_escape_csv(out, member->encoding->pmu->name, ",");
-        pms_text_printf(out, ",%s,%zu,", view->groups.items[member->group].scope, group->pass);
-        pms_text_real(out, group->pmu->absent ? 0 : group->coverage);
-        pms_text_char(out, ',');
-        pms_escape_csv(out, view->events->events.items[member->event].name, ",");
-        for (size_t word = 0; word < 2; word++) {
-            pms_text_add(out, ",0x");
-            pms_text_hex(out, member->encoding->config[word]);
-        }
-        pms_text_char(out, ',');
-        plan_view_counter(member, out);
-        pms_text_char(out, '\n');
-    }
+    const struct pms_plan_analysis *analysis = owner;
+    const struct pms_group_member *member = &analysis->plan->members.items[row];
+    const struct pms_group *group = &analysis->plan->groups.items[member->group];
+    pms_cell_unsigned(table, member->group);
+    pms_cell_text(table, member->encoding->pmu->name);
+    pms_cell_text(table, analysis->groups.items[member->group].scope);
+    pms_cell_unsigned(table, group->pass);
+    pms_cell_real(table, group->pmu->absent ? 0 : group->coverage);
+    pms_cell_text(table, analysis->events->events.items[member->event].name);
+    pms_cell_hex(table, member->encoding->config[0]);
+    pms_cell_hex(table, member->encoding->config[1]);
+    plan_counter_cell(table, member, NULL);
+    pms_row_end(table);
+    return NULL;
 }
 
-static void write_member(const struct plan_view *view, const struct pms_group_member *member,
-                         int first_fixed, struct pms_json *json)
+struct pms_error *plan_print_csv(const struct pms_plan_analysis *analysis, struct pms_sink *sink)
+{
+    static const struct pms_table_column columns[] = {
+        {"group"}, {"pmu"},    {"scope"},   {"pass"},    {"coverage"},
+        {"event"}, {"config"}, {"config1"}, {"counter"},
+    };
+    PMS_SCOPED(pms_table_release) struct pms_table table = {sink, PMS_FORMAT_CSV};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    return pms_table_print(&table, analysis->plan->members.count, fill_csv, analysis);
+}
+
+static void write_member(const struct pms_plan_analysis *analysis,
+                         const struct pms_group_member *member, int first_fixed,
+                         struct pms_json *json)
 {
     static const char *const kinds[] = {
         [PMS_COUNTER_GENERAL] = "general",
         [PMS_COUNTER_FIXED] = "fixed",
     };
     pms_json_begin_object(json, NULL);
-    pms_json_string(json, "event", view->events->events.items[member->event].name);
+    pms_json_string(json, "event", analysis->events->events.items[member->event].name);
     pms_json_hex(json, "config", member->encoding->config[0]);
     pms_json_hex(json, "config1", member->encoding->config[1]);
     if (member->counter_kind == PMS_COUNTER_NONE)
@@ -48,18 +55,19 @@ static void write_member(const struct plan_view *view, const struct pms_group_me
     pms_json_end_object(json);
 }
 
-static void write_group(const struct plan_view *view, size_t index, struct pms_json *json)
+static void write_group(const struct pms_plan_analysis *analysis, size_t index,
+                        struct pms_json *json)
 {
-    const struct pms_group *group = &view->plan->groups.items[index];
+    const struct pms_group *group = &analysis->plan->groups.items[index];
     int first_fixed = 0;
-    PMS_FOR_EACH (pmu, &view->plan->pmus)
+    PMS_FOR_EACH (pmu, &analysis->plan->pmus)
         if (pmu->pmu == group->pmu && pmu->general & pmu->fixed)
             first_fixed = FIRST_FIXED_INDEX;
     pms_json_begin_object(json, NULL);
     pms_json_string(json, "pmu", group->pmu->name);
-    pms_json_string(json, "scope", view->groups.items[index].scope);
+    pms_json_string(json, "scope", analysis->groups.items[index].scope);
     pms_json_begin_array(json, "scopes");
-    PMS_FOR_EACH (scope, &view->groups.items[index].scopes)
+    PMS_FOR_EACH (scope, &analysis->groups.items[index].scopes)
         pms_json_string(json, NULL, *scope);
     pms_json_end_array(json);
     pms_json_unsigned(json, "pass", group->pass);
@@ -68,12 +76,13 @@ static void write_group(const struct plan_view *view, size_t index, struct pms_j
     pms_json_string(json, "note", group->note);
     pms_json_begin_array(json, "events");
     for (size_t i = 0; i < group->count; i++)
-        write_member(view, &view->plan->members.items[group->first_member + i], first_fixed, json);
+        write_member(analysis, &analysis->plan->members.items[group->first_member + i], first_fixed,
+                     json);
     pms_json_end_array(json);
     pms_json_end_object(json);
 }
 
-static void write_metric(const struct metric_view *metric, struct pms_json *json)
+static void write_metric(const struct pms_analysed_metric *metric, struct pms_json *json)
 {
     pms_json_begin_object(json, NULL);
     pms_json_string(json, "metric", metric->name);
@@ -107,7 +116,7 @@ static void write_pmu(const struct pms_planned_pmu *pmu, struct pms_json *json)
 static void write_obstacles(const struct pms_event *event, struct pms_json *json)
 {
     for (size_t i = 0; i < event->encoding_count; i++) {
-        const char *obstacle = plan_view_obstacle(&event->encodings[i]);
+        const char *obstacle = pms_encoding_obstacle(&event->encodings[i]);
         if (!obstacle)
             continue;
         pms_json_begin_object(json, NULL);
@@ -118,24 +127,24 @@ static void write_obstacles(const struct pms_event *event, struct pms_json *json
     }
 }
 
-void plan_print_json(const struct plan_view *view, struct pms_text *out)
+void plan_print_json(const struct pms_plan_analysis *analysis, struct pms_text *out)
 {
     struct pms_json json = pms_json_begin_document(out);
-    pms_json_unsigned(&json, "passes", view->plan->passes);
+    pms_json_unsigned(&json, "passes", analysis->plan->passes);
     pms_json_begin_array(&json, "groups");
-    for (size_t i = 0; i < view->plan->groups.count; i++)
-        write_group(view, i, &json);
+    for (size_t i = 0; i < analysis->plan->groups.count; i++)
+        write_group(analysis, i, &json);
     pms_json_end_array(&json);
     pms_json_begin_array(&json, "metrics");
-    PMS_FOR_EACH (metric, &view->metrics)
+    PMS_FOR_EACH (metric, &analysis->metrics)
         write_metric(metric, &json);
     pms_json_end_array(&json);
     pms_json_begin_array(&json, "pmus");
-    PMS_FOR_EACH (pmu, &view->plan->pmus)
+    PMS_FOR_EACH (pmu, &analysis->plan->pmus)
         write_pmu(pmu, &json);
     pms_json_end_array(&json);
     pms_json_begin_array(&json, "unsupported");
-    PMS_FOR_EACH (event, &view->events->events)
+    PMS_FOR_EACH (event, &analysis->events->events)
         write_obstacles(event, &json);
     pms_json_end_array(&json);
     pms_json_end_document(&json);

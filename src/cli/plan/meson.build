@@ -1,1 +1,1 @@
-front_sources += files('data.c', 'plan.c', 'text.c', 'view.c')
+front_sources += files('data.c', 'plan.c', 'text.c')

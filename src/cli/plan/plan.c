@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
-#include "cli/plan/view.h"
+#include "cli/plan/print.h"
 #include "cli/target.h"
 #include "cli/wanted.h"
 
@@ -51,16 +51,17 @@ static void settings_release(struct settings *settings)
     cli_context_release(&settings->context);
 }
 
-static struct pms_error *print(const struct plan_view *view, const struct cli_output *output)
+static struct pms_error *print(const struct pms_plan_analysis *analysis,
+                               const struct cli_output *output)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, output->path, PMS_SINK_REPLACE, STDOUT_FILENO));
     if (output->format == PMS_FORMAT_JSON)
-        plan_print_json(view, &sink.text);
+        plan_print_json(analysis, &sink.text);
     else if (output->format == PMS_FORMAT_CSV)
-        plan_print_csv(view, &sink.text);
+        PMS_TRY(plan_print_csv(analysis, &sink));
     else
-        plan_print_text(view, &sink);
+        PMS_TRY(plan_print_text(analysis, &sink));
     return pms_sink_close(&sink);
 }
 
@@ -75,9 +76,10 @@ static struct pms_error *run(const struct settings *settings)
     enum pms_scope_kind kind = settings->target.scope;
     bool whole_cores = kind == PMS_SCOPE_ALL ? settings->target.all_cpus : kind >= PMS_SCOPE_CORE;
     PMS_TRY(pms_request_settle(request, whole_cores));
-    PMS_SCOPED(plan_view_release) struct plan_view view = {0};
-    PMS_TRY(plan_view_make(request, &settings->target, &view));
-    return print(&view, &settings->output);
+    PMS_SCOPED(pms_plan_analysis_release) struct pms_plan_analysis analysis = {0};
+    PMS_TRY(pms_plan_analyse(&request->events, &request->plan, kind, settings->target.cache_level,
+                             &analysis));
+    return print(&analysis, &settings->output);
 }
 
 int plan_main(int argc, char **argv)

@@ -1,7 +1,9 @@
-#include "cli/plan/view.h"
+#include <inttypes.h>
+
+#include "cli/plan/print.h"
 #include "render/escape.h"
 
-enum { EVENT_WIDTH = 54, MOST_GROUPS_LISTED = 8, MOST_SCOPES_LISTED = 4 };
+enum { MOST_GROUPS_LISTED = 8, MOST_SCOPES_LISTED = 4 };
 
 static const char *plural(size_t count, const char *ending)
 {
@@ -27,109 +29,74 @@ static void print_counters(const struct pms_planned_pmu *pmu, struct pms_text *o
                     pmu->watchdog ? ", one held by the NMI watchdog" : "");
 }
 
-static void print_member(const struct plan_view *view, const struct pms_group_member *member,
-                         struct pms_text *out)
+void plan_counter_cell(struct pms_table *table, const struct pms_group_member *member,
+                       const char *none)
 {
-    size_t start = out->length;
-    plan_view_counter(member, out);
-    if (out->length == start)
-        pms_text_char(out, '-');
-    pms_text_align_right(out, start, 10);
-    pms_text_add(out, "  ");
-    start = out->length;
-    pms_escape_terminal_cut(out, view->events->events.items[member->event].name, EVENT_WIDTH);
-    pms_text_align_left(out, start, EVENT_WIDTH);
-    pms_text_add(out, " 0x");
-    pms_text_hex(out, member->encoding->config[0]);
-    if (member->encoding->config[1]) {
-        pms_text_add(out, " 0x");
-        pms_text_hex(out, member->encoding->config[1]);
-    }
-    pms_text_char(out, '\n');
+    if (member->counter_kind == PMS_COUNTER_NONE)
+        pms_cell_text(table, none);
+    else
+        pms_cell_printf(table, "%s%d", member->counter_kind == PMS_COUNTER_FIXED ? "fixed" : "",
+                        member->counter);
 }
 
-static void print_group(const struct plan_view *view, size_t index, struct pms_text *out)
+static void put_member(struct pms_table *table, const struct pms_plan_analysis *analysis,
+                       size_t index)
 {
-    const struct pms_group *group = &view->plan->groups.items[index];
-    const struct pms_strings *scopes = &view->groups.items[index].scopes;
+    const struct pms_group_member *member = &analysis->plan->members.items[index];
+    const uint64_t *config = member->encoding->config;
+    plan_counter_cell(table, member, "-");
+    pms_cell_text(table, analysis->events->events.items[member->event].name);
+    pms_cell_printf(table, config[1] ? "0x%" PRIx64 " 0x%" PRIx64 : "0x%" PRIx64, config[0],
+                    config[1]);
+    pms_row_end(table);
+}
+
+static struct pms_error *fill_member(struct pms_table *table, const void *analysis, size_t row)
+{
+    put_member(table, analysis, row);
+    return NULL;
+}
+
+static void print_group(const struct pms_plan_analysis *analysis, size_t index,
+                        struct pms_table *members)
+{
+    struct pms_text *out = &members->sink->text;
+    const struct pms_group *group = &analysis->plan->groups.items[index];
+    const struct pms_strings *scopes = &analysis->groups.items[index].scopes;
     pms_text_printf(out, "  group %zu: ", index);
-    if (view->plan->passes > 1)
+    if (analysis->plan->passes > 1)
         pms_text_printf(out, "pass %zu, ", group->pass + 1);
     pms_text_fixed(out, group->pmu->absent ? 0 : 100 * group->coverage, 0);
     pms_text_printf(out, "%% coverage%s", group->user_group ? ", as written" : "");
     if (scopes->count > MOST_SCOPES_LISTED)
         pms_text_printf(out, ", in %zu scopes", scopes->count);
-    else if (view->scopes.kind != PMS_SCOPE_ALL)
+    else if (analysis->scopes.kind != PMS_SCOPE_ALL)
         PMS_FOR_EACH (scope, scopes)
             pms_text_printf(out, "%s %s", scope == scopes->items ? ", in" : "", *scope);
     pms_text_char(out, '\n');
-    if (group->note) {
-        pms_text_add(out, "    ");
-        pms_escape_paragraph(out, group->note, 4, PMS_TEXT_WIDTH);
-    }
+    if (group->note)
+        pms_sink_paragraph(members->sink, group->note, 4);
     for (size_t i = 0; i < group->count; i++)
-        print_member(view, &view->plan->members.items[group->first_member + i], out);
-}
-
-/* The first group of the PMU from `index` on, or the number of groups. */
-static size_t next_group(const struct pms_plan *plan, const struct pms_pmu *pmu, size_t index)
-{
-    while (index < plan->groups.count && plan->groups.items[index].pmu != pmu)
-        index++;
-    return index;
-}
-
-static bool are_groups_alike(const struct plan_view *view, size_t left, size_t right)
-{
-    const struct pms_plan *plan = view->plan;
-    const struct pms_group *a = &plan->groups.items[left], *b = &plan->groups.items[right];
-    bool alike = a->count == b->count &&
-                 pms_equal(view->groups.items[left].scope, view->groups.items[right].scope);
-    for (size_t i = 0; alike && i < a->count; i++)
-        alike = plan->members.items[a->first_member + i].event ==
-                plan->members.items[b->first_member + i].event;
-    return alike;
-}
-
-static bool are_pmus_alike(const struct plan_view *view, const struct pms_pmu *a,
-                           const struct pms_pmu *b)
-{
-    if (a->kind != PMS_PMU_UNCORE || !pms_equal(a->family, b->family))
-        return false;
-    for (size_t i = 0, j = 0, end = view->plan->groups.count;; i++, j++) {
-        i = next_group(view->plan, a, i);
-        j = next_group(view->plan, b, j);
-        if (i == end || j == end)
-            return i == j;
-        if (!are_groups_alike(view, i, j))
-            return false;
-    }
-}
-
-static void print_heading(const char *heading, struct pms_sink *sink)
-{
-    pms_sink_style(sink, PMS_BOLD);
-    pms_escape_terminal(&sink->text, heading);
-    pms_sink_style(sink, PMS_PLAIN);
+        put_member(members, analysis, group->first_member + i);
 }
 
 /* Instances of a device that have the same groups are shown once. */
-static void print_hardware(const struct plan_view *view, struct pms_sink *sink)
+static void print_hardware(const struct pms_plan_analysis *analysis, struct pms_table *members)
 {
-    const struct pms_plan *plan = view->plan;
-    struct pms_text *out = &sink->text;
+    const struct pms_plan *plan = analysis->plan;
+    struct pms_text *out = &members->sink->text;
     for (size_t first = 0, end; first < plan->pmus.count; first = end) {
         const struct pms_pmu *pmu = plan->pmus.items[first].pmu;
         for (end = first + 1; end < plan->pmus.count; end++)
-            if (!are_pmus_alike(view, pmu, plan->pmus.items[end].pmu))
+            if (!pms_plan_pmus_alike(analysis, pmu, plan->pmus.items[end].pmu))
                 break;
-        if (next_group(plan, pmu, 0) == plan->groups.count)
+        if (pms_plan_next_group(plan, pmu, 0) == plan->groups.count)
             continue;
-        print_heading(pmu->name, sink);
+        pms_sink_styled(members->sink, PMS_BOLD, pmu->name);
         print_counters(&plan->pmus.items[first], out);
         pms_text_char(out, '\n');
-        for (size_t i = 0; (i = next_group(plan, pmu, i)) < plan->groups.count; i++)
-            print_group(view, i, out);
+        for (size_t i = 0; (i = pms_plan_next_group(plan, pmu, i)) < plan->groups.count; i++)
+            print_group(analysis, i, members);
         if (end > first + 1) {
             pms_text_printf(out, "  and the same on %zu more, up to ", end - first - 1);
             pms_escape_terminal(out, plan->pmus.items[end - 1].pmu->name);
@@ -139,84 +106,99 @@ static void print_hardware(const struct plan_view *view, struct pms_sink *sink)
     }
 }
 
-static void print_software(const struct plan_view *view, struct pms_sink *sink)
+static void print_software(const struct pms_plan_analysis *analysis, struct pms_table *members)
 {
-    for (size_t i = 0; i < view->plan->groups.count; i++) {
-        const struct pms_pmu *pmu = view->plan->groups.items[i].pmu;
+    for (size_t i = 0; i < analysis->plan->groups.count; i++) {
+        const struct pms_pmu *pmu = analysis->plan->groups.items[i].pmu;
         if (pmu->kind != PMS_PMU_SOFTWARE)
             continue;
-        print_heading(pmu->name, sink);
-        pms_text_char(&sink->text, '\n');
-        print_group(view, i, &sink->text);
-        pms_text_char(&sink->text, '\n');
+        pms_sink_styled(members->sink, PMS_BOLD, pmu->name);
+        pms_text_char(&members->sink->text, '\n');
+        print_group(analysis, i, members);
+        pms_text_char(&members->sink->text, '\n');
     }
 }
 
-static void print_metrics(const struct plan_view *view, struct pms_sink *sink)
+static struct pms_error *fill_metric(struct pms_table *table, const void *owner, size_t row)
 {
-    struct pms_text *out = &sink->text;
-    const char *told = "";
-    print_heading("metrics", sink);
-    pms_text_char(out, '\n');
-    PMS_FOR_EACH (metric, &view->metrics) {
-        size_t start = out->length, count = metric->groups.count;
-        pms_text_add(out, "  ");
-        pms_escape_terminal_cut(out, metric->name, 44);
-        pms_text_align_left(out, start, 47);
-        if (!count || count > MOST_GROUPS_LISTED) {
-            pms_text_printf(out, "%zu groups", count);
-        } else {
-            pms_text_printf(out, "group%s", plural(count, "s"));
-            PMS_FOR_EACH (group, &metric->groups)
-                pms_text_printf(out, " %zu", *group);
-        }
-        if (metric->pmu) {
-            pms_text_add(out, " on ");
-            pms_escape_terminal(out, metric->pmu);
-        }
-        pms_text_add(out, metric->whole     ? "\n"
-                          : metric->missing ? " (lacks an input)\n"
-                                            : " (split)\n");
-        if (metric->missing && !pms_equal(metric->missing, told)) {
-            pms_text_add(out, "    ");
-            pms_escape_paragraph(out, metric->missing, 4, PMS_TEXT_WIDTH);
-            told = metric->missing;
-        }
+    const struct pms_plan_analysis *analysis = owner;
+    const struct pms_analysed_metric *metric = &analysis->metrics.items[row], *told = metric;
+    size_t count = metric->groups.count;
+    pms_cell_text(table, metric->name);
+    struct pms_text *where = pms_cell_draft(table);
+    if (!count || count > MOST_GROUPS_LISTED) {
+        pms_text_printf(where, "%zu groups", count);
+    } else {
+        pms_text_printf(where, "group%s", plural(count, "s"));
+        PMS_FOR_EACH (group, &metric->groups)
+            pms_text_printf(where, " %zu", *group);
     }
-    pms_text_char(out, '\n');
+    if (metric->pmu)
+        pms_text_printf(where, " on %s", metric->pmu);
+    pms_text_add(where, metric->whole ? "" : metric->missing ? " (lacks an input)" : " (split)");
+    pms_cell_drafted(table);
+    pms_row_end(table);
+    if (!metric->missing || pms_table_is_measuring(table))
+        return NULL;
+    while (told > analysis->metrics.items && !told[-1].missing)
+        told--;
+    if (told == analysis->metrics.items || !pms_equal(told[-1].missing, metric->missing))
+        pms_sink_paragraph(table->sink, metric->missing, 4);
+    return NULL;
 }
 
-static void print_obstacles(const struct plan_view *view, struct pms_text *out)
+static struct pms_error *print_metrics(const struct pms_plan_analysis *analysis,
+                                       struct pms_sink *sink)
+{
+    static const struct pms_table_column columns[] = {{NULL, "", PMS_COLUMN_NAME, 2, 44},
+                                                      {NULL, "", 0, 1}};
+    PMS_SCOPED(pms_table_release) struct pms_table table = {sink, .untitled = true};
+    PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+    pms_sink_styled(sink, PMS_BOLD, "metrics");
+    pms_text_char(&sink->text, '\n');
+    PMS_TRY(pms_table_print(&table, analysis->metrics.count, fill_metric, analysis));
+    pms_text_char(&sink->text, '\n');
+    return NULL;
+}
+
+static void print_obstacles(const struct pms_plan_analysis *analysis, struct pms_sink *sink)
 {
     PMS_SCOPED(pms_text_release) struct pms_text line = {0};
-    PMS_FOR_EACH (event, &view->events->events) {
+    PMS_FOR_EACH (event, &analysis->events->events) {
         const char *obstacle = NULL;
         for (size_t i = 0; !obstacle && i < event->encoding_count; i++)
-            obstacle = plan_view_obstacle(&event->encodings[i]);
+            obstacle = pms_encoding_obstacle(&event->encodings[i]);
         if (!obstacle)
             continue;
         line.length = 0;
         pms_text_printf(&line, "%s will not count: %s", event->name, obstacle);
-        pms_escape_paragraph(out, pms_text_string(&line), 0, PMS_TEXT_WIDTH);
+        pms_sink_paragraph(sink, pms_text_string(&line), 0);
     }
-    out->failed |= line.failed;
+    sink->text.failed |= line.failed;
 }
 
-void plan_print_text(const struct plan_view *view, struct pms_sink *sink)
+struct pms_error *plan_print_text(const struct pms_plan_analysis *analysis, struct pms_sink *sink)
 {
-    const struct pms_plan *plan = view->plan;
-    print_hardware(view, sink);
-    print_software(view, sink);
-    if (view->metrics.count)
-        print_metrics(view, sink);
-    print_obstacles(view, &sink->text);
+    static const struct pms_table_column columns[] = {
+        {NULL, "", PMS_COLUMN_RIGHT, 0, 10}, {NULL, "", PMS_COLUMN_NAME, 2, 54}, {NULL, "", 0, 1}};
+    const struct pms_plan *plan = analysis->plan;
+    PMS_SCOPED(pms_table_release) struct pms_table members = {sink, .untitled = true};
+    PMS_TRY(pms_table_describe(&members, columns, PMS_LENGTH(columns)));
+    PMS_TRY(pms_table_measure(&members, plan->members.count, fill_member, analysis));
+    pms_table_begin(&members);
+    print_hardware(analysis, &members);
+    print_software(analysis, &members);
+    if (analysis->metrics.count)
+        PMS_TRY(print_metrics(analysis, sink));
+    print_obstacles(analysis, sink);
     pms_text_printf(&sink->text, "%zu group%s, %zu open%s, %zu pass%s", plan->groups.count,
                     plural(plan->groups.count, "s"), plan->members.count,
                     plural(plan->members.count, "s"), plan->passes, plural(plan->passes, "es"));
     size_t whole = 0;
-    PMS_FOR_EACH (metric, &view->metrics)
+    PMS_FOR_EACH (metric, &analysis->metrics)
         whole += metric->whole;
-    if (view->metrics.count)
-        pms_text_printf(&sink->text, "; %zu of %zu metrics whole", whole, view->metrics.count);
+    if (analysis->metrics.count)
+        pms_text_printf(&sink->text, "; %zu of %zu metrics whole", whole, analysis->metrics.count);
     pms_text_char(&sink->text, '\n');
+    return NULL;
 }

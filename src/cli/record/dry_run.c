@@ -2,6 +2,7 @@
 #include "cli/record/record.h"
 #include "render/escape.h"
 #include "render/json.h"
+#include "render/terminal.h"
 
 /* The bits of sample_type, from the lowest up. */
 static const char *const field_names[] = {
@@ -32,8 +33,9 @@ static const char *const field_names[] = {
     "weight_struct",
 };
 
-static void print_text(struct pms_text *out, const struct pms_selection *selection, size_t index)
+static void print_text(struct pms_sink *sink, const struct pms_selection *selection, size_t index)
 {
+    struct pms_text *out = &sink->text;
     const struct pms_sampler *sampler = &selection->samplers.items[index];
     const struct perf_event_attr *attr = &sampler->attr.fields;
     pms_escape_terminal(out, sampler->name);
@@ -47,14 +49,14 @@ static void print_text(struct pms_text *out, const struct pms_selection *selecti
         pms_text_add(out, "counted and not sampled\n");
         return;
     }
-    pms_text_printf(out, "%s %llu, precise level %u\n    ", attr->freq ? "frequency" : "period",
+    pms_text_printf(out, "%s %llu, precise level %u\n", attr->freq ? "frequency" : "period",
                     attr->sample_period, (unsigned)attr->precise_ip);
     PMS_SCOPED(pms_text_release) struct pms_text fields = {0};
     pms_text_add(&fields, "records");
     for (size_t bit = 0; bit < PMS_LENGTH(field_names); bit++)
         if (attr->sample_type >> bit & 1)
             pms_text_printf(&fields, " %s", field_names[bit]);
-    pms_escape_paragraph(out, pms_text_string(&fields), 4, PMS_TEXT_WIDTH);
+    pms_sink_paragraph(sink, pms_text_string(&fields), 4);
     out->failed |= fields.failed;
 }
 
@@ -94,7 +96,7 @@ struct pms_error *record_print_selection(const struct pms_selection *selection,
         pms_json_end_document(&json);
     } else {
         for (size_t i = 0; i < selection->samplers.count; i++)
-            print_text(&sink.text, selection, i);
+            print_text(&sink, selection, i);
     }
     return pms_sink_close(&sink);
 }

@@ -1,69 +1,84 @@
 /* The columns of `perf stat -x` and the keys of `perf stat -j`. */
 #include "counting/output/forms.h"
 #include "render/escape.h"
+#include "render/table.h"
 
 struct line {
     const struct pms_output *output;
     const struct pms_result *result;
     struct pms_text *out;
-    struct pms_text scratch;
+    struct pms_table table; /* for -x: rows of any number of cells */
+    struct pms_text scratch, time;
     bool begun, has_cgroups;
 };
 
 static void release_line(struct line *line)
 {
+    pms_table_release(&line->table);
     pms_text_release(&line->scratch);
+    pms_text_release(&line->time);
 }
 
-static void begin_field(struct line *line, const char *key)
+/* Returns where to write the value. For -x that is a draft, which end_field() hands in. */
+static struct pms_text *begin_field(struct line *line, const char *key)
 {
-    const char *separator = line->output->perf_separator;
-    if (separator) {
-        pms_text_add(line->out, line->begun ? separator : "");
-    } else {
-        pms_text_add(line->out, line->begun ? ", " : "{");
-        pms_escape_json(line->out, key);
-        pms_text_add(line->out, " : ");
-    }
+    if (!line->output->perf_json)
+        return pms_cell_draft(&line->table);
+    pms_text_add(line->out, line->begun ? ", " : "{");
+    pms_escape_json(line->out, key);
+    pms_text_add(line->out, " : ");
     line->begun = true;
+    return line->out;
+}
+
+static void end_field(struct line *line)
+{
+    if (!line->output->perf_json)
+        pms_cell_verbatim(&line->table);
 }
 
 static void end_line(struct line *line)
 {
-    pms_text_add(line->out, line->output->perf_json ? "}\n" : "\n");
+    if (line->output->perf_json)
+        pms_text_add(line->out, "}\n");
+    else
+        pms_row_end(&line->table);
     line->begun = false;
 }
 
 static void put_text(struct line *line, const char *key, const char *text)
 {
-    begin_field(line, key);
     if (line->output->perf_json)
-        pms_escape_json(line->out, text);
-    else if (*text)
-        pms_escape_csv(line->out, text, line->output->perf_separator);
+        pms_escape_json(begin_field(line, key), text);
+    else
+        pms_cell_text(&line->table, text);
 }
 
 static void put_number(struct line *line, const char *key, double value, unsigned decimals)
 {
-    begin_field(line, key);
-    pms_text_fixed(line->out, value, decimals);
+    if (line->output->perf_json)
+        pms_text_fixed(begin_field(line, key), value, decimals);
+    else
+        pms_cell_fixed(&line->table, value, decimals);
 }
 
 /* perf's JSON has these numbers as strings, with six decimals. */
 static void put_value(struct line *line, const char *key, double value, unsigned decimals)
 {
-    const char *quote = line->output->perf_json ? "\"" : "";
-    begin_field(line, key);
-    pms_text_add(line->out, quote);
+    if (!line->output->perf_json) {
+        pms_cell_fixed(&line->table, value, decimals);
+        return;
+    }
+    pms_text_char(begin_field(line, key), '"');
     if (__builtin_isfinite(value))
-        pms_text_fixed(line->out, value, line->output->perf_json ? 6 : decimals);
-    pms_text_add(line->out, quote);
+        pms_text_fixed(line->out, value, 6);
+    pms_text_char(line->out, '"');
 }
 
 static void skip_columns(struct line *line, size_t count)
 {
     for (size_t i = 0; !line->output->perf_json && i < count; i++)
-        begin_field(line, NULL);
+        pms_cell_text(&line->table, NULL);
 }
 
 static void begin_line(struct line *line, const char *scope, unsigned cpus)
@@ -74,9 +89,8 @@ static void begin_line(struct line *line, const char *scope, unsigned cpus)
         [PMS_SCOPE_SOCKET] = "socket", [PMS_SCOPE_NODE] = "node"};
     enum pms_scope_kind kind = line->result->scope_kind;
     if (line->result->is_interval) {
-        size_t start = line->out->length;
-        put_number(line, "interval", line->result->time, 9);
-        pms_text_align_right(line->out, start, line->output->perf_json ? 0 : 16);
+        pms_text_append(begin_field(line, "interval"), line->time.bytes, line->time.length);
+        end_field(line);
     } else if (line->output->in_intervals && line->output->perf_separator) {
         /* The total after intervals. */
         put_text(line, NULL, "         summary");
@@ -112,8 +126,9 @@ static void put_count(struct line *line, size_t row, size_t *next_ratio)
                   *count->unit && !pms_equal(count->unit, "ns") ? 2 : 0);
     } else {
         /* Scripts look for these words, so their brackets are not escaped. */
-        begin_field(line, "counter-value");
-        pms_text_printf(line->out, json ? "\"%s\"" : "%s", pms_output_missing_word(count->status));
+        pms_text_printf(begin_field(line, "counter-value"), json ? "\"%s\"" : "%s",
+                        pms_output_missing_word(count->status));
+        end_field(line);
     }
     put_text(line, "unit", count->unit);
     line->scratch.length = 0;
@@ -123,8 +138,9 @@ static void put_count(struct line *line, size_t row, size_t *next_ratio)
         put_text(line, "cgroup", count->cgroup ? count->cgroup : "");
     if (line->result->runs.count > 1) {
         double spread = pms_output_spread(count->runs);
-        put_number(line, "variance", __builtin_isfinite(spread) ? spread : 0, 2);
-        pms_text_add(line->out, json ? "" : "%");
+        pms_text_printf(begin_field(line, "variance"), json ? "%.2f" : "%.2f%%",
+                        __builtin_isfinite(spread) ? spread : 0);
+        end_field(line);
     }
     put_number(line, "event-runtime", (double)count->running_ns, 0);
     put_number(line, "pcnt-running", count->coverage * 100, 2);
@@ -243,7 +259,13 @@ static struct pms_error *put_metric_table(struct line *line, const struct metric
 struct pms_error *pms_output_perf(const struct pms_output *output, const struct pms_result *result,
                                   struct pms_sink *sink)
 {
-    PMS_SCOPED(release_line) struct line line = {output, result, &sink->text};
+    PMS_SCOPED(release_line)
+    struct line line = {
+        output, result, &sink->text, {sink, PMS_FORMAT_CSV, .separator = output->perf_separator}};
+    PMS_TRY(pms_table_describe(&line.table, &(struct pms_table_column){""}, 1));
+    if (result->is_interval)
+        pms_text_printf(&line.time, output->perf_json ? "%.9f" : "%16.9f", result->time);
+    PMS_TRY(pms_text_check(&line.time));
     PMS_FOR_EACH (count, &result->counts)
         line.has_cgroups |= count->cgroup != NULL;
     if (output->metrics_only) {

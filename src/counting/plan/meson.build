@@ -1,4 +1,5 @@
 counting_sources += files(
+  'analysis.c',
   'capacity.c',
   'cpuid.c',
   'fit.c',
