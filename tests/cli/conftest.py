@@ -72,6 +72,12 @@ def corpus():
 
 
 @pytest.fixture(scope="session")
+def newest_kernel_tables():
+    """The tables of the newest Linux, such as `tables update` fetches."""
+    return folder_from_environment("PMUSCOPE_NEWEST_KERNEL_TABLES")
+
+
+@pytest.fixture(scope="session")
 def kernel_tables():
     """Linux 6.12's tools/perf/pmu-events/arch, which scripts/test unpacks."""
     return folder_from_environment("PMUSCOPE_KERNEL_TABLES")

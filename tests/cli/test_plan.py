@@ -70,9 +70,14 @@ def check_sapphire_rapids(group):
 
 
 @pytest.mark.parametrize("levels, most", [(3, 8), (6, 20)])
-def test_top_down_takes_few_groups(plan, kernel_tables, levels, most):
+@pytest.mark.parametrize("tables", ["6.12", "newest", "intel", "newest intel"])
+def test_top_down_takes_few_groups(plan, request, tables, levels, most):
+    folders = {"6.12": ("kernel_tables", "x86"), "newest": ("newest_kernel_tables", "x86"),
+               "intel": ("corpus", "vendor/intel-perfmon")}
+    options = [word for fixture, folder in map(folders.get, tables.split())
+               for word in ("--tables", request.getfixturevalue(fixture) / folder)]
     wanted = ",".join(f"TopdownL{level + 1}" for level in range(levels))
-    document = plan("spr", "--tables", kernel_tables / "x86", "-M", wanted)
+    document = plan("spr", *options, "-M", wanted)
     groups = [group for group in document["groups"] if group["pmu"] == "cpu"]
     for group in groups:
         check_sapphire_rapids(group)

@@ -38,8 +38,31 @@ struct pms_fit {
 
 enum pms_misfit { PMS_FITS, PMS_TOO_MANY, PMS_NO_COUNTER, PMS_NO_REGISTER, PMS_OVER_QUOTA };
 
-/* The need must outlive the fit. After a misfit the fit is of no further use. */
+/* The need must outlive the fit. After a misfit the fit is of no use until restored. */
 enum pms_misfit pms_fit_add(struct pms_fit *fit, const struct pms_need *need);
+
+/* All that adding an event changes, which is much less than the whole fit. */
+struct pms_fit_mark {
+    uint64_t free, taken;
+    size_t count;
+    unsigned char holder[PMS_COUNTER_BITS];
+};
+
+static inline struct pms_fit_mark pms_fit_mark(const struct pms_fit *fit)
+{
+    struct pms_fit_mark mark = {fit->free, fit->taken, fit->count};
+    memcpy(mark.holder, fit->holder, sizeof(mark.holder));
+    return mark;
+}
+
+/* Takes out the events added since the mark, a misfit too. */
+static inline void pms_fit_restore(struct pms_fit *fit, const struct pms_fit_mark *mark)
+{
+    fit->free = mark->free;
+    fit->taken = mark->taken;
+    fit->count = mark->count;
+    memcpy(fit->holder, mark->holder, sizeof(fit->holder));
+}
 
 /* The bit of the counter that the nth event added has now, or -1. */
 int pms_fit_counter(const struct pms_fit *fit, size_t nth);

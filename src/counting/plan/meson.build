@@ -10,6 +10,7 @@ counting_sources += files(
   'pack.c',
   'passes.c',
   'plan.c',
+  'squeeze.c',
   'user_group.c',
   'wishes.c',
 )

@@ -6,13 +6,14 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "counting/plan/squeeze.h"
 
 enum {
-    OPEN_GROUPS = 64,     /* a wish is offered to this many of the latest groups */
-    BATCH = 256,          /* single events that are sorted together */
-    MOST_ROUNDS = 200,    /* the search ends after these, */
-    MOST_OFFERS = 200000, /* or these, or when it reaches the lower bound */
-    MOST_MASKS = 32,      /* distinct sets of counters that the lower bound considers */
+    OPEN_GROUPS = 64,    /* a wish is offered to this many of the latest groups */
+    BATCH = 256,         /* single events that are sorted together */
+    MOST_ROUNDS = 100,   /* the search ends after these, */
+    MOST_OFFERS = 40000, /* or these, or when it reaches the lower bound */
+    MOST_MASKS = 32,     /* distinct sets of counters that the lower bound considers */
 };
 
 struct ranked {
@@ -211,6 +212,12 @@ struct pms_error *pms_pack(const struct pms_pack_problem *problem, size_t *group
         if (*groups <= bound)
             break;
         rank_by_group(&search);
+    }
+    /* New orders seldom get rid of the very last group that can go. */
+    size_t offers = 0, most_offers = PMS_MIN(3 * wishes * wishes, (size_t)MOST_OFFERS);
+    for (size_t before = SIZE_MAX; *groups > PMS_MAX(bound, 1) && *groups < before;) {
+        before = *groups;
+        PMS_TRY(pms_squeeze(problem, group_of, groups, &offers, most_offers));
     }
     return NULL;
 }
