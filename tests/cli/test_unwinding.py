@@ -51,7 +51,7 @@ def share_cut(found):
 @pytest.mark.parametrize("flags", [
     NO_LINKS, LINKS, ("-O0",), (*NO_LINKS, "-static", "-w"), (*NO_LINKS, "-Wl,--build-id=none"),
     (*NO_LINKS, *NO_TABLES[1:]), (*NO_LINKS, *NO_TABLES[1:], "-gz"), (*LINKS, *NO_TABLES),
-    ("-O0", *NO_TABLES)], ids=" ".join)
+    ("-O0", *NO_TABLES), (*NO_LINKS, *NO_TABLES)], ids=" ".join)
 def test_stacks_are_whole_however_the_code_was_built(sampler, workload, flags):
     sampler("record", *USER_CLOCK, "-g", workload("stacks.c", *flags), "plain", 150)
     assert_work_is_under(stacks(sampler), MAIN)
@@ -105,12 +105,10 @@ def test_a_handler_on_its_own_stack_ends_at_what_it_interrupted(sampler, program
     assert_work_is_under(stacks(sampler), r"\[truncated\];[^;]*;[^;]*;handler")
 
 
-def test_code_without_tables_or_frame_pointers_is_never_joined_to_a_guess(sampler, workload):
-    sampler("record", *USER_CLOCK, "-g", workload("stacks.c", *NO_LINKS, *NO_TABLES), "qsort", 100)
-    ends = r"\[truncated\];((compare;)?work;)?(left(;left_leaf)?|right(;right_leaf)?|\w+_leaf)"
-    wrong = [stack for stack in stacks(sampler) if re.search("left|right", stack)
-             and not re.fullmatch(f"{ends}|{MAIN};.*;compare;{WORK}", stack)]
-    assert wrong == []
+def test_a_frame_that_cannot_be_known_is_never_skipped(sampler, workload):
+    """Nothing tells the size of this function's frame, and its frame pointer is its caller's."""
+    sampler("record", *USER_CLOCK, "-g", workload("stacks.c", *LINKS), "opaque", 100)
+    assert_work_is_under(stacks(sampler), r"\[truncated\];opaque")
 
 
 @pytest.mark.parametrize("target", ["-p", "-a"])

@@ -131,6 +131,15 @@ static KEPT void through_generated_code(void)
     STAY();
 }
 
+/* Calls its argument, without a table, a frame pointer or a return. */
+void opaque(void (*function)(void));
+#ifdef __x86_64__
+#define OPAQUE "sub $24, %rsp; call *%rdi; xor %edi, %edi; mov $231, %eax; syscall; hlt"
+#else
+#define OPAQUE "sub sp, sp, #32; blr x0; mov x0, #0; mov x8, #94; svc #0; brk #0"
+#endif
+__asm__(".text; .type opaque, %function; opaque: " OPAQUE "; .size opaque, . - opaque");
+
 /* Each library takes the place of the one before. */
 static KEPT void through_libraries(char **paths)
 {
@@ -178,6 +187,8 @@ int main(int argc, char **argv)
         keep_secret();
     else if (!strcmp(mode, "generated"))
         through_generated_code();
+    else if (!strcmp(mode, "opaque"))
+        opaque(work);
     else if (!strcmp(mode, "dlopen"))
         through_libraries(argv + 3);
     else if (!strcmp(mode, "fork") && fork())

@@ -109,20 +109,13 @@ static struct pms_object *find_object(void *context, uint64_t address, uint64_t 
     return walk->locator->tables->dsos.items[mapped->dso].object;
 }
 
-static struct pms_error *find_rule(void *context, uint64_t address,
+static struct pms_error *find_rule(void *context, uint64_t address, bool in_call,
                                    const struct pms_frame_rule **rule)
 {
     uint64_t shift;
     struct pms_object *object = find_object(context, address, &shift);
     *rule = NULL;
-    return object ? pms_object_frame_rule(object, address - shift, rule) : NULL;
-}
-
-static bool read_code(void *context, uint64_t address, void *bytes, size_t size)
-{
-    uint64_t shift;
-    const struct pms_object *object = find_object(context, address, &shift);
-    return object && pms_object_read_code(object, address - shift, bytes, size);
+    return object ? pms_object_frame_rule(object, address - shift, in_call, rule) : NULL;
 }
 
 static struct pms_error *add_unwound(struct walk *walk, const struct perf_event_attr *attr,
@@ -140,7 +133,8 @@ static struct pms_error *add_unwound(struct walk *walk, const struct perf_event_
         .registers = sample->user_registers,
         .stack = extras->stack,
         .stack_size = extras->stack_size,
-        .code = {find_rule, read_code, walk},
+        .find_rule = find_rule,
+        .context = walk,
     };
     uint64_t addresses[PMS_UNWIND_DEPTH];
     struct pms_unwound unwound = {addresses, PMS_MIN(chain->max_depth, PMS_UNWIND_DEPTH)};

@@ -3,7 +3,8 @@
 #include <dwarf.h>
 
 #include "sampling/symbols/debug_info.h"
-#include "sampling/symbols/instructions.h"
+#include "sampling/symbols/epilogue.h"
+#include "sampling/symbols/idioms.h"
 #include "sampling/symbols/optional.h"
 
 enum {
@@ -13,18 +14,15 @@ enum {
     LONGEST_FUNCTION = 64 << 10, /* without a table; its prologue is not sought further back */
     SEARCH_STEP = 2048,
     SEARCH_OVERLAP = 32,
-    MOST_STUB_RANGES = 8,
 };
 
 struct pms_frame_rules {
     struct pms_frame_rules_source source;
     enum pms_architecture architecture;
+    struct pms_code_reader code;
     Dwarf_CFI *eh_frame;
     uint64_t entry;
-    struct stub_range {
-        uint64_t start, size;
-    } stubs[MOST_STUB_RANGES]; /* code that has put nothing on the stack */
-    size_t stub_count;
+    bool go;
     struct pms_intern kept;   /* rules and expressions, of which few are distinct */
     struct pms_map by_offset; /* holds the rules' addresses */
 };
@@ -102,6 +100,8 @@ static struct pms_error *find_in_tables(struct pms_frame_rules *rules, uint64_t 
     if (dwarf_cfi_addrframe(rules->eh_frame, address, frame) == 0)
         return NULL;
     PMS_TRY(pms_mishap_reading(rules->source.path));
+    if (rules->go)
+        return NULL;
     Dwarf_CFI *debug_frame = NULL;
     PMS_TRY(rules->source.find_debug_frame(rules->source.context, &debug_frame));
     dwarf_cfi_addrframe(debug_frame, address, frame);
@@ -116,34 +116,27 @@ static struct pms_error *has_table(struct pms_frame_rules *rules, uint64_t addre
     return NULL;
 }
 
-bool pms_frame_rules_read_code(const struct pms_frame_rules *rules, uint64_t offset, void *bytes,
-                               size_t size)
+static size_t read_some_code(const void *context, uint64_t offset, void *bytes, size_t size)
 {
-    if (!rules || offset > INT64_MAX)
-        return false;
-    if (rules->source.fd >= 0)
-        return pread(rules->source.fd, bytes, size, (off_t)offset) == (ssize_t)size;
+    const struct pms_frame_rules *rules = context;
     size_t file_size;
-    const char *file = elf_rawfile(rules->source.elf, &file_size);
-    return file && offset <= file_size && size <= file_size - offset &&
-           memcpy(bytes, file + offset, size);
-}
-
-static void save(struct pms_frame_rule *rule, unsigned reg, int64_t offset)
-{
-    rule->saved[rule->saved_count++] = (struct pms_recipe){.reg = reg, .offset = offset};
-}
-
-static void describe_stub(enum pms_architecture architecture, struct pms_frame_rule *rule)
-{
-    bool x86 = architecture == PMS_ARCH_X86_64;
-    rule->kind = PMS_FRAME_DESCRIBED;
-    rule->return_register = x86 ? PMS_X86_64_PC : PMS_ARM64_LINK_REGISTER;
-    rule->frame_address.reg = x86 ? PMS_X86_64_STACK_POINTER : PMS_ARM64_STACK_POINTER;
-    if (x86) {
-        rule->frame_address.offset = WORD;
-        save(rule, PMS_X86_64_PC, -WORD);
+    if (rules->source.fd >= 0) {
+        ssize_t got =
+            offset > INT64_MAX - size ? 0 : pread(rules->source.fd, bytes, size, (off_t)offset);
+        return (size_t)PMS_MAX(got, 0);
     }
+    const char *file = elf_rawfile(rules->source.elf, &file_size);
+    if (!file || offset >= file_size)
+        return 0;
+    size = PMS_MIN(size, file_size - offset);
+    memcpy(bytes, file + offset, size);
+    return size;
+}
+
+static bool read_code(const struct pms_frame_rules *rules, uint64_t offset, void *bytes,
+                      size_t size)
+{
+    return read_some_code(rules, offset, bytes, size) == size;
 }
 
 /* The kernel has put the interrupted registers on the stack, in its struct sigcontext. */
@@ -157,7 +150,9 @@ static void describe_signal_return(enum pms_architecture architecture, struct pm
     rule->return_register = x86 ? PMS_X86_64_PC : PMS_ARM64_PC;
     rule->frame_address.reg = x86 ? PMS_X86_64_STACK_POINTER : PMS_ARM64_STACK_POINTER;
     for (unsigned i = 0; i <= rule->return_register; i++)
-        save(rule, x86 ? x86_order[i] : i, (x86 ? X86_64_CONTEXT : ARM64_CONTEXT) + i * WORD);
+        rule->saved[rule->saved_count++] =
+            (struct pms_recipe){.reg = x86 ? x86_order[i] : i,
+                                .offset = (x86 ? X86_64_CONTEXT : ARM64_CONTEXT) + i * WORD};
 }
 
 /* A handler returns to its start, so the byte before that is asked about too. */
@@ -165,7 +160,7 @@ static bool in_signal_return(const struct pms_frame_rules *rules, uint64_t offse
 {
     unsigned char code[LONGEST_SIGNAL_RETURN + 1 + PMS_CODE_GLIMPSE];
     size_t last = rules->architecture == PMS_ARCH_X86_64 ? LONGEST_SIGNAL_RETURN : WORD;
-    if (!pms_frame_rules_read_code(rules, offset - last + 1, code, sizeof(code)))
+    if (!read_code(rules, offset - last + 1, code, sizeof(code)))
         return false;
     for (size_t at = 0; at <= last; at++)
         if (pms_is_signal_return(rules->architecture, code + at))
@@ -173,8 +168,7 @@ static bool in_signal_return(const struct pms_frame_rules *rules, uint64_t offse
     return false;
 }
 
-/* Whether the nearest prologue before the address sets up a frame pointer, and has no table either.
- */
+/* Whether the nearest setting of the frame pointer before the address is in the same function. */
 static struct pms_error *keeps_frame_pointer(struct pms_frame_rules *rules, uint64_t offset,
                                              uint64_t address, bool *keeps)
 {
@@ -183,13 +177,13 @@ static struct pms_error *keeps_frame_pointer(struct pms_frame_rules *rules, uint
     for (uint64_t back = 0; back < PMS_MIN(offset, (uint64_t)LONGEST_FUNCTION);
          back += SEARCH_STEP) {
         uint64_t end = offset - back, start = (end - PMS_MIN(end, sizeof(code)) + 3) / 4 * 4;
-        if (!pms_frame_rules_read_code(rules, start, code, end - start))
+        if (!read_code(rules, start, code, end - start))
             return NULL;
         size_t found = pms_last_frame_setup(rules->architecture, code, end - start);
         if (found != PMS_NONE) {
             bool described;
             PMS_TRY(has_table(rules, address - offset + start + found, &described));
-            *keeps = !described;
+            *keeps = !described && pms_may_lead_to(&rules->code, start + found, offset);
             return NULL;
         }
     }
@@ -202,38 +196,50 @@ static struct pms_error *in_program_start(struct pms_frame_rules *rules, uint64_
     unsigned char code[PMS_CODE_GLIMPSE];
     uint64_t into = address - rules->entry;
     bool described = true;
-    if (into < LONGEST_PROGRAM_START &&
-        pms_frame_rules_read_code(rules, offset - into, code, sizeof(code)) &&
+    if (into < LONGEST_PROGRAM_START && read_code(rules, offset - into, code, sizeof(code)) &&
         pms_is_program_start(rules->architecture, code))
         PMS_TRY(has_table(rules, rules->entry, &described));
     *inside = !described;
     return NULL;
 }
 
-static struct pms_error *read_from_code(struct pms_frame_rules *rules, uint64_t offset,
-                                        uint64_t address, struct pms_frame_rule *rule)
+/*
+ * Go keeps frame pointers, and they lead from the scheduler's stack back to the goroutine's. Its
+ * .debug_frame does not, and leads to stale frames. A few of its callers have no frame at all.
+ */
+static void infer_go_caller(const struct pms_frame_rules *rules, uint64_t back,
+                            struct pms_frame_rule *rule)
 {
-    for (size_t i = 0; i < rules->stub_count; i++) {
-        if (address - rules->stubs[i].start < rules->stubs[i].size) {
-            describe_stub(rules->architecture, rule);
-            return NULL;
-        }
-    }
-    if (in_signal_return(rules, offset)) {
-        describe_signal_return(rules->architecture, rule);
-        return NULL;
-    }
-    bool linked = !rules->source.elf;
+    unsigned char code[PMS_CODE_GLIMPSE];
+    rule->outermost = read_code(rules, back - 4, code, sizeof(code)) &&
+                      pms_is_go_bottom(rules->architecture, code);
+    if (rule->outermost)
+        rule->kind = PMS_FRAME_DESCRIBED;
+    else if (!pms_follow_to_return(&rules->code, back, true, rule) || rule->saved_count > 1)
+        *rule = (struct pms_frame_rule){PMS_FRAME_LINKED};
+}
+
+static struct pms_error *infer(struct pms_frame_rules *rules, uint64_t offset, uint64_t address,
+                               bool in_call, struct pms_frame_rule *rule)
+{
+    bool linked = !rules->source.elf || rules->go;
+    rule->inferred = true;
     PMS_TRY(in_program_start(rules, offset, address, &rule->outermost));
-    if (!linked)
-        PMS_TRY(keeps_frame_pointer(rules, offset, address, &linked));
-    rule->kind = rule->outermost ? PMS_FRAME_DESCRIBED
-                 : linked        ? PMS_FRAME_LINKED
-                                 : PMS_FRAME_UNKNOWN;
+    if (rule->outermost) {
+        rule->kind = PMS_FRAME_DESCRIBED;
+    } else if (in_signal_return(rules, offset)) {
+        describe_signal_return(rules->architecture, rule);
+    } else if (rules->go && in_call) {
+        infer_go_caller(rules, offset + 1, rule);
+    } else if (!pms_follow_to_return(&rules->code, offset + in_call, in_call, rule)) {
+        if (!linked)
+            PMS_TRY(keeps_frame_pointer(rules, offset, address, &linked));
+        rule->kind = linked ? PMS_FRAME_LINKED : PMS_FRAME_UNKNOWN;
+    }
     return NULL;
 }
 
-static struct pms_error *make_rule(struct pms_frame_rules *rules, uint64_t offset,
+static struct pms_error *make_rule(struct pms_frame_rules *rules, uint64_t offset, bool in_call,
                                    struct pms_frame_rule *rule)
 {
     rule->kind = PMS_FRAME_UNKNOWN;
@@ -244,7 +250,7 @@ static struct pms_error *make_rule(struct pms_frame_rules *rules, uint64_t offse
         PMS_FREED Dwarf_Frame *frame = NULL;
         PMS_TRY(find_in_tables(rules, address, &frame));
         if (!frame)
-            return read_from_code(rules, offset, address, rule);
+            return infer(rules, offset, address, in_call, rule);
         PMS_TRY(digest(rules, frame, rule));
         /* Older arm64 kernels describe their trampoline in a way that skips the interrupted
          * function. */
@@ -258,7 +264,7 @@ static struct pms_error *make_rule(struct pms_frame_rules *rules, uint64_t offse
     return NULL;
 }
 
-struct pms_error *pms_frame_rules_at(struct pms_frame_rules *rules, uint64_t offset,
+struct pms_error *pms_frame_rules_at(struct pms_frame_rules *rules, uint64_t offset, bool in_call,
                                      const struct pms_frame_rule **rule)
 {
     size_t remembered = pms_map_get(&rules->by_offset, offset), id;
@@ -267,29 +273,11 @@ struct pms_error *pms_frame_rules_at(struct pms_frame_rules *rules, uint64_t off
         return NULL;
     }
     union draft draft = {.room = {0}};
-    PMS_TRY_READING(rules->source.path, make_rule(rules, offset, &draft.rule));
+    PMS_TRY_READING(rules->source.path, make_rule(rules, offset, in_call, &draft.rule));
     size_t size = sizeof(draft.rule) + draft.rule.saved_count * sizeof(struct pms_recipe);
     PMS_TRY(pms_intern_add(&rules->kept, &draft, size, &id));
     *rule = (const struct pms_frame_rule *)pms_intern_text(&rules->kept, id);
     return pms_map_put(&rules->by_offset, offset, (size_t)*rule);
-}
-
-/* Linkers other than GNU's describe no PLT. Of .init and .fini, only the start has no frame. */
-static void find_stubs(struct pms_frame_rules *rules)
-{
-    static const char *const tables[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
-    Elf *elf = rules->source.elf;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || rules->stub_count == MOST_STUB_RANGES)
-            continue;
-        const char *name = pms_elf_section_name(elf, &header);
-        uint64_t size = pms_equal(name, ".init") || pms_equal(name, ".fini");
-        for (size_t i = 0; i < PMS_LENGTH(tables); i++)
-            size = pms_equal(name, tables[i]) ? header.sh_size : size;
-        if (size)
-            rules->stubs[rules->stub_count++] = (struct stub_range){header.sh_addr, size};
-    }
 }
 
 struct pms_error *pms_frame_rules_new(const struct pms_frame_rules_source *source,
@@ -302,9 +290,10 @@ struct pms_error *pms_frame_rules_new(const struct pms_frame_rules_source *sourc
     if (gelf_getehdr(source->elf, &file)) {
         rules->architecture = file.e_machine == EM_X86_64 ? PMS_ARCH_X86_64 : PMS_ARCH_ARM64;
         rules->entry = file.e_entry;
+        rules->go = pms_elf_has(source->elf, ".go.buildinfo");
         rules->eh_frame = dwarf_getcfi_elf(source->elf);
-        find_stubs(rules);
     }
+    rules->code = (struct pms_code_reader){rules->architecture, read_some_code, rules};
     return pms_mishap_reading(source->path);
 }
 
@@ -330,7 +319,7 @@ static struct pms_error *find_object_debug_frame(void *context, Dwarf_CFI **debu
     return NULL;
 }
 
-struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset,
+struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset, bool in_call,
                                         const struct pms_frame_rule **rule)
 {
     if (!object->frame_rules) {
@@ -341,11 +330,6 @@ struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offs
         PMS_TRY(pms_frame_rules_new(&source, &object->frame_rules));
     }
     *rule = pms_plain_frame_rule(PMS_FRAME_LINKED);
-    return object->segments.count ? pms_frame_rules_at(object->frame_rules, offset, rule) : NULL;
-}
-
-bool pms_object_read_code(const struct pms_object *object, uint64_t offset, void *bytes,
-                          size_t size)
-{
-    return pms_frame_rules_read_code(object->frame_rules, offset, bytes, size);
+    return object->segments.count ? pms_frame_rules_at(object->frame_rules, offset, in_call, rule)
+                                  : NULL;
 }

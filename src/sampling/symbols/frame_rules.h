@@ -22,6 +22,7 @@ struct pms_frame_rule {
     } kind;
     unsigned return_register;
     struct pms_recipe frame_address;
+    bool inferred; /* from the instructions, for want of a table */
     bool outermost;
     bool signal; /* the caller was interrupted, so its address is not that of a return */
     uint32_t saved_count;
@@ -37,31 +38,28 @@ struct pms_frame_rules_source {
     Elf *elf; /* NULL where only the debug information is left */
     int fd;   /* to read the code from; or -1 where the whole file is in memory */
     const struct pms_segments *segments;
-    /* Code built without unwind tables, and Go, have their rules in .debug_frame. Gives NULL or it.
-     */
+    /* Gives the .debug_frame of code that was built without unwind tables, if there is one. */
     struct pms_error *(*find_debug_frame)(void *context, Dwarf_CFI **debug_frame);
     void *context;
 };
 
-/* One file's rules. For one thread at a time, but for reading code. */
+/* One file's rules. For one thread at a time. */
 struct pms_frame_rules;
 
 PMS_MUST_USE struct pms_error *pms_frame_rules_new(const struct pms_frame_rules_source *source,
                                                    struct pms_frame_rules **rules);
 void pms_frame_rules_free(struct pms_frame_rules *rules);
 
-/* Never gives NULL. The rule lasts as long as the rules. */
+/*
+ * Never gives NULL. The rule lasts as long as the rules. With `in_call`, the offset is that of the
+ * last byte of a call; otherwise that of the start of an instruction.
+ */
 PMS_MUST_USE struct pms_error *pms_frame_rules_at(struct pms_frame_rules *rules, uint64_t offset,
-                                                  const struct pms_frame_rule **rule);
-
-/* False unless all the bytes are there. Accepts NULL rules. */
-bool pms_frame_rules_read_code(const struct pms_frame_rules *rules, uint64_t offset, void *bytes,
-                               size_t size);
+                                                  bool in_call, const struct pms_frame_rule **rule);
 
 struct pms_object;
 
 /* The same for an object. Code of which nothing is known is taken to keep a frame pointer. */
 PMS_MUST_USE struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset,
+                                                     bool in_call,
                                                      const struct pms_frame_rule **rule);
-bool pms_object_read_code(const struct pms_object *object, uint64_t offset, void *bytes,
-                          size_t size);

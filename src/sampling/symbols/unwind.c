@@ -3,9 +3,7 @@
 #include <dwarf.h>
 #include <sys/utsname.h>
 
-#include "sampling/symbols/instructions.h"
-
-enum { WORD = sizeof(uint64_t), EXPRESSION_DEPTH = 16, LONGEST_LEAF = 4096 };
+enum { WORD = sizeof(uint64_t), EXPRESSION_DEPTH = 16 };
 
 struct convention {
     uint64_t sampled;    /* the registers to record, by perf's numbers */
@@ -56,7 +54,7 @@ struct thread {
     uint64_t registers[PMS_FRAME_REGISTERS];
     uint64_t known;   /* a bit for each register */
     bool interrupted; /* at `pc`, which is then no return address */
-    bool linked;      /* the last step followed a frame pointer */
+    bool untabled;    /* the last frame had no unwind table */
 };
 
 static bool sampled_register(const struct pms_unwind_input *input, unsigned number, uint64_t *value)
@@ -260,94 +258,28 @@ static bool step_by_frame_pointer(struct thread *thread)
     return true;
 }
 
-/* Where a function that has no frame returns to, with so many words of its own on the stack. */
-static bool frameless_return(const struct thread *thread, unsigned pushed, uint64_t *address)
+static bool step(struct thread *thread, const struct pms_frame_rule *rule)
 {
-    uint64_t top;
-    if (is_arm64(thread))
-        return read_register(thread, PMS_ARM64_LINK_REGISTER, address) &&
-               (*address &= thread->convention->address_mask, true);
-    return read_register(thread, PMS_X86_64_STACK_POINTER, &top) &&
-           read_stack(thread, top + (uint64_t)pushed * WORD, address);
-}
-
-/* Whether the call before `back` leads to the present function, which has set up no frame since. */
-static struct pms_error *called_from(const struct thread *thread, uint64_t back, bool *called)
-{
-    const struct pms_code_finder *finder = &thread->input->code;
-    enum pms_architecture architecture = thread->input->architecture;
-    const struct pms_frame_rule *rule;
-    unsigned char code[LONGEST_LEAF];
-    int64_t distance;
-    *called = false;
-    PMS_TRY(finder->find_rule(finder->context, back - 1, &rule));
-    if (!rule || !finder->read(finder->context, back - PMS_CODE_GLIMPSE, code, PMS_CODE_GLIMPSE) ||
-        !pms_ends_with_call(architecture, code, &distance))
-        return NULL;
-    uint64_t start = back + (uint64_t)distance, size = thread->pc - start;
-    *called = size < sizeof(code) && finder->read(finder->context, start, code, size) &&
-              pms_last_frame_setup(architecture, code, size) == PMS_NONE;
-    return NULL;
-}
-
-/*
- * In a leaf, a prologue or an epilogue the frame pointer is the caller's, and would skip it. Steps
- * if the instructions show that this is such a place.
- */
-static struct pms_error *step_frameless(struct thread *thread, bool *stepped)
-{
-    const struct pms_code_finder *finder = &thread->input->code;
-    unsigned char code[PMS_CODE_GLIMPSE];
-    uint64_t back;
-    *stepped = false;
-    if (!finder->read(finder->context, thread->pc, code, sizeof(code)))
-        return NULL;
-    int told = pms_words_pushed_at(thread->input->architecture, code);
-    unsigned pushed = (unsigned)PMS_MAX(told, 0);
-    if (!frameless_return(thread, pushed, &back))
-        return NULL;
-    *stepped = told >= 0;
-    if (!*stepped)
-        PMS_TRY(called_from(thread, back, stepped));
-    if (!*stepped)
-        return NULL;
-    thread->pc = back;
-    if (!is_arm64(thread))
-        thread->registers[PMS_X86_64_STACK_POINTER] += (pushed + UINT64_C(1)) * WORD;
-    else if (told < 0)
-        forget_register(thread, PMS_ARM64_STACK_POINTER);
-    return NULL;
-}
-
-static struct pms_error *step(struct thread *thread, const struct pms_frame_rule *rule,
-                              bool *stepped)
-{
-    uint64_t pc = thread->pc,
-             *stack_pointer = &thread->registers[thread->convention->stack_pointer];
-    uint64_t before = *stack_pointer;
-    *stepped = thread->linked = false;
-    if (rule->kind == PMS_FRAME_DESCRIBED)
-        *stepped = step_by_rule(thread, rule);
-    else if (thread->interrupted)
-        PMS_TRY(step_frameless(thread, stepped));
-    if (!*stepped && rule->kind == PMS_FRAME_LINKED)
-        *stepped = thread->linked = step_by_frame_pointer(thread);
+    const uint64_t *stack_pointer = &thread->registers[thread->convention->stack_pointer];
+    uint64_t pc = thread->pc, before = *stack_pointer;
+    bool stepped = rule->kind == PMS_FRAME_DESCRIBED
+                       ? step_by_rule(thread, rule)
+                       : rule->kind == PMS_FRAME_LINKED && step_by_frame_pointer(thread);
     thread->pc &= thread->convention->address_mask;
     thread->interrupted = rule->signal;
-    *stepped &= *stack_pointer != before || thread->pc != pc;
-    return NULL;
+    thread->untabled = rule->inferred || rule->kind == PMS_FRAME_LINKED;
+    return stepped && (*stack_pointer != before || thread->pc != pc);
 }
 
 /* Adds the present frame. `*rule` is NULL where there is no code or no room. */
 static struct pms_error *add_frame(const struct thread *thread, struct pms_unwound *chain,
                                    const struct pms_frame_rule **rule)
 {
-    const struct pms_code_finder *finder = &thread->input->code;
     uint64_t address = thread->pc - !thread->interrupted;
     *rule = NULL;
     if (chain->count == chain->capacity)
         return NULL;
-    PMS_TRY(finder->find_rule(finder->context, address, rule));
+    PMS_TRY(thread->input->find_rule(thread->input->context, address, !thread->interrupted, rule));
     /* No call comes before the code to which a signal handler returns. */
     if (*rule || !chain->count)
         chain->addresses[chain->count++] = *rule && (*rule)->signal ? thread->pc : address;
@@ -409,15 +341,14 @@ struct pms_error *pms_unwind(const struct pms_unwind_input *input, struct pms_un
         if (!rule || chain->whole)
             return NULL;
         uint64_t link = 0;
-        bool has_link = read_register(&thread, convention->frame_pointer, &link), stepped;
+        bool has_link = read_register(&thread, convention->frame_pointer, &link);
         /* A thread starts with zeros for its frame pointer and its return address. */
-        chain->whole = rule->kind != PMS_FRAME_DESCRIBED && thread.linked && !link;
+        chain->whole = rule->kind != PMS_FRAME_DESCRIBED && thread.untabled && has_link && !link;
         if (chain->whole)
             return NULL;
-        PMS_TRY(step(&thread, rule, &stepped));
-        if (!stepped)
+        if (!step(&thread, rule))
             return has_link && is_linked(&thread, rule) ? follow_walk(&thread, link, chain) : NULL;
-        chain->whole = !thread.pc && rule->kind == PMS_FRAME_DESCRIBED && !rule->signal;
+        chain->whole = !thread.pc && !thread.untabled && !rule->signal;
         if (!thread.pc)
             return NULL;
     }

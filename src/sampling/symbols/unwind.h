@@ -1,7 +1,7 @@
 /*
  * Call chains from a sample's registers and its copy of the stack, on x86-64 and arm64. Each frame
- * is left by its unwind table, or by its frame pointer where it has no table. A chain stops where
- * neither is known to hold.
+ * is left by its own rule, which may be to follow the frame pointer. A chain stops where there is
+ * none.
  */
 #pragma once
 
@@ -13,23 +13,17 @@
 /* The sample_regs_user that unwinding needs; 0 where it is not supported. */
 uint64_t pms_unwind_registers(enum pms_architecture architecture);
 
-/* The code of the sampled process. */
-struct pms_code_finder {
-    /* Gives NULL where no code is mapped. */
-    struct pms_error *(*find_rule)(void *context, uint64_t address,
-                                   const struct pms_frame_rule **rule);
-    /* Only asked for code whose rule was found. False unless all the bytes can be had. */
-    bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
-    void *context;
-};
-
 struct pms_unwind_input {
     enum pms_architecture architecture;
     uint64_t register_mask; /* the event's sample_regs_user */
     const void *registers;  /* 64 bits for each set bit; may be unaligned */
     const void *stack;      /* from the stack pointer up */
     size_t stack_size;      /* the bytes that are valid (dyn_size) */
-    struct pms_code_finder code;
+    /* As pms_frame_rules_at(), for an address of the process. Gives NULL where no code is mapped.
+     */
+    struct pms_error *(*find_rule)(void *context, uint64_t address, bool in_call,
+                                   const struct pms_frame_rule **rule);
+    void *context;
     /* The kernel's own walk of the user's frame pointers, if any. It reaches past the copy. */
     const uint64_t *walked;
     size_t walked_count;

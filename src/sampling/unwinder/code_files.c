@@ -149,13 +149,13 @@ static struct pms_error *read_tables(struct pms_code_file *file)
     return pms_frame_rules_new(&source, &file->rules);
 }
 
-static struct pms_error *find_rule(struct pms_code_file *file, uint64_t offset,
+static struct pms_error *find_rule(struct pms_code_file *file, uint64_t offset, bool in_call,
                                    const struct pms_frame_rule **rule)
 {
     if (!file->rules && file->fd >= 0 && !was_overwritten(file))
         PMS_TRY(read_tables(file));
     if (file->elf)
-        return pms_frame_rules_at(file->rules, offset, rule);
+        return pms_frame_rules_at(file->rules, offset, in_call, rule);
     /* Some runtimes put the code that they generate in a file, often one in memory. */
     bool generated = file->rules || pms_starts_with(file->identity.path, "/memfd:");
     *rule = pms_plain_frame_rule(generated ? PMS_FRAME_LINKED : PMS_FRAME_UNKNOWN);
@@ -163,7 +163,7 @@ static struct pms_error *find_rule(struct pms_code_file *file, uint64_t offset,
 }
 
 struct pms_error *pms_code_files_rule(struct pms_code_files *files, const struct pms_mapped *mapped,
-                                      int task, uint64_t address,
+                                      int task, uint64_t address, bool in_call,
                                       const struct pms_frame_rule **rule, bool *lasting)
 {
     struct pms_code_file *file = file_of(files, mapped);
@@ -173,22 +173,10 @@ struct pms_error *pms_code_files_rule(struct pms_code_files *files, const struct
         return NULL;
     pthread_mutex_lock(&file->lock);
     open_file(files, file, mapped, task);
-    struct pms_error *error = find_rule(file, address - mapped->shift, rule);
+    struct pms_error *error = find_rule(file, address - mapped->shift, in_call, rule);
     *lasting = file->rules;
     pthread_mutex_unlock(&file->lock);
     return error;
-}
-
-bool pms_code_files_read(const struct pms_code_files *files, const struct pms_mapped *mapped,
-                         uint64_t address, void *bytes, size_t size)
-{
-    struct pms_code_file *file = file_of(files, mapped);
-    if (!file)
-        return false;
-    pthread_mutex_lock(&file->lock);
-    const struct pms_frame_rules *rules = file->rules;
-    pthread_mutex_unlock(&file->lock);
-    return pms_frame_rules_read_code(rules, address - mapped->shift, bytes, size);
 }
 
 void pms_code_files_trim(struct pms_code_files *files)

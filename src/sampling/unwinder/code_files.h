@@ -1,6 +1,6 @@
 /*
  * The files whose code runs during a recording, and their unwind tables. Any thread may ask for
- * rules and code; the other calls are for one thread, while none asks. A zeroed set is empty.
+ * rules; the other calls are for one thread, while none asks. A zeroed set is empty.
  */
 #pragma once
 
@@ -31,11 +31,11 @@ void pms_code_files_hold(struct pms_code_files *files, const struct pms_mapped *
 
 /* `task` has the mapping. `*lasting` is false where another task may yet give access to the file.
  */
-PMS_MUST_USE struct pms_error *
-pms_code_files_rule(struct pms_code_files *files, const struct pms_mapped *mapped, int task,
-                    uint64_t address, const struct pms_frame_rule **rule, bool *lasting);
-bool pms_code_files_read(const struct pms_code_files *files, const struct pms_mapped *mapped,
-                         uint64_t address, void *bytes, size_t size);
+PMS_MUST_USE struct pms_error *pms_code_files_rule(struct pms_code_files *files,
+                                                   const struct pms_mapped *mapped, int task,
+                                                   uint64_t address, bool in_call,
+                                                   const struct pms_frame_rule **rule,
+                                                   bool *lasting);
 
 void pms_code_files_trim(struct pms_code_files *files);
 void pms_code_files_release(struct pms_code_files *files);

@@ -11,7 +11,7 @@ static const struct pms_mapped *find_mapping(const struct pms_maps *maps, uint64
     return mapped && address < mapped->end ? mapped : NULL;
 }
 
-static struct pms_error *find_rule(void *context, uint64_t address,
+static struct pms_error *find_rule(void *context, uint64_t address, bool in_call,
                                    const struct pms_frame_rule **rule)
 {
     struct pms_rewriter *rewriter = context;
@@ -29,18 +29,11 @@ static struct pms_error *find_rule(void *context, uint64_t address,
     const struct pms_mapped *mapped = find_mapping(rewriter->maps, address);
     bool lasting = false;
     if (mapped)
-        PMS_TRY(
-            pms_code_files_rule(rewriter->files, mapped, rewriter->task, address, rule, &lasting));
+        PMS_TRY(pms_code_files_rule(rewriter->files, mapped, rewriter->task, address, in_call, rule,
+                                    &lasting));
     if (lasting)
         *slot = (struct pms_cached_rule){address, *rule, version};
     return NULL;
-}
-
-static bool read_code(void *context, uint64_t address, void *bytes, size_t size)
-{
-    const struct pms_rewriter *rewriter = context;
-    const struct pms_mapped *mapped = find_mapping(rewriter->maps, address);
-    return mapped && pms_code_files_read(rewriter->files, mapped, address, bytes, size);
 }
 
 /* 32-bit code has only the kernel's walk, which is kept for as long as it stays in code. */
@@ -107,10 +100,15 @@ struct pms_error *pms_rewrite(struct pms_rewriter *rewriter, const struct pms_re
     while (kernel < extras.chain_length && recorded[kernel] != PERF_CONTEXT_USER)
         kernel++;
     size_t walk = PMS_MIN(kernel + 1, extras.chain_length);
-    const struct pms_unwind_input input = {rewriter->architecture, job->attr->sample_regs_user,
-                                           sample.user_registers,  extras.stack,
-                                           extras.stack_size,      {find_rule, read_code, rewriter},
-                                           recorded + walk,        extras.chain_length - walk};
+    const struct pms_unwind_input input = {rewriter->architecture,
+                                           job->attr->sample_regs_user,
+                                           sample.user_registers,
+                                           extras.stack,
+                                           extras.stack_size,
+                                           find_rule,
+                                           rewriter,
+                                           recorded + walk,
+                                           extras.chain_length - walk};
 
     /* What is left of a record's greatest size, less the user's marker and the mark of a cut. */
     size_t kept = header.size - (size_t)(extras.after_user_state - extras.user_state) -

@@ -181,27 +181,23 @@ static KEPT int compare_and_capture(const void *a, const void *b)
     return a < b;
 }
 
-static struct pms_error *find_rule(void *context, uint64_t address,
+static struct pms_error *find_rule(void *context, uint64_t address, bool in_call,
                                    const struct pms_frame_rule **rule)
 {
     uint64_t shift;
     struct pms_object *object = locate(context, address, &shift);
     *rule = NULL;
-    return object ? pms_object_frame_rule(object, address - shift, rule) : NULL;
-}
-
-static bool read_code(void *context, uint64_t address, void *bytes, size_t size)
-{
-    uint64_t shift;
-    const struct pms_object *object = locate(context, address, &shift);
-    return object && pms_object_read_code(object, address - shift, bytes, size);
+    return object ? pms_object_frame_rule(object, address - shift, in_call, rule) : NULL;
 }
 
 static size_t unwind(uint64_t *chain, size_t stack_size)
 {
-    struct pms_unwind_input input = {
-        pms_architecture_named(NULL), captured.mask, captured.registers, captured.stack, stack_size,
-        {find_rule, read_code}};
+    struct pms_unwind_input input = {pms_architecture_named(NULL),
+                                     captured.mask,
+                                     captured.registers,
+                                     captured.stack,
+                                     stack_size,
+                                     find_rule};
     struct pms_unwound unwound = {chain, PMS_UNWIND_DEPTH};
     assert_ok(pms_unwind(&input, &unwound));
     assert_int_equal(unwound.whole, pms_equal(function_at(chain[unwound.count - 1]), "_start"));

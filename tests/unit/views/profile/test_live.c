@@ -122,6 +122,7 @@ TEST(a_flat_profile_is_read_while_it_grows)
 TEST(call_graphs_are_read_while_they_grow)
 {
     read_while_it_grows(PMS_CALL_GRAPH_FP);
+    read_while_it_grows(PMS_CALL_GRAPH_UNWIND);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-/* The few instructions that tell how a frame looks where there is no unwind table. */
+/* Sequences of instructions that tell how a frame looks where there is no unwind table. */
 #pragma once
 
 #include "base/common.h"
@@ -17,10 +17,5 @@ bool pms_is_program_start(enum pms_architecture architecture, const unsigned cha
 /* Whether the system call that ends a signal handler starts here. */
 bool pms_is_signal_return(enum pms_architecture architecture, const unsigned char *code);
 
-/* How many words the function has on the stack before this instruction, or -1 if it does not tell.
- */
-int pms_words_pushed_at(enum pms_architecture architecture, const unsigned char *code);
-
-/* Whether the bytes end with a direct call, and how far its target is from their end. */
-bool pms_ends_with_call(enum pms_architecture architecture, const unsigned char *code,
-                        int64_t *distance);
+/* Whether a return to four bytes in is the bottom of a goroutine, or of a thread of Go's. */
+bool pms_is_go_bottom(enum pms_architecture architecture, const unsigned char *code);

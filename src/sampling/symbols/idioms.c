@@ -1,10 +1,9 @@
-#include "sampling/symbols/instructions.h"
+#include "sampling/symbols/idioms.h"
 
 #define IS(code, bytes) (memcmp((code), bytes, sizeof(bytes) - 1) == 0)
 
 #define X86_ENDBR "\xf3\x0f\x1e\xfa"
 #define X86_PUSH_RBP "\x55"
-#define X86_RET "\xc3"
 
 enum { ARM64_SIZE = 4, LONGEST_PROLOGUE = 24 };
 
@@ -73,30 +72,13 @@ bool pms_is_signal_return(enum pms_architecture architecture, const unsigned cha
     return IS(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") || IS(code, "\xb8\x0f\0\0\0\x0f\x05");
 }
 
-int pms_words_pushed_at(enum pms_architecture architecture, const unsigned char *code)
+/* Goroutines return after a no-op in runtime.goexit. runtime.clone goes on to exit with 111. */
+bool pms_is_go_bottom(enum pms_architecture architecture, const unsigned char *code)
 {
-    if (architecture == PMS_ARCH_ARM64) {
-        /* ret; paciasp, which starts a function; stp x29, x30, [sp, #-N]! */
-        uint32_t instruction = arm64_at(code);
-        return instruction == 0xd65f03c0 || instruction == 0xd503233f ||
-                       (instruction & 0xffc07fff) == 0xa9807bfd
-                   ? 0
-                   : -1;
-    }
-    if (is_x86_link(code))
-        return 1;
-    return IS(code, X86_RET) || IS(code, X86_ENDBR) || IS(code, X86_PUSH_RBP) ? 0 : -1;
-}
-
-bool pms_ends_with_call(enum pms_architecture architecture, const unsigned char *code,
-                        int64_t *distance)
-{
-    int32_t last;
-    memcpy(&last, code + PMS_CODE_GLIMPSE - sizeof(last), sizeof(last));
-    if (architecture == PMS_ARCH_ARM64) { /* bl, with 26 signed bits of words from its own start */
-        *distance = ((int64_t)((last & 0x3ffffff) ^ 0x2000000) - 0x2000000 - 1) * ARM64_SIZE;
-        return (uint32_t)last >> 26 == 0x25;
-    }
-    *distance = last;
-    return code[PMS_CODE_GLIMPSE - sizeof(last) - 1] == 0xe8;
+    const unsigned char *back = code + ARM64_SIZE;
+    if (architecture == PMS_ARCH_X86_64)
+        return IS(back, "\xbf\x6f\0\0\0\xb8\x3c") || IS(back - 1, "\x90\xe8");
+    uint32_t first = arm64_at(back), second = arm64_at(back + ARM64_SIZE);
+    return (first << 1 == 0x52800de0U << 1 && second == 0xd2800ba8) ||
+           (arm64_at(code) == 0xaa0003e0 && first >> 26 == 0x25);
 }

@@ -1,0 +1,48 @@
+/* What one instruction does to the flow of control, and to the registers that hold a frame. */
+#pragma once
+
+#include "base/common.h"
+#include "sampling/symbols/architecture.h"
+
+/* How many bytes the decoders may look at. */
+enum { PMS_LONGEST_INSTRUCTION = 32 };
+
+struct pms_register_effect {
+    enum pms_register_effect_kind {
+        PMS_EFFECT_SET,     /* reg = base + offset */
+        PMS_EFFECT_LOAD,    /* reg = the word at base + offset */
+        PMS_EFFECT_STORE,   /* the reverse */
+        PMS_EFFECT_CLOBBER, /* reg = something else */
+    } kind;
+    unsigned reg, base; /* by DWARF's numbers */
+    int64_t offset;
+};
+
+/* Every change of the stack pointer or the frame pointer is listed; those of others may not be. */
+struct pms_instruction {
+    enum pms_flow {
+        PMS_FLOW_STOPS,   /* or is not understood */
+        PMS_FLOW_ESCAPES, /* jumps to where a register says */
+        PMS_FLOW_CONTINUES,
+        PMS_FLOW_PADS, /* continues, and is what fills the space between functions */
+        PMS_FLOW_CALLS,
+        PMS_FLOW_JUMPS,
+        PMS_FLOW_BRANCHES,
+        PMS_FLOW_RETURNS, /* or leaves for another function, which will */
+    } flow;
+    unsigned size;
+    int64_t distance; /* from its start to the target of a jump or a branch */
+    unsigned effect_count;
+    struct pms_register_effect effects[3];
+};
+
+void pms_decode_x86_64(const unsigned char *code, struct pms_instruction *instruction);
+void pms_decode_arm64(const unsigned char *code, struct pms_instruction *instruction);
+
+static inline void pms_add_effect(struct pms_instruction *instruction,
+                                  enum pms_register_effect_kind kind, unsigned reg, unsigned base,
+                                  int64_t offset)
+{
+    instruction->effects[instruction->effect_count++] =
+        (struct pms_register_effect){kind, reg, base, offset};
+}

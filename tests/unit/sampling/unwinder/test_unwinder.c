@@ -1,0 +1,207 @@
+/* The unwinder on made-up samples of generated code, whose frames are linked. */
+#include <limits.h>
+#include <malloc.h>
+#include <sched.h>
+
+#include "check.h"
+#include "sampling/perfdata/events.h"
+#include "sampling/symbols/unwind.h"
+#include "sampling/unwinder/unwinder.h"
+
+enum { CODE = 0x10000, STACK = 0x7000000, MOST_FRAMES = 20, NO_SUCH_PID = INT_MAX / 2 };
+
+struct bench {
+    struct pms_record_sink sink;
+    struct pms_text out;
+    struct pms_unwinder *unwinder;
+    enum pms_architecture architecture;
+    uint64_t time;
+};
+
+static struct pms_error *append(struct pms_record_sink *sink, const struct iovec *pieces,
+                                size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pms_text_append(&((struct bench *)sink)->out, pieces[i].iov_base, pieces[i].iov_len);
+    return NULL;
+}
+
+static struct pms_error *end_round(__attribute__((unused)) struct pms_record_sink *sink)
+{
+    return NULL;
+}
+
+static void begin(struct bench *bench, enum pms_architecture architecture)
+{
+    *bench =
+        (struct bench){{.append = append, .end_round = end_round}, .architecture = architecture};
+    /* The frame pointer, the stack pointer and the instruction pointer. */
+    struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT,
+        .sample_regs_user = architecture == PMS_ARCH_X86_64 ? 0x1c0 : UINT64_C(0xd) << 29,
+        .sample_id_all = 1};
+    assert_ok(pms_unwinder_new(architecture, &bench->sink, &bench->unwinder));
+    assert_ok(pms_unwinder_add_event(bench->unwinder, &attr, (struct pms_event_ids){0}));
+}
+
+static void release(struct bench *bench)
+{
+    pms_unwinder_free(bench->unwinder);
+    pms_text_release(&bench->out);
+}
+
+static uint64_t pair(uint32_t low, uint32_t high)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static void add(struct bench *bench, uint32_t type, uint16_t misc, const uint64_t *words,
+                size_t count)
+{
+    static struct pms_aligned_arrays room;
+    uint64_t record[256], trimmed[256];
+    struct perf_event_header header = {type, misc, (uint16_t)((count + 1) * sizeof(*words))};
+    memcpy(mempcpy(record, &header, sizeof(header)), words, count * sizeof(*words));
+    size_t size = pms_unwinder_trim(bench->unwinder, (unsigned char *)record,
+                                    (unsigned char *)trimmed, &room);
+    assert_ok(pms_unwinder_add(bench->unwinder, trimmed, size));
+}
+
+static void add_code(struct bench *bench, uint32_t pid, uint64_t time)
+{
+    uint64_t words[] = {pair(pid, pid), CODE, 0x1000,         0,   0, 0, 0,
+                        pair(5, 2),     0,    pair(pid, pid), time};
+    strcpy((char *)&words[8], "//anon");
+    add(bench, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, words, PMS_LENGTH(words));
+}
+
+/* The stack has `frames` callers, and the copy the first `copied` of them. The weight is `frames`.
+ */
+static void add_sample(struct bench *bench, uint32_t pid, size_t frames, size_t copied)
+{
+    const size_t room = 2 * (size_t)MOST_FRAMES;
+    uint64_t words[128] = {
+        CODE,    pair(pid, pid),          ++bench->time, 2,     PERF_CONTEXT_USER,
+        CODE,    PERF_SAMPLE_REGS_ABI_64, STACK,         STACK, CODE,
+        room * 8};
+    uint64_t *stack = words + 11;
+    for (size_t i = 0; i < frames; i++) {
+        stack[2 * i] = i + 1 < frames ? STACK + 16 * (i + 1) : 0;
+        stack[2 * i + 1] = CODE + 16 * (i + 1);
+    }
+    stack[room] = 16 * copied;
+    stack[room + 1] = frames;
+    add(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, words, 11 + room + 2);
+}
+
+/* Checks the order and the frames of what was passed on, and returns how many chains are cut. */
+static size_t check_samples(struct bench *bench, size_t expected)
+{
+    size_t samples = 0, cut = 0;
+    for (size_t at = 0; at < bench->out.length;) {
+        const uint64_t *words = (const uint64_t *)(bench->out.bytes + at);
+        struct perf_event_header header = pms_record_header((const unsigned char *)words);
+        at += header.size;
+        if (header.type != PERF_RECORD_SAMPLE)
+            continue;
+        size_t count = words[4] - 1;
+        const uint64_t *chain = words + 6;
+        assert_int_equal(words[3], ++samples);
+        assert_int_equal(header.size, (7 + count) * 8);
+        bool whole = chain[count - 1] != PMS_TRUNCATED_ADDRESS;
+        for (size_t i = 0; i < count - !whole; i++)
+            assert_int_equal(chain[i], CODE + 16 * i - (i > 0));
+        assert_true(!whole || count == chain[count] + 1);
+        cut += !whole;
+    }
+    assert_int_equal(samples, expected);
+    return cut;
+}
+
+TEST(a_backlog_is_shared_among_threads_and_keeps_its_order)
+{
+    enum { SAMPLES = 40000 };
+    cpu_set_t cpus;
+    assert_int_equal(sched_getaffinity(0, sizeof(cpus), &cpus), 0);
+    for (enum pms_architecture each = PMS_ARCH_X86_64; each <= PMS_ARCH_ARM64; each++) {
+        struct bench bench;
+        uint64_t seed = 1;
+        size_t cut = 0;
+        begin(&bench, each);
+        add_code(&bench, 1, 0);
+        for (int i = 0; i < SAMPLES; i++) {
+            size_t frames = 1 + random_below(&seed, MOST_FRAMES),
+                   copied = random_below(&seed, MOST_FRAMES);
+            add_sample(&bench, 1, frames, copied);
+            cut += copied < frames;
+        }
+        assert_ok(pms_unwinder_end_round(bench.unwinder, true));
+        struct pms_unwinder_totals totals = pms_unwinder_totals(bench.unwinder);
+        assert_int_equal(check_samples(&bench, SAMPLES), cut);
+        assert_int_equal(totals.truncated, cut);
+        assert_int_equal(totals.threads, PMS_MIN(CPU_COUNT(&cpus), 16));
+        release(&bench);
+    }
+}
+
+TEST(a_sample_has_the_mappings_of_its_own_time_whichever_ring_is_read_first)
+{
+    struct bench bench;
+    begin(&bench, PMS_ARCH_X86_64);
+    for (int i = 0; i < 9; i++)
+        add_sample(&bench, 1, 3, 3);
+    assert_ok(pms_unwinder_end_round(bench.unwinder, false));
+    add_code(&bench, 1, 2);
+    const uint64_t exec[] = {pair(1, 1), 'x', pair(1, 1), 9};
+    add(&bench, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, exec, PMS_LENGTH(exec));
+    add_sample(&bench, 1, 3, 3);
+    assert_ok(pms_unwinder_end_round(bench.unwinder, true));
+    assert_int_equal(check_samples(&bench, 10), 2 + 1);
+    release(&bench);
+}
+
+static void run_short_processes(struct bench *bench, uint32_t *pid, int rounds)
+{
+    while (rounds--) {
+        for (int i = 0; i < 100; i++, ++*pid) {
+            uint64_t task[] = {pair(*pid, 1), pair(*pid, 1), 0, pair(*pid, *pid), ++bench->time};
+            add(bench, PERF_RECORD_FORK, 0, task, PMS_LENGTH(task));
+            add_code(bench, *pid, bench->time);
+            add_sample(bench, *pid, 3, 3);
+            task[4] = ++bench->time;
+            add(bench, PERF_RECORD_EXIT, 0, task, PMS_LENGTH(task));
+        }
+        assert_ok(pms_unwinder_end_round(bench->unwinder, false));
+        bench->out.length = 0;
+    }
+}
+
+static size_t allocated(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+TEST(processes_that_have_ended_take_no_memory)
+{
+    struct bench bench;
+    uint32_t pid = NO_SUCH_PID;
+    begin(&bench, PMS_ARCH_X86_64);
+    run_short_processes(&bench, &pid, 96);
+    size_t early = allocated();
+    run_short_processes(&bench, &pid, 960);
+    assert_in_range(allocated(), 0, early + (512 << 10));
+    assert_int_equal(pms_unwinder_totals(bench.unwinder).truncated, 0);
+    release(&bench);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_backlog_is_shared_among_threads_and_keeps_its_order),
+        cmocka_unit_test(a_sample_has_the_mappings_of_its_own_time_whichever_ring_is_read_first),
+        cmocka_unit_test(processes_that_have_ended_take_no_memory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
