@@ -1,4 +1,5 @@
-/* The kernel takes the counters off a program that gains privilege by its exec. */
+/* The kernel takes the counters off a program that gains privilege, or that its user cannot read.
+ */
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -32,6 +33,11 @@ struct pms_error *pms_command_check_countable(const char *command)
         if (access(path, X_OK) == 0)
             break;
     }
+    if (access(path, X_OK) == 0 && access(path, R_OK) != 0 && !gains_privilege(path))
+        return pms_error_new(PMS_ERROR_PERMISSION,
+                             "%s may be run but not read, so the kernel would stop counting as it "
+                             "starts\nmake it readable, or run pmuscope under sudo",
+                             path);
     if (!gains_privilege(path))
         return NULL;
     return pms_error_new(

@@ -2,8 +2,11 @@
 import csv
 import io
 import json
+import os
+import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,8 @@ def save(pmuscope):
             document[key] = [{**document[key][-1], label: subject, "value": sum(values) / runs,
                               **({"runs": values} if runs > 1 else {}), **fields}
                              for subject, values in rows.items()]
+        for run in document.get("runs", []):
+            run["elapsed"] = 0.001
         Path(name).write_text(json.dumps(document))
         return name
     return write
@@ -66,11 +71,86 @@ def test_a_metric_is_judged_and_its_inputs_are_not(pmuscope, touch):
     assert measures(document)["inverse"][1]["verdict"] == "better"
 
 
-def test_commands_alternate_after_warming_up(pmuscope):
-    done = pmuscope("compare", "-r", 3, "-w", 2, "echo a >> log; cat >> log; echo noise",
-                    "echo b >> log", input="input")
-    assert Path("log").read_text().split() == ["a", "b"] * 5
-    assert "\nnoise" not in done.stdout + done.stderr
+def log():
+    words = Path("log").read_text().split()
+    Path("log").unlink()
+    return words
+
+
+def test_rounds_are_random_and_balanced_after_warming_up(pmuscope):
+    def order(*args):
+        done = pmuscope("compare", "-r", 20, "-w", 2, *args, "--format", "json",
+                        "echo a >> log; cat >> log; echo said", "echo b >> log", input="input")
+        assert "said\n" not in done.stdout + done.stderr
+        runs = "".join(log())
+        assert runs.startswith("abab")
+        rounds = [runs[at:at + 2] for at in range(4, len(runs), 2)]
+        assert sorted(rounds) == ["ab"] * 10 + ["ba"] * 10
+        return json.loads(done.stdout)["seed"], rounds
+    seed, rounds = order()
+    assert order("--seed", seed) == (seed, rounds)
+    assert order("--seed", 1)[1] != order("--seed", 2)[1]
+
+
+@pytest.mark.parametrize("runs", [["-r", 20], ["-r", 7], []], ids=str)
+def test_a_command_with_a_period_of_two_does_not_fail_against_itself(pmuscope, touch, runs):
+    job = f"if [ -e flag ]; then rm flag; {touch(2000)}; else : >flag; {touch(1000)}; fi"
+    pmuscope("compare", *runs, "-e", "page-faults", "--fail-above", "2%", job, job)
+
+
+def test_hooks_surround_each_run_and_are_not_measured(pmuscope, touch):
+    document = pmuscope.json(
+        "compare", "-r", 2, "-e", "page-faults", "--prepare", f"echo 1 >> log; {touch(5000)}", "-p",
+        "echo 2 >> log", "--conclude", "echo ';' >> log", "--cleanup", "echo clean >> log",
+        "echo a >> log", "echo b >> log")
+    *runs, last = "".join(log()).split(";")
+    assert (sorted(runs), last) == (["1a"] * 3 + ["2b"] * 3, "cleanclean")
+    assert measures(document)["page-faults"][0]["mean"] < 1000
+
+
+@pytest.mark.parametrize("flag", ["--prepare", "--conclude", "--cleanup"])
+def test_a_hook_that_fails_or_is_miscounted_is_an_error(pmuscope, flag):
+    done = pmuscope("compare", "-r", 2, flag, "echo why >&2; exit 3", "true", "true", status=2)
+    assert "exit status 3" in done.stderr and "why\n" in done.stderr
+    assert "3 times" in pmuscope("compare", *[flag, "true"] * 3, "true", "true", status=2).stderr
+    done = pmuscope("compare", flag, "true", "a.json", "b.json", status=2)
+    assert "needs commands" in done.stderr
+
+
+def test_cleanup_follows_a_failure(pmuscope):
+    done = pmuscope("compare", "-c", "echo clean >> log", "true", "exit 7", status=2)
+    assert "exit status 7" in done.stderr and log() == ["clean"] * 2
+
+
+@pytest.mark.parametrize("flag, names", [
+    ("-e", "peak_memory"), ("-M", "cpu_time"), ("-e", "page-faults,Wall-Time,peak_memory")])
+def test_times_and_memory_can_be_judged(pmuscope, touch, flag, names):
+    document = pmuscope.json("compare", "-r", 8, flag, names, "--fail-above", "2%", touch(1000),
+                             touch(30000), status=1)
+    assert {measure["name"] for measure in document["measures"] if measure["gated"]} == set(
+        names.replace("Wall-Time", "wall_time").split(","))
+
+
+def test_waiting_fails_by_default_but_not_when_measures_are_named(pmuscope):
+    gate = ["compare", "-r", 5, "--fail-above", "100%", "sleep 0.001", "sleep 0.4"]
+    assert "Failed on wall_time" in pmuscope(*gate, status=1).stdout
+    assert "Passed on page-faults" in pmuscope(*gate, "-e", "page-faults").stdout
+
+
+@pytest.mark.parametrize("prefix", ["", "env "], ids=["itself", "its child"])
+def test_a_program_that_the_kernel_does_not_count_is_not_passed(pmuscope, privileged, known_counts,
+                                                                prefix):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for name in ("pmuscope", "pmuscope-count"):
+            shutil.copy(pmuscope.path.with_name(name), folder)
+        for name, mode in (("plain", 0o755), ("unreadable", 0o711)):
+            os.chmod(shutil.copy(known_counts, f"{folder}/{name}"), mode)
+        done = subprocess.run(
+            ["./pmuscope", "compare", "-r", "3", "-e", "page-faults", "--fail-above", "2%",
+             f"{prefix}./plain touch 1000", f"{prefix}./unreadable touch 10000"],
+            cwd=folder, user=65534, group=65534, extra_groups=[], capture_output=True, text=True)
+    assert done.returncode == 2 and re.search("kernel .*stop.* counting", done.stderr)
 
 
 @pytest.mark.parametrize("command, words", [
@@ -88,7 +168,8 @@ def test_a_failing_command_is_an_error(pmuscope, command, words):
 
 @pytest.mark.parametrize("args", [
     [], ["-r", 1, "true"], ["--fail-above", "2,5%", "true"], ["--fail-above", "-1%", "true"],
-    ["--confidence", "0.95", "true"], ["-e", "no-such-event", "true"], ["--format", "xml", "true"]])
+    ["--confidence", "0.95", "true"], ["-e", "no-such-event", "true"], ["--format", "xml", "true"],
+    ["--require-verdict", "true"], ["--seed", "x", "true"], ["-e", "wall_time,{cs", "true"]])
 def test_mistakes_exit_with_2(pmuscope, args):
     assert pmuscope("compare", *args, "true", status=2).stderr
 
@@ -116,6 +197,54 @@ def test_the_gate_needs_confidence(pmuscope, save, factor, status):
     after = save("b.json", {"instructions": scaled(factor), "cycles": scaled(2)})
     pmuscope("compare", "--fail-above", "2%", before, after, status=status)
     pmuscope("compare", "--fail-above", "2%", "-e", "cycles", before, after, status=1)
+
+
+def test_a_wide_interval_cannot_tell(pmuscope, save):
+    noisy = [100, 120, 80, 110, 90, 100, 115, 85, 105, 95]
+    gate = ["compare", "--fail-above", "2%", "-e", "cs", save("a.json", {"cs": noisy}), "a.json"]
+    text = pmuscope(*gate).stdout
+    assert "cannot tell" in text and "Passed" not in text
+    # Each mean is known to 4.08%, so their ratio to 5.77%: 10 * (2.8 * 5.77 / 2)^2 runs.
+    assert re.search(r"about\s660\sruns", text)
+    done = pmuscope(*gate, "--format", "json")
+    other = measures(json.loads(done.stdout))["cs"][1]
+    assert (other["gate"], other["runs_needed"]) == ("cannot tell", 660)
+    assert "cannot tell" in done.stderr
+    pmuscope(*gate, "--require-verdict", status=2)
+    assert "Passed on cs" in pmuscope(*gate, "--require-verdict", "--fail-above", "20%").stdout
+
+
+def test_outliers_do_not_hide_a_change(pmuscope, save):
+    before = save("a.json", {"cs": [900, 2000, 500, *STEADY[3:]]}, {"ipc": [9, *STEADY[1:]]})
+    after = save("b.json", {"cs": [*scaled(1.6)[:9], 1500]}, {"ipc": [*scaled(0.9)[:9], 5]})
+    gate = ["compare", "--fail-above", "5%", before, after]
+    other = measures(pmuscope.json(*gate, "-e", "cs", status=1))["cs"][1]
+    assert (other["change"], other["outliers"]) == (pytest.approx(0.6), 4)
+    assert "cs (4 runs, with which it is -28.3%)" in " ".join(
+        pmuscope(*gate, "-M", "ipc", status=1).stdout.split())
+
+
+@pytest.mark.parametrize("seconds, factor, status", [(1, 1.08, 0), (1, 1.2, 1), (0.001, 3, 0)])
+def test_wall_time_must_be_clearly_worse(pmuscope, save, seconds, factor, status):
+    files = [edit(save(f"{scale}.json", {"instructions": STEADY}), lambda document: [
+        run.update(elapsed=seconds * value / 100)
+        for run, value in zip(document["runs"], scaled(scale))]) for scale in (1, factor)]
+    pmuscope("compare", "--fail-above", "2%", *files, status=status)
+
+
+@pytest.mark.parametrize("spoil", [
+    lambda document: document["notes"].append("most of the command's CPU time was not counted; x"),
+    lambda document: document["counts"][0].update(reason="one PMU refused"),
+    lambda document: document["counts"][0].update(status="not-counted", value=None, raw=None,
+                                                  runs=[None] * 10, reason="no counter was free"),
+], ids=["counters lost", "in part", "not counted"])
+@pytest.mark.parametrize("named", [[], ["-e", "instructions"]], ids=["default", "named"])
+def test_a_count_that_fell_short_is_not_passed(pmuscope, save, spoil, named):
+    before = save("a.json", {"instructions": STEADY})
+    after = edit(shutil.copy(before, "b.json"), spoil)
+    for files in ((before, after), (after, before)):
+        done = pmuscope("compare", "--fail-above", "50%", *named, *files, status=2)
+        assert "cannot judge instructions" in done.stderr and "Passed" not in done.stdout
 
 
 def test_a_count_cannot_fall_by_more_than_all(pmuscope, save):

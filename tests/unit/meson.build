@@ -1,6 +1,7 @@
 # The folders mirror those of src/.
 unit_tests = [
   'base/test_base',
+  'counting/compare/test_gate',
   'counting/compare/test_interval',
   'counting/plan/test_cpuid',
   'counting/plan/test_packing',

@@ -6,7 +6,7 @@
 #include "cli/messages.h"
 #include "cli/signals.h"
 #include "counting/compare/print.h"
-#include "counting/compare/trial.h"
+#include "counting/compare/wording.h"
 #include "counting/saved/saved.h"
 #include "hardware/event/syntax.h"
 
@@ -18,7 +18,8 @@ struct job {
     bool saved[PMS_MAX_CANDIDATES];
     struct pms_repeat repeats[PMS_MAX_CANDIDATES]; /* one for each command */
     struct pms_strings commands;
-    struct pms_strings named; /* the events and metrics of -e and -M */
+    struct pms_strings named;  /* the events and metrics of -e and -M */
+    struct cli_wanted counted; /* those of them that need counters */
     struct pms_context *context;
     struct pms_request *request;
     struct pms_comparison comparison;
@@ -31,6 +32,7 @@ static void job_release(struct job *job)
         pms_repeat_release(&job->repeats[i]);
     pms_vector_release(&job->commands);
     pms_vector_release(&job->named);
+    cli_wanted_release(&job->counted);
     pms_comparison_release(&job->comparison);
     pms_request_free(job->request);
     pms_context_free(job->context);
@@ -55,12 +57,53 @@ static struct pms_error *add_saved(struct pms_comparison *comparison, const char
     return pms_comparison_add_saved(comparison, path, &runs);
 }
 
+/* Takes wall_time and the like out of lists. A list without them stays as typed, for its errors. */
+static struct pms_error *set_usage_aside(struct job *job, const struct pms_strings *lists,
+                                         struct pms_strings *counted)
+{
+    PMS_FOR_EACH (list, lists) {
+        PMS_SCOPED(pms_vector_release) struct pms_list_items items = {0};
+        struct pms_error *mistake = pms_events_split(&job->arena, *list, &items);
+        items.count = mistake ? 0 : items.count;
+        PMS_TRY(pms_error_ignore(mistake, PMS_ERROR_INVALID));
+        size_t named = job->named.count, kept = counted->count;
+        PMS_FOR_EACH (item, &items)
+            PMS_TRY(
+                pms_vector_push(pms_usage_subject(item->text) ? &job->named : counted, item->text));
+        if (job->named.count == named) {
+            counted->count = kept;
+            PMS_TRY(pms_vector_push(counted, *list));
+        }
+    }
+    return NULL;
+}
+
+static struct pms_error *check_hooks(const struct job *job)
+{
+    static const char *const flags[PMS_HOOKS] = {"--prepare", "--conclude", "--cleanup"};
+    for (size_t hook = 0; hook < PMS_HOOKS; hook++) {
+        size_t given = job->settings->hooks[hook].count;
+        if (given && !job->commands.count)
+            return pms_error_new(PMS_ERROR_INVALID, "%s needs commands to run", flags[hook]);
+        if (given > 1 && given != job->commands.count)
+            return pms_error_new(PMS_ERROR_INVALID,
+                                 "%s is given %zu times; give it once, or once for each of the %zu "
+                                 "commands",
+                                 flags[hook], given, job->commands.count);
+    }
+    return NULL;
+}
+
 static struct pms_error *run_commands(struct job *job)
 {
     const struct compare_settings *settings = job->settings;
-    bool usual = cli_wanted_is_empty(&settings->wanted);
+    PMS_TRY(set_usage_aside(job, &settings->wanted.events, &job->counted.events));
+    PMS_TRY(set_usage_aside(job, &settings->wanted.metrics, &job->counted.metrics));
+    PMS_FOR_EACH (definition, &settings->wanted.definitions)
+        PMS_TRY(pms_vector_push(&job->counted.definitions, *definition));
+    bool usual = cli_wanted_is_empty(&job->counted);
     PMS_TRY(cli_context_open(&settings->context, &job->context));
-    PMS_TRY(cli_wanted_request(&settings->wanted, job->context, &job->request));
+    PMS_TRY(cli_wanted_request(&job->counted, job->context, &job->request));
     PMS_FOR_EACH (event, &job->request->events.events)
         PMS_TRY(pms_vector_push(&job->named, event->name));
     PMS_TRY(pms_request_add_defaults(job->request, usual, 0));
@@ -68,9 +111,11 @@ static struct pms_error *run_commands(struct job *job)
     PMS_TRY(cli_runner_open(&runner, NULL));
     struct pms_trial trial = {
         job->request, usual,   settings->show_output, settings->warm_ups, settings->runs,
-        cli_progress, &runner,
+        cli_progress, &runner, settings->seed,        settings->hooks,
     };
     struct pms_error *error = pms_trial_run(&trial, &job->commands, job->repeats);
+    job->comparison.has_seed = job->commands.count > 1;
+    job->comparison.seed = settings->seed;
     *job->stop_signal = runner.stop_signal;
     PMS_TRY(error);
     PMS_FOR_EACH (metric, &job->repeats[0].total.metrics)
@@ -110,6 +155,7 @@ static struct pms_error *gather(struct job *job)
         if (!job->saved[i])
             PMS_TRY(pms_vector_push(&job->commands, candidates->items[i]));
     }
+    PMS_TRY(check_hooks(job));
     for (size_t i = 0, command = 0; i < candidates->count; i++) {
         const char *name = candidates->items[i];
         if (!job->saved[i] && command == 0)
@@ -130,12 +176,24 @@ static struct pms_error *judge(struct job *job)
     PMS_FOR_EACH (name, &settings->lower)
         PMS_TRY(pms_comparison_direct(comparison, *name, false));
     PMS_FOR_EACH (name, &job->named)
-        PMS_TRY(pms_comparison_gate(comparison, *name));
+        PMS_TRY(pms_comparison_gate(comparison, pms_usage_subject(*name) ?: *name));
     if (comparison->has_limit && cli_wanted_is_empty(&settings->wanted))
         PMS_TRY(pms_comparison_gate_usual(comparison));
     else if (comparison->has_limit && !job->named.count)
         return pms_error_new(PMS_ERROR_UNSUPPORTED, "none of the metrics has a value to judge");
-    pms_comparison_judge(comparison);
+    return pms_comparison_judge(comparison);
+}
+
+/* The status is 0 then, so the log must show it even when the report goes elsewhere. */
+static struct pms_error *tell_doubts(const struct pms_comparison *comparison)
+{
+    PMS_FOR_EACH (measure, &comparison->measures) {
+        PMS_SCOPED(pms_text_release) struct pms_text doubt = {0};
+        pms_word_doubt(comparison, measure, &doubt);
+        PMS_TRY(pms_text_check(&doubt));
+        if (doubt.length)
+            cli_note("%s", pms_text_string(&doubt));
+    }
     return NULL;
 }
 
@@ -147,16 +205,16 @@ static struct pms_error *run(const struct compare_settings *settings, bool *regr
         .settings = settings,
         .stop_signal = stop_signal,
         .comparison = {settings->candidates.count, settings->confidence, settings->limit >= 0,
-                       settings->limit},
+                       settings->limit, settings->needs_decision},
     };
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, settings->output.path, PMS_SINK_REPLACE, STDOUT_FILENO));
     PMS_TRY(gather(&job));
     PMS_TRY(judge(&job));
-    PMS_TRY(pms_comparison_print(&job.comparison,
-                                 settings->markdown ? PMS_FORMAT_MARKDOWN : settings->output.format,
-                                 &sink));
+    PMS_TRY(pms_comparison_print(&job.comparison, settings->output.format, &sink));
     PMS_TRY(pms_sink_close(&sink));
+    if (settings->output.path || settings->output.format != PMS_FORMAT_TEXT)
+        PMS_TRY(tell_doubts(&job.comparison));
     return pms_comparison_outcome(&job.comparison, regressed);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/compare/settings.h"
 
+#include "base/clock.h"
 #include "base/parse.h"
 #include "cli/messages.h"
 #include "counting/compare/compare.h"
@@ -39,11 +40,11 @@ static CLI_SETTER(set_runs)
 
 static CLI_SETTER(set_format)
 {
-    struct compare_settings *settings = field;
-    settings->markdown = pms_equal_any_case(value, "markdown") || pms_equal_any_case(value, "md");
-    PMS_OWNED(pms_error_free)
-    struct pms_error *unknown =
-        settings->markdown ? NULL : cli_set_format(option, &settings->output.format, value);
+    if (pms_equal_any_case(value, "markdown") || pms_equal_any_case(value, "md")) {
+        *(enum pms_format *)field = PMS_FORMAT_MARKDOWN;
+        return NULL;
+    }
+    PMS_OWNED(pms_error_free) struct pms_error *unknown = cli_set_format(option, field, value);
     if (unknown)
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not text, markdown, csv or json", value);
     return NULL;
@@ -54,8 +55,18 @@ static const struct cli_option own_options[] = {
      "measure each command N times; by default 10, or more if it is quick", 2},
     {0, "runs", "N", set_runs, FIELD(runs), NULL, 2},
     {'w', "warmup", "N", set_runs, FIELD(warm_ups), "first run each N times unmeasured (1)", 0},
+    {0, "seed", "N", cli_set_unsigned, FIELD(seed),
+     "repeat the random order of an earlier comparison"},
+    {'p', "prepare", "COMMAND", cli_add_string, FIELD(hooks[PMS_HOOK_PREPARE]),
+     "run this before each run; give one, or one for each command"},
+    {0, "conclude", "COMMAND", cli_add_string, FIELD(hooks[PMS_HOOK_CONCLUDE]),
+     "run this after each run"},
+    {'c', "cleanup", "COMMAND", cli_add_string, FIELD(hooks[PMS_HOOK_CLEANUP]),
+     "run this once for each command, after all the runs"},
     {0, "fail-above", "PERCENT", set_percent, FIELD(limit),
      "exit with 1 if a measure is worse by more than this, with confidence"},
+    {0, "require-verdict", NULL, cli_set_true, FIELD(needs_decision),
+     "exit with 2 if the runs cannot tell whether the limit is kept"},
     {0, "confidence", "PERCENT", set_confidence, FIELD(confidence), "of the intervals (95%)"},
     {0, "higher-is-better", "NAME", cli_add_string, FIELD(higher),
      "more of this event or metric is better; may be repeated"},
@@ -64,8 +75,9 @@ static const struct cli_option own_options[] = {
     {0, "show-output", NULL, cli_set_true, FIELD(show_output),
      "let the commands write to standard error"},
     {'o', "output", "FILE", cli_set_string, FIELD(output.path), "write to FILE"},
-    {0, "format", "FORMAT", set_format, 0, "text (the default), markdown, csv or json"},
-    {0, "markdown", NULL, cli_set_true, FIELD(markdown), NULL},
+    {0, "format", "FORMAT", set_format, FIELD(output.format),
+     "text (the default), markdown, csv or json"},
+    {0, "markdown", NULL, cli_set_constant, FIELD(output.format), NULL, PMS_FORMAT_MARKDOWN},
     {0, "stdio", NULL, cli_accept, 0, NULL},
     {0},
 };
@@ -73,7 +85,8 @@ static const struct cli_option own_options[] = {
 static const struct cli_syntax syntax = {
     .name = "compare",
     .usage = "[OPTIONS] 'COMMAND'|FILE 'COMMAND'|FILE...",
-    .description = "Compares commands, or runs saved by stat -r --format json, with the first.",
+    .description = "Compares commands, or saved runs, with the first. Besides events, -e takes "
+                   "wall_time, cpu_time and peak_memory.",
     .groups =
         (const struct cli_option_group[]){
             {cli_event_options, FIELD(wanted)},
@@ -87,7 +100,8 @@ static const struct cli_syntax syntax = {
 
 int compare_settings_parse(int argc, char **argv, struct compare_settings *settings)
 {
-    *settings = (struct compare_settings){.warm_ups = 1, .confidence = 0.95, .limit = -1};
+    *settings = (struct compare_settings){
+        .warm_ups = 1, .seed = pms_now() % 1000000000, .confidence = 0.95, .limit = -1};
     char **operands;
     int status = cli_parse(&syntax, argc, argv, settings, &operands);
     if (status != CLI_PROCEED)
@@ -99,6 +113,8 @@ int compare_settings_parse(int argc, char **argv, struct compare_settings *setti
         return cli_misuse(&syntax, "give two or more commands, each in quotes, or saved runs");
     if (settings->candidates.count > PMS_MAX_CANDIDATES)
         return cli_misuse(&syntax, "at most %d can be compared at once", PMS_MAX_CANDIDATES);
+    if (settings->needs_decision && settings->limit < 0)
+        return cli_misuse(&syntax, "--require-verdict needs a limit; give one with --fail-above");
     return CLI_PROCEED;
 }
 
@@ -106,6 +122,8 @@ void compare_settings_release(struct compare_settings *settings)
 {
     cli_wanted_release(&settings->wanted);
     cli_context_release(&settings->context);
+    for (size_t hook = 0; hook < PMS_HOOKS; hook++)
+        pms_vector_release(&settings->hooks[hook]);
     pms_vector_release(&settings->higher);
     pms_vector_release(&settings->lower);
     pms_vector_release(&settings->candidates);

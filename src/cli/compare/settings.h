@@ -2,13 +2,15 @@
 
 #include "cli/context.h"
 #include "cli/wanted.h"
+#include "counting/compare/trial.h"
 
 struct compare_settings {
     struct cli_wanted wanted;
     struct cli_context context;
     struct cli_output output;
-    bool markdown, show_output;
-    uint64_t runs, warm_ups;
+    bool show_output, needs_decision;
+    uint64_t runs, warm_ups, seed;
+    struct pms_strings hooks[PMS_HOOKS];
     double confidence, limit; /* fractions; `limit` is negative without --fail-above */
     struct pms_strings higher, lower;
     struct pms_strings candidates;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "counting/compare/compare.h"
+#include "counting/compare/missed.h"
 #include "hardware/event/generic.h"
 
 /* Tables do not say which way is better, so the name has to. More of anything else is worse. */
@@ -47,6 +48,17 @@ bool pms_same_subject(const char *a, const char *b)
            pms_equal(first.modifiers, second.modifiers);
 }
 
+static const char *const usage_names[] = {"wall_time", "cpu_time", "peak_memory"};
+
+const char *pms_usage_subject(const char *name)
+{
+    static const char *const patterns[] = {"wall[-_]time", "cpu[-_]time", "peak[-_]memory"};
+    for (size_t i = 0; i < PMS_LENGTH(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+            return usage_names[i];
+    return NULL;
+}
+
 struct row {
     int kind;
     const char *subject, *unit, *scope, *cgroup, *pmu;
@@ -56,7 +68,23 @@ struct row {
     double coverage;
     bool user_only;
     struct pms_summary stated; /* stands for `runs`, unless its count is 0 */
+    bool cut_short;
 };
+
+/* What is left of a count, or of a metric, once the kernel took the counters away. */
+static struct row without_value(struct row row)
+{
+    return (struct row){row.kind,
+                        row.subject,
+                        row.unit,
+                        row.scope,
+                        row.cgroup,
+                        row.pmu,
+                        NAN,
+                        .reason = "the kernel stopped counting before the command had done its "
+                                  "work, as it does in a setuid or unreadable program",
+                        .cut_short = true};
+}
 
 static struct pms_error *find_measure(struct pms_comparison *comparison, const struct row *row,
                                       struct pms_measure **measure)
@@ -107,13 +135,20 @@ static struct pms_error *add_row(struct pms_comparison *comparison, struct row r
     *reading = (struct pms_candidate_measure){
         .runs = pms_runs_summarise(row.runs.count ? row.runs : (struct pms_runs){&row.value, 1}),
         .unit = PMS_NEED(pms_arena_strdup(&comparison->arena, row.unit)),
+        .cut_short = row.cut_short,
         .user_only = row.user_only,
         .coverage = row.coverage,
     };
     reading->runs_without_value = PMS_MAX(row.runs.count, 1) - reading->runs.count;
     if (row.stated.count)
         reading->runs = row.stated;
-    if (!reading->runs.count && row.reason)
+    else if (row.runs.count)
+        reading->values =
+            (struct pms_runs){PMS_NEED(pms_arena_copy(&comparison->arena, row.runs.values,
+                                                      row.runs.count, sizeof(double))),
+                              row.runs.count};
+    /* Beside a value, a reason says what the value lacks. */
+    if (row.reason && !(reading->runs.count && reading->runs_without_value))
         reading->reason = PMS_NEED(pms_arena_strdup(&comparison->arena, row.reason));
     return NULL;
 }
@@ -121,16 +156,15 @@ static struct pms_error *add_row(struct pms_comparison *comparison, struct row r
 static struct pms_error *add_usage(struct pms_comparison *comparison,
                                    const struct pms_result *result, struct pms_summary elapsed)
 {
-    static const char *const names[] = {"wall_time", "cpu_time", "peak_memory"};
     static const char *const units[] = {"s", "s", "bytes"};
     size_t runs = result->runs.count ?: 1;
     const struct pms_usage *usage = result->runs.count ? result->runs.items : &result->usage;
     PMS_FREED double *values = PMS_NEED(calloc(runs, sizeof(*values)));
-    for (size_t which = 0; which < PMS_LENGTH(names); which++) {
+    for (size_t which = 0; which < PMS_LENGTH(usage_names); which++) {
         for (size_t i = 0; i < runs; i++)
             values[i] = (double[]){usage[i].elapsed, usage[i].user + usage[i].system,
                                    usage[i].peak_memory}[which];
-        struct row row = {PMS_MEASURE_USAGE, names[which],
+        struct row row = {PMS_MEASURE_USAGE, usage_names[which],
                           units[which],      .runs = {values, runs},
                           .coverage = 1,     .stated = which ? (struct pms_summary){0} : elapsed};
         if (pms_runs_summarise(row.runs).count)
@@ -179,27 +213,45 @@ static struct pms_error *add_candidate(struct pms_comparison *comparison, const 
     name = PMS_NEED(pms_arena_strdup(&comparison->arena, name));
     PMS_TRY(pms_vector_push(&comparison->candidates, name));
     PMS_TRY(add_usage(comparison, result, saved->stated_elapsed));
+    bool missed = pms_counting_missed_much(result);
     PMS_FOR_EACH (count, &result->counts) {
         const char *pmu = is_split_by_pmu(result, count) ? count->pmu : NULL;
         struct pms_summary stated = {0};
         if (saved->stated_counts.count)
             stated = allow_for_rounding(saved->stated_counts.items[count - result->counts.items],
                                         count->unit);
-        PMS_TRY(add_row(comparison,
-                        (struct row){PMS_MEASURE_EVENT, count->event, count->unit, count->scope,
-                                     count->cgroup, pmu, count->value, count->runs, count->reason,
-                                     count->coverage, count->user_only, stated}));
+        struct row row = {PMS_MEASURE_EVENT,
+                          count->event,
+                          count->unit,
+                          count->scope,
+                          count->cgroup,
+                          pmu,
+                          count->value,
+                          count->runs,
+                          count->reason,
+                          count->coverage,
+                          count->user_only,
+                          stated,
+                          count->status == PMS_NOT_COUNTED && !count->idle};
+        bool lost = missed && count->status == PMS_COUNTED && !pms_equal(count->pmu ?: "", "tool");
+        PMS_TRY(add_row(comparison, lost ? without_value(row) : row));
     }
     PMS_FOR_EACH (metric, &result->metrics) {
         /* The ratios that stat adds beside its counts are computed from the means alone. */
         if (result->runs.count > 1 && !metric->runs.count)
             continue;
         bool valid = metric->status == PMS_METRIC_OK;
-        PMS_TRY(add_row(comparison, (struct row){PMS_MEASURE_METRIC, metric->metric, metric->unit,
-                                                 metric->scope, metric->cgroup, metric->pmu,
-                                                 valid ? metric->value : NAN,
-                                                 valid ? metric->runs : (struct pms_runs){0},
-                                                 metric->reason, metric->coverage}));
+        struct row row = {PMS_MEASURE_METRIC,
+                          metric->metric,
+                          metric->unit,
+                          metric->scope,
+                          metric->cgroup,
+                          metric->pmu,
+                          valid ? metric->value : NAN,
+                          valid ? metric->runs : (struct pms_runs){0},
+                          metric->reason,
+                          metric->coverage};
+        PMS_TRY(add_row(comparison, missed && valid ? without_value(row) : row));
     }
     PMS_FOR_EACH (note, &result->notes)
         PMS_TRY(pms_intern_add(&comparison->notes, *note, strlen(*note), &(size_t){0}));
@@ -209,6 +261,7 @@ static struct pms_error *add_candidate(struct pms_comparison *comparison, const 
 struct pms_error *pms_comparison_add(struct pms_comparison *comparison, const char *name,
                                      const struct pms_result *result)
 {
+    comparison->in_rounds[comparison->candidates.count] = true;
     return add_candidate(comparison, name, result, &(struct pms_saved_runs){0});
 }
 

@@ -3,10 +3,10 @@
 
 #include "counting/result/result.h"
 
-/* Fractions of the baseline's mean: 0.02 is 2% more. A bound that the runs do not give is infinite.
- */
+/* Fractions of the baseline: 0.02 is 2% more. A bound that the runs do not give is infinite. */
 struct pms_change {
     double estimate, low, high;
+    double error; /* the standard error of the estimate */
 };
 
 /*
@@ -15,6 +15,10 @@ struct pms_change {
  */
 struct pms_change pms_change_between(struct pms_summary baseline, struct pms_summary other,
                                      double confidence);
+
+/* The same for runs made in pairs. What both runs of a pair share, such as a drift, cancels out. */
+struct pms_change pms_change_in_pairs(struct pms_runs baseline, struct pms_runs other,
+                                      double confidence);
 
 /* The t for which Student's distribution puts `confidence` between -t and t. */
 double pms_student_t(double confidence, double freedom);

@@ -23,6 +23,9 @@ static struct pms_error *describe_for_programs(struct pms_table *table)
         {"regressed"},
         {"coverage", NULL, JSON},
         {"reason", NULL, JSON},
+        {"gate"},
+        {"runs_needed"},
+        {"outliers"},
     };
     return pms_table_describe(table, columns, PMS_LENGTH(columns));
 }
@@ -33,8 +36,8 @@ static void put_for_programs(struct pms_table *table, const struct pms_compariso
     for (size_t i = 0; i < comparison->candidates.count; i++) {
         const struct pms_candidate_measure *reading = &measure->readings[i];
         const double numbers[] = {reading->runs.mean, reading->runs.stddev,
-                                  reading->change.estimate, reading->change.low,
-                                  reading->change.high};
+                                  reading->found.change.estimate, reading->found.change.low,
+                                  reading->found.change.high};
         bool counted = reading->runs.count;
         pms_cell_text(table, measure->name);
         pms_cell_text(table, reading->unit ?: measure->unit);
@@ -43,9 +46,12 @@ static void put_for_programs(struct pms_table *table, const struct pms_compariso
         for (size_t k = 0; k < PMS_LENGTH(numbers); k++)
             pms_cell_real(table, counted ? numbers[k] : PMS_NO_VALUE);
         pms_cell_text(table, pms_verdict_name(reading->verdict));
-        pms_cell_bool(table, reading->regressed);
+        pms_cell_bool(table, reading->decision == PMS_DECISION_FAIL);
         pms_cell_real(table, counted ? reading->coverage : PMS_NO_VALUE);
         pms_cell_text(table, reading->reason);
+        pms_cell_text(table, pms_decision_name(reading->decision));
+        pms_cell_real(table, reading->runs_needed > 0 ? reading->runs_needed : PMS_NO_VALUE);
+        pms_cell_unsigned(table, reading->found.outliers);
         pms_row_end(table);
     }
 }
@@ -67,6 +73,10 @@ static struct pms_error *print_json(const struct pms_comparison *comparison,
     PMS_TRY(describe_for_programs(table));
     pms_json_real(&json, "confidence", comparison->confidence);
     pms_json_real(&json, "fail_above", comparison->has_limit ? comparison->limit : PMS_NO_VALUE);
+    if (comparison->has_seed)
+        pms_json_unsigned(&json, "seed", comparison->seed);
+    else
+        pms_json_null(&json, "seed");
     pms_json_begin_array(&json, "measures");
     PMS_FOR_EACH (measure, &comparison->measures) {
         pms_json_begin_object(&json, NULL);
@@ -125,7 +135,8 @@ static struct pms_error *fill_for_people(struct pms_table *table, const void *ow
         word_cell[i](reading, pms_cell_draft(table));
         pms_cell_drafted(table);
     }
-    pms_cell_style(table, reading->verdict == PMS_VERDICT_WORSE    ? PMS_RED
+    pms_cell_style(table, reading->decision == PMS_DECISION_UNSURE ? PMS_YELLOW
+                          : reading->verdict == PMS_VERDICT_WORSE  ? PMS_RED
                           : reading->verdict == PMS_VERDICT_BETTER ? PMS_GREEN
                                                                    : PMS_DIM);
     pms_cell_text(table, pms_word_verdict(reading));

@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "counting/compare/missed.h"
+#include "counting/compare/order.h"
 #include "counting/session/session.h"
 
 enum { USUAL_RUNS = 10, MOST_QUICK_RUNS = 500, QUICK_SECONDS = 2, LAST_WORDS = 1000 };
@@ -71,7 +73,7 @@ static struct pms_error *prepare_commands(struct rounds *rounds)
         rounds->argvs[i] =
             PMS_NEED(pms_arena_copy(&rounds->arena, shell ? by_shell : words.items,
                                     shell ? PMS_LENGTH(by_shell) : words.count, sizeof(char *)));
-        PMS_TRY(unless_times_suffice(rounds, pms_command_check_countable(rounds->argvs[i][0])));
+        PMS_TRY(unless_times_suffice(rounds, pms_command_check_countable(words.items[0])));
     }
     return NULL;
 }
@@ -116,13 +118,14 @@ static struct pms_error *keep_run(struct rounds *rounds, struct pms_usage usage,
     return pms_repeat_add(repeat, result);
 }
 
-/* Only a warm-up keeps what the command says, to explain a failure: keeping it takes time. */
-static struct pms_error *run_once(struct rounds *rounds, size_t index, bool warm_up)
+/* With `explained`, what the command says is kept for an error's message. That takes time. */
+static struct pms_error *run_command(struct rounds *rounds, const char *command, char **argv,
+                                     bool counted, bool explained)
 {
     bool quiet = !rounds->trial->show_output;
-    PMS_CLOSED int errors = quiet && warm_up ? memfd_create("stderr", MFD_CLOEXEC) : -1;
+    PMS_CLOSED int errors = quiet && explained ? memfd_create("stderr", MFD_CLOEXEC) : -1;
     struct pms_workload_options options = {
-        .argv = rounds->argvs[index],
+        .argv = argv,
         /* Otherwise the first run would use up the input, and the rest would have less to do. */
         .stdin_fd = rounds->null,
         .stdout_fd = quiet ? rounds->null : STDERR_FILENO,
@@ -133,40 +136,97 @@ static struct pms_error *run_once(struct rounds *rounds, size_t index, bool warm
     struct pms_runner *runner = rounds->trial->runner;
     const struct pms_workload *workload = &runner->workload;
     PMS_TRY(pms_runner_prepare(runner, options));
-    PMS_TRY(open_session(rounds, workload->pid));
+    if (counted)
+        PMS_TRY(open_session(rounds, workload->pid));
     PMS_TRY(pms_runner_start(runner));
     while (!runner->over)
         pms_runner_wait(runner, -1, PMS_NEVER);
     if (runner->stop_signal)
         return pms_error_new(PMS_ERROR_SYSTEM, "stopped by a signal; nothing was compared");
-    if (rounds->session)
+    if (counted && rounds->session)
         PMS_TRY(pms_session_stop(rounds->session));
-    if (workload->status != 0)
-        return describe_failure(rounds->commands->items[index], workload, errors);
-    return warm_up ? NULL : keep_run(rounds, workload->usage, &rounds->repeats[index]);
+    return workload->status ? describe_failure(command, workload, errors) : NULL;
 }
 
-/* The number of rounds never depends on the results, which would bias the intervals. */
-static double share_done(const struct pms_trial *trial, bool warm_up, double done, uint64_t start)
+static struct pms_error *run_hook(struct rounds *rounds, enum pms_hook hook, size_t index)
 {
-    if (warm_up || trial->runs)
-        return done / (double)(warm_up ? trial->warm_ups : trial->runs);
-    double time = (double)(pms_now() - start) / (QUICK_SECONDS * PMS_SECOND);
-    return PMS_MIN(done / USUAL_RUNS, PMS_MAX(time, done / MOST_QUICK_RUNS));
+    static const char *const failures[] = {"cannot prepare a run", "cannot conclude a run",
+                                           "cannot clean up"};
+    const struct pms_strings *scripts = &rounds->trial->hooks[hook];
+    if (!scripts->count)
+        return NULL;
+    const char *script = scripts->items[scripts->count == 1 ? 0 : index];
+    char *argv[] = {"/bin/sh", "-c", (char *)script, NULL};
+    struct pms_error *error = run_command(rounds, script, argv, false, true);
+    return error && !rounds->trial->runner->stop_signal
+               ? pms_error_wrap(error, "%s", failures[hook])
+               : error;
 }
 
-static struct pms_error *run_rounds(struct rounds *rounds, bool warm_up)
+static struct pms_error *run_once(struct rounds *rounds, size_t index, bool warm_up)
+{
+    PMS_TRY(run_hook(rounds, PMS_HOOK_PREPARE, index));
+    PMS_TRY(
+        run_command(rounds, rounds->commands->items[index], rounds->argvs[index], true, warm_up));
+    if (!warm_up)
+        PMS_TRY(keep_run(rounds, rounds->trial->runner->workload.usage, &rounds->repeats[index]));
+    return run_hook(rounds, PMS_HOOK_CONCLUDE, index);
+}
+
+static struct pms_error *warm_up(struct rounds *rounds)
+{
+    size_t count = rounds->commands->count, runs = count * rounds->trial->warm_ups;
+    for (size_t run = 0; run < runs; run++) {
+        rounds->trial->progress("warming up", (double)run / (double)runs);
+        PMS_TRY(run_once(rounds, run % count, true));
+    }
+    return NULL;
+}
+
+/*
+ * How many rounds to plan next: an even number, so that two commands go first equally often. It
+ * depends on the time alone, and never on the results, which would bias the intervals.
+ */
+static size_t further_rounds(const struct pms_trial *trial, size_t done, double quick_time_used)
+{
+    if (!done || trial->runs)
+        return done ? 0 : trial->runs ?: USUAL_RUNS;
+    double fitting = (double)done * PMS_MIN(1 / quick_time_used - 1, 1);
+    return fitting > 0 ? PMS_MIN((size_t)(fitting + 1), MOST_QUICK_RUNS - done) / 2 * 2 : 0;
+}
+
+static struct pms_error *measure(struct rounds *rounds)
 {
     const struct pms_trial *trial = rounds->trial;
-    size_t count = rounds->commands->count;
+    struct pms_run_order order = {rounds->commands->count, trial->seed};
     uint64_t start = pms_now();
-    for (size_t runs = 0;; runs++) {
-        double done = share_done(trial, warm_up, (double)runs / (double)count, start);
-        if (done >= 1 && runs % count == 0)
+    for (size_t done = 0, round[PMS_MAX_CANDIDATES];; done++) {
+        double time = (double)(pms_now() - start) / (QUICK_SECONDS * PMS_SECOND);
+        if (!order.rounds_left)
+            pms_run_order_deal(&order, further_rounds(trial, done, time));
+        if (!order.rounds_left)
             return NULL;
-        trial->progress(warm_up ? "warming up" : "measuring", PMS_MIN(done, 0.999));
-        PMS_TRY(run_once(rounds, runs % count, warm_up));
+        pms_run_order_next(&order, round);
+        for (size_t place = 0; place < order.commands; place++) {
+            double runs = (double)done + (double)place / (double)order.commands;
+            double share = trial->runs
+                               ? runs / (double)trial->runs
+                               : PMS_MIN(runs / USUAL_RUNS, PMS_MAX(time, runs / MOST_QUICK_RUNS));
+            trial->progress("measuring", PMS_MIN(share, 0.999));
+            PMS_TRY(run_once(rounds, round[place], false));
+        }
     }
+}
+
+/* It follows a failure too, whose error it then keeps. After a signal nothing more is started. */
+static struct pms_error *clean_up(struct rounds *rounds, struct pms_error *error)
+{
+    for (size_t i = 0; i < rounds->commands->count && !rounds->trial->runner->stop_signal; i++) {
+        PMS_OWNED(pms_error_free) struct pms_error *failure = run_hook(rounds, PMS_HOOK_CLEANUP, i);
+        if (!error)
+            error = PMS_TAKE(failure);
+    }
+    return error;
 }
 
 struct pms_error *pms_trial_run(const struct pms_trial *trial, const struct pms_strings *commands,
@@ -177,11 +237,10 @@ struct pms_error *pms_trial_run(const struct pms_trial *trial, const struct pms_
     if (rounds.null < 0)
         return pms_error_system(errno, "cannot open /dev/null");
     PMS_TRY(prepare_commands(&rounds));
-    struct pms_error *error = trial->warm_ups ? run_rounds(&rounds, true) : NULL;
-    if (!error)
-        error = run_rounds(&rounds, false);
+    struct pms_error *error = clean_up(&rounds, warm_up(&rounds) ?: measure(&rounds));
     trial->progress("", 1);
-    for (size_t i = 0; !error && i < commands->count; i++)
-        error = pms_repeat_finish(&repeats[i]);
-    return error;
+    PMS_TRY(error);
+    for (size_t i = 0; i < commands->count; i++)
+        PMS_TRY(pms_repeat_finish(&repeats[i]));
+    return pms_note_missed_counting(repeats, commands->count);
 }

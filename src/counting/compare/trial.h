@@ -1,9 +1,17 @@
-/* Runs commands in turn, so that a drift in the machine's state touches them all alike. */
+/* Runs commands in rounds, so that a drift in the machine's state touches them all alike. */
 #pragma once
 
 #include "counting/result/repeat.h"
 #include "counting/session/request.h"
 #include "kernel/runner.h"
+
+/* Shell commands that are not measured. */
+enum pms_hook {
+    PMS_HOOK_PREPARE,  /* before each run */
+    PMS_HOOK_CONCLUDE, /* after each run */
+    PMS_HOOK_CLEANUP,  /* once for each command, at the end */
+    PMS_HOOKS,
+};
 
 struct pms_trial {
     struct pms_request *request;
@@ -13,6 +21,8 @@ struct pms_trial {
     uint64_t runs; /* 0: at least ten, and more for quick commands */
     void (*progress)(const char *label, double fraction);
     struct pms_runner *runner;
+    uint64_t seed;
+    const struct pms_strings *hooks; /* of each kind: none, one for all, or one for each command */
 };
 
 /* Fills one finished repeat for each command. A failed command or a signal ends it in an error. */

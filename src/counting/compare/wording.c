@@ -1,5 +1,6 @@
 #include "counting/compare/wording.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 size_t pms_candidate_runs(const struct pms_comparison *comparison, size_t candidate)
@@ -63,27 +64,29 @@ void pms_word_spread(const struct pms_candidate_measure *reading, struct pms_tex
 
 void pms_word_change(const struct pms_candidate_measure *reading, struct pms_text *out)
 {
-    if (!isnan(reading->change.estimate))
-        add_percent(reading->change.estimate, true, out);
+    if (!isnan(reading->found.change.estimate))
+        add_percent(reading->found.change.estimate, true, out);
 }
 
 void pms_word_interval(const struct pms_candidate_measure *reading, struct pms_text *out)
 {
-    if (isnan(reading->change.low))
+    if (isnan(reading->found.change.low))
         return;
-    if (reading->change.low == -INFINITY && reading->change.high == INFINITY) {
+    if (reading->found.change.low == -INFINITY && reading->found.change.high == INFINITY) {
         pms_text_add(out, "unbounded");
         return;
     }
-    add_percent(reading->change.low, true, out);
+    add_percent(reading->found.change.low, true, out);
     pms_text_add(out, " to ");
-    add_percent(reading->change.high, true, out);
+    add_percent(reading->found.change.high, true, out);
 }
 
 const char *pms_word_verdict(const struct pms_candidate_measure *reading)
 {
-    if (reading->regressed)
+    if (reading->decision == PMS_DECISION_FAIL)
         return "REGRESSED";
+    if (reading->decision == PMS_DECISION_UNSURE)
+        return pms_decision_name(reading->decision);
     if (reading->verdict == PMS_VERDICT_NOISE)
         return "within noise";
     return reading->verdict == PMS_VERDICT_BASELINE ? "" : pms_verdict_name(reading->verdict);
@@ -123,43 +126,103 @@ static const struct pms_measure *add_remark(const struct pms_comparison *compari
     return remark ? next : first + 1;
 }
 
+static void add_outliers(const struct pms_comparison *comparison, const struct pms_measure *measure,
+                         struct pms_text *line)
+{
+    for (size_t i = 1; i < comparison->candidates.count; i++) {
+        const struct pms_estimate *found = &measure->readings[i].found;
+        if (!found->outliers)
+            continue;
+        pms_text_add(line, line->length ? "; " : "Outlying runs were left out of these changes: ");
+        pms_text_add(line, measure->name);
+        if (comparison->candidates.count > 2)
+            pms_text_printf(line, " of %zu", i + 1);
+        pms_text_printf(line, " (%zu run%s, with which it is ", found->outliers,
+                        found->outliers == 1 ? "" : "s");
+        add_percent(found->with_outliers, true, line);
+        pms_text_char(line, ')');
+    }
+}
+
+static void add_limit(const struct pms_comparison *comparison, struct pms_text *line)
+{
+    pms_text_add(line, " worse by more than ");
+    pms_text_real(line, 100 * comparison->limit);
+    pms_text_char(line, '%');
+}
+
+static size_t count_decisions(const struct pms_comparison *comparison,
+                              const struct pms_measure *measure, enum pms_decision decision)
+{
+    size_t count = 0;
+    for (size_t i = 1; i < comparison->candidates.count; i++)
+        count += measure->readings[i].decision == decision;
+    return count;
+}
+
+void pms_word_doubt(const struct pms_comparison *comparison, const struct pms_measure *measure,
+                    struct pms_text *line)
+{
+    if (!count_decisions(comparison, measure, PMS_DECISION_UNSURE))
+        return;
+    double needed = 0;
+    for (size_t i = 1; i < comparison->candidates.count; i++)
+        needed = fmax(needed, measure->readings[i].runs_needed);
+    pms_text_printf(line, "%s: cannot tell whether it is", measure->name);
+    add_limit(comparison, line);
+    if (isinf(needed))
+        pms_text_printf(line, "; so near the limit, that needs over %d runs", PMS_MAX_RUNS);
+    else
+        pms_text_printf(line, "; that needs about %.0f runs (-r %.0f)", needed, needed);
+}
+
 static void add_outcome(const struct pms_comparison *comparison, struct pms_text *line)
 {
     bool regressed;
     PMS_OWNED(pms_error_free)
     struct pms_error *unjudged = pms_comparison_outcome(comparison, &regressed);
-    if (unjudged || !comparison->has_limit)
-        return;
-    const char *separator = regressed ? "Failed on " : "Passed on ";
+    const char *first = regressed ? "Failed on " : "Passed on ";
     PMS_FOR_EACH (measure, &comparison->measures) {
-        bool listed = measure->gated && !regressed;
-        for (size_t i = 0; i < comparison->candidates.count; i++)
-            listed |= measure->readings[i].regressed;
-        if (listed) {
-            pms_text_printf(line, "%s%s", separator, measure->name);
-            separator = ", ";
-        }
+        if (regressed ? count_decisions(comparison, measure, PMS_DECISION_FAIL) > 0
+                      : !unjudged && count_decisions(comparison, measure, PMS_DECISION_PASS) ==
+                                         comparison->candidates.count - 1)
+            pms_text_printf(line, "%s%s", line->length ? ", " : first, measure->name);
     }
-    pms_text_add(line, regressed ? ": shown" : ": not shown");
-    pms_text_add(line, " to be worse by more than ");
-    pms_text_real(line, 100 * comparison->limit);
-    pms_text_char(line, '%');
+    if (!line->length)
+        return;
+    pms_text_add(line, regressed ? ": shown to be" : ": shown not to be");
+    add_limit(comparison, line);
 }
 
-void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *out,
-                      void (*print)(struct pms_sink *out, const char *paragraph))
+static void say(struct pms_text *line, struct pms_sink *sink, pms_paragraph_printer *print)
+{
+    if (line->length)
+        print(sink, pms_text_string(line));
+    sink->text.failed |= line->failed;
+    line->length = 0;
+}
+
+void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *sink,
+                      pms_paragraph_printer *print)
 {
     PMS_FOR_EACH (note, &comparison->notes.entries)
-        print(out, note->bytes);
+        print(sink, note->bytes);
     PMS_SCOPED(pms_text_release) struct pms_text line = {0};
-    for (size_t i = 0; i < comparison->measures.count; line.length = 0) {
+    for (size_t i = 0; i < comparison->measures.count; say(&line, sink, print)) {
         const struct pms_measure *measures = comparison->measures.items;
         i = (size_t)(add_remark(comparison, &measures[i], &line) - measures);
-        if (line.length)
-            print(out, pms_text_string(&line));
     }
+    PMS_FOR_EACH (measure, &comparison->measures)
+        add_outliers(comparison, measure, &line);
+    say(&line, sink, print);
+    if (comparison->has_seed)
+        pms_text_printf(&line, "The order of the runs was random (--seed %" PRIu64 ")",
+                        comparison->seed);
+    say(&line, sink, print);
     add_outcome(comparison, &line);
-    if (line.length)
-        print(out, pms_text_string(&line));
-    out->text.failed |= line.failed;
+    say(&line, sink, print);
+    PMS_FOR_EACH (measure, &comparison->measures) {
+        pms_word_doubt(comparison, measure, &line);
+        say(&line, sink, print);
+    }
 }

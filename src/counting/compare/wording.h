@@ -21,6 +21,12 @@ const char *pms_word_verdict(const struct pms_candidate_measure *reading);
 /* "95% interval". */
 void pms_word_confidence(const struct pms_comparison *comparison, struct pms_text *out);
 
+/* If the gate cannot tell about this measure: that, and the number of runs that it needs. */
+void pms_word_doubt(const struct pms_comparison *comparison, const struct pms_measure *measure,
+                    struct pms_text *line);
+
+typedef void pms_paragraph_printer(struct pms_sink *sink, const char *paragraph);
+
 /* Gives `print` each remark as a paragraph: notes, what is missing, and the gate's outcome. */
-void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *out,
-                      void (*print)(struct pms_sink *out, const char *paragraph));
+void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *sink,
+                      pms_paragraph_printer *print);

@@ -1,8 +1,5 @@
-#include "check.h"
-
-#include <math.h>
-
-#include "counting/compare/interval.h"
+#include "counting/compare/estimate.h"
+#include "noise.h"
 
 #define assert_near(value, wanted, margin) assert_true(fabs((value) - (wanted)) <= (margin))
 
@@ -17,41 +14,17 @@ TEST(quantiles_match_the_printed_tables)
         assert_near(pms_student_t(rows[i][0], rows[i][1]), rows[i][2], 0.001);
 }
 
-static double uniform(uint64_t *seed)
-{
-    return ((double)(random_next(seed) >> 11) + 0.5) / (double)(UINT64_C(1) << 53);
-}
-
-/* Each kind of noise has mean 0 and standard deviation 1. */
-static double normal(uint64_t *seed)
-{
-    double radius = sqrt(-2 * log(uniform(seed)));
-    return radius * cos(2 * M_PI * uniform(seed));
-}
-
-static double skewed(uint64_t *seed)
-{
-    return -log(uniform(seed)) - 1;
-}
-
-/* One run in ten is disturbed. */
-static double spiky(uint64_t *seed)
-{
-    double spike = uniform(seed) < 0.1 ? 5 : 0;
-    return (normal(seed) + spike - 0.5) / sqrt(3.25);
-}
-
 struct side {
     size_t runs;
     double mean, stddev;
 };
 
-static struct pms_summary draw(struct side side, double (*noise)(uint64_t *), uint64_t *seed)
+static struct pms_runs draw(struct side side, double (*noise)(uint64_t *), uint64_t *seed,
+                            double *values)
 {
-    double values[100];
     for (size_t i = 0; i < side.runs; i++)
         values[i] = side.mean + side.stddev * noise(seed);
-    return pms_runs_summarise((struct pms_runs){values, side.runs});
+    return (struct pms_runs){values, side.runs};
 }
 
 TEST(intervals_cover_as_often_as_they_claim)
@@ -78,15 +51,20 @@ TEST(intervals_cover_as_often_as_they_claim)
     for (size_t i = 0; i < PMS_LENGTH(cases); i++) {
         double truth =
             (cases[i].other.mean - cases[i].baseline.mean) / fabs(cases[i].baseline.mean);
-        double covered = 0;
-        for (int trial = 0; trial < TRIALS; trial++) {
-            struct pms_summary baseline = draw(cases[i].baseline, cases[i].noise, &seed);
-            struct pms_summary other = draw(cases[i].other, cases[i].noise, &seed);
-            struct pms_change change = pms_change_between(baseline, other, cases[i].confidence);
-            covered += change.low <= truth && truth <= change.high;
+        for (int paired = 0; paired <= (cases[i].baseline.runs == cases[i].other.runs); paired++) {
+            double covered = 0, before[100], after[100];
+            for (int trial = 0; trial < TRIALS; trial++) {
+                struct pms_contest contest = {.paired = paired, .confidence = cases[i].confidence};
+                contest.baseline = draw(cases[i].baseline, cases[i].noise, &seed, before);
+                contest.other = draw(cases[i].other, cases[i].noise, &seed, after);
+                struct pms_estimate found;
+                assert_ok(pms_estimate_change(&contest, &found));
+                covered += found.change.low <= truth && truth <= found.change.high;
+            }
+            print_message("%s%s: %.1f%%\n", cases[i].name, paired ? ", in pairs" : "",
+                          100 * covered / TRIALS);
+            assert_near(covered / TRIALS, cases[i].confidence, cases[i].margin);
         }
-        print_message("%s: %.1f%%\n", cases[i].name, 100 * covered / TRIALS);
-        assert_near(covered / TRIALS, cases[i].confidence, cases[i].margin);
     }
 }
 
