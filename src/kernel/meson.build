@@ -1,7 +1,11 @@
 counting_sources += files(
+  'attach.c',
+  'attach.c',
   'cgroup.c',
   'command.c',
   'explain.c',
+  'marks.c',
+  'marks.c',
   'opener.c',
   'permissions.c',
   'procfs.c',

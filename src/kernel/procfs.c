@@ -1,5 +1,6 @@
 #include "kernel/procfs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -28,20 +29,30 @@ static struct pms_cpu_time from_ticks(double user, double system)
     return (struct pms_cpu_time){user / ticks, system / ticks};
 }
 
+/* Reads the start of a file of a thread, or with `thread` 0 of the process. "" if that fails. */
+static void read_task_file(pid_t process, pid_t thread, const char *name, char *text, size_t size)
+{
+    char path[64];
+    if (thread)
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", process, thread, name);
+    else
+        snprintf(path, sizeof(path), "/proc/%d/%s", process, name);
+    errno = 0;
+    PMS_CLOSED int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+    text[PMS_MAX(length, 0)] = '\0';
+}
+
 bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status)
 {
     char line[1024];
-    snprintf(line, sizeof(line), thread ? "/proc/%d/task/%d/stat" : "/proc/%d/stat", process,
-             thread);
-    errno = 0;
-    PMS_CLOSED int fd = open(line, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, line, sizeof(line) - 1);
-    line[PMS_MAX(length, 0)] = '\0';
+    read_task_file(process, thread, "stat", line, sizeof(line));
     char *name = strchr(line, '('), *name_end = strrchr(line, ')');
     if (!name || !name_end || name_end < name || !name_end[1])
         return false;
     snprintf(status->name, sizeof(status->name), "%.*s", (int)(name_end - name - 1), name + 1);
     bool dead = name_end[2] == 'Z' || name_end[2] == 'X';
+    status->busy = name_end[2] == 'R' || name_end[2] == 'D';
     double fields[TASK_FIELDS];
     read_fields(name_end + 2, fields, TASK_FIELDS);
     status->ended = dead && (thread || fields[THREADS] <= 1);
@@ -50,6 +61,61 @@ bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status
     status->group = (pid_t)fields[GROUP];
     status->birth = (uint64_t)fields[BIRTH];
     return true;
+}
+
+bool pms_task_sleeps(pid_t process, pid_t thread, uint64_t *switches)
+{
+    static const char state_key[] = "\nState:\t", switches_key[] = "voluntary_ctxt_switches:";
+    char text[8192];
+    read_task_file(process, thread, "status", text, sizeof(text));
+    const char *state = strstr(text, state_key), *at = strstr(text, switches_key);
+    if (!state || !at || !strchr("STtZ", state[strlen(state_key)]))
+        return false;
+    for (*switches = 0; at; at = strstr(at + 1, switches_key))
+        *switches += strtoull(at + strlen(switches_key), NULL, 10);
+    return true;
+}
+
+bool pms_task_has_run(pid_t process, pid_t thread)
+{
+    /* The last figure counts its turns on a CPU, in kernels that keep it. */
+    char text[8192];
+    read_task_file(process, thread, "schedstat", text, sizeof(text));
+    if (*text && !pms_ends_with(text, " 0\n"))
+        return true;
+    struct pms_task_status status;
+    if (!pms_task_status(process, thread, &status) || status.time.user + status.time.system > 0)
+        return true;
+    read_task_file(process, thread, "status", text, sizeof(text));
+    return !strstr(text, "\nvoluntary_ctxt_switches:\t0\nnonvoluntary_ctxt_switches:\t0\n");
+}
+
+pid_t pms_last_task_id(void)
+{
+    char line[128] = "";
+    PMS_CLOSED int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    const char *last = fd >= 0 && read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ' ') : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+struct pms_error *pms_process_threads(pid_t process, struct pms_task_ids *ids)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/task", process);
+    PMS_CLOSED int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct dirent64 room[64];
+    ssize_t size = -1;
+    while (fd >= 0 && (size = getdents64(fd, room, sizeof(room))) > 0) {
+        for (const char *at = (char *)room; at < (char *)room + size;) {
+            uint64_t id;
+            if (pms_parse_unsigned(at + offsetof(struct dirent64, d_name), &id))
+                PMS_TRY(pms_vector_push(ids, (pid_t)id));
+            at += ((const struct dirent64 *)(const void *)at)->d_reclen;
+        }
+    }
+    return size == 0 || errno == ENOENT || errno == ESRCH
+               ? NULL
+               : pms_error_system(errno, "cannot read %s", path);
 }
 
 static struct pms_error *list_processes(struct pms_processes *all)

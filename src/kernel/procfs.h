@@ -13,6 +13,7 @@ struct pms_cpu_time {
 struct pms_task_status {
     char name[64];
     bool ended;
+    bool busy; /* it runs, waits for a CPU, or is held up inside the kernel */
     pid_t parent, group;
     uint64_t birth; /* in clock ticks since boot; tells a task from a later one with its id */
     struct pms_cpu_time time;
@@ -23,10 +24,23 @@ struct pms_process_place {
     uint64_t birth;
 };
 
+struct pms_task_ids PMS_VECTOR_OF(pid_t);
 struct pms_processes PMS_VECTOR_OF(struct pms_process_place);
 
 /* Of one thread, or with `thread` 0 of the whole process. False, with errno, if unreadable. */
 bool pms_task_status(pid_t process, pid_t thread, struct pms_task_status *status);
+
+/* Whether the thread sleeps or is stopped, and if so how often it has left a CPU. */
+bool pms_task_sleeps(pid_t process, pid_t thread, uint64_t *switches);
+
+/* False only for a new thread that still waits for its first CPU. */
+bool pms_task_has_run(pid_t process, pid_t thread);
+
+/* The id that the kernel last gave to a task, or 0. */
+pid_t pms_last_task_id(void);
+
+/* Appends its threads, oldest first; none if it has ended. */
+PMS_MUST_USE struct pms_error *pms_process_threads(pid_t process, struct pms_task_ids *ids);
 
 /* Appends its children, their children, and so on. */
 PMS_MUST_USE struct pms_error *pms_process_descendants(pid_t process, struct pms_processes *found);

@@ -7,7 +7,6 @@
 #include "base/map.h"
 #include "base/parse.h"
 #include "kernel/cgroup.h"
-#include "kernel/procfs.h"
 
 static bool parse_id(const char *text, pid_t *id)
 {
@@ -18,32 +17,34 @@ static bool parse_id(const char *text, pid_t *id)
     return true;
 }
 
-/* A thread that is named twice is watched once; one that has just ended is passed over. */
+struct pms_error *pms_watched_add_thread(struct pms_watched *watched, pid_t process, pid_t id)
+{
+    struct pms_task_status status = {"ended"};
+    if (watched->names_threads && !pms_task_status(process, id, &status) &&
+        pms_errno_is_mishap(errno))
+        return pms_error_system(errno, "cannot look at thread %d", id);
+    const char *name =
+        watched->names_threads ? PMS_NEED(pms_arena_strdup(&watched->arena, status.name)) : NULL;
+    return pms_vector_push(&watched->threads, (struct pms_watched_thread){process, id, name});
+}
+
+/* A thread that is named twice is watched once. */
 static struct pms_error *add_thread(struct pms_watched *watched, struct pms_map *seen,
                                     pid_t process, pid_t id)
 {
-    struct pms_task_status status;
     if (pms_map_get(seen, (uint64_t)id) != PMS_NONE)
         return NULL;
-    if (!pms_task_status(process, id, &status))
-        return pms_errno_is_mishap(errno) ? pms_error_system(errno, "cannot look at thread %d", id)
-                                          : NULL;
     PMS_TRY(pms_map_put(seen, (uint64_t)id, 0));
-    const char *name = PMS_NEED(pms_arena_strdup(&watched->arena, status.name));
-    return pms_vector_push(&watched->threads, (struct pms_watched_thread){process, id, name});
+    return pms_watched_add_thread(watched, process, id);
 }
 
 static struct pms_error *add_process(struct pms_watched *watched, struct pms_map *seen,
                                      pid_t process)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
-    const char *path = PMS_NEED(pms_arena_printf(&watched->arena, "/proc/%d/task", process));
-    PMS_TRY(pms_error_ignore(pms_folder_list(&watched->arena, AT_FDCWD, path, &names),
-                             PMS_ERROR_NOT_FOUND));
-    pid_t id;
-    PMS_FOR_EACH (name, &names)
-        if (parse_id(*name, &id))
-            PMS_TRY(add_thread(watched, seen, process, id));
+    PMS_SCOPED(pms_vector_release) struct pms_task_ids ids = {0};
+    PMS_TRY(pms_process_threads(process, &ids));
+    PMS_FOR_EACH (id, &ids)
+        PMS_TRY(add_thread(watched, seen, process, *id));
     return NULL;
 }
 
@@ -63,6 +64,8 @@ static struct pms_error *add_listed(struct pms_watched *watched, struct pms_map 
         PMS_TRY(pms_task_field(&watched->arena, id, "Tgid:", &group));
         if (!group || !parse_id(group, &process))
             return pms_error_new(PMS_ERROR_NOT_FOUND, "there is no %s %d", noun, id);
+        PMS_TRY(whole ? pms_vector_push(&watched->processes, process)
+                      : pms_vector_push(&watched->lone_threads, id));
         PMS_TRY(whole ? add_process(watched, seen, process)
                       : add_thread(watched, seen, process, id));
     }
@@ -91,6 +94,8 @@ static struct pms_error *find_threads(const struct pms_target *target, struct pm
         return pms_error_new(PMS_ERROR_INVALID,
                              "watch either processes and threads, or CPUs and cgroups, not both");
     watched->whole_processes = target->processes || (!listed && target->child);
+    watched->names_threads = target->scope == PMS_SCOPE_THREAD;
+    watched->needs_attach = listed && !target->no_inherit;
     if (target->processes)
         PMS_TRY(add_listed(watched, &seen, target->processes, true));
     if (target->threads)
@@ -193,6 +198,8 @@ void pms_watched_release(struct pms_watched *watched)
         pms_close(&cgroup->fd);
     pms_vector_release(&watched->cgroups);
     pms_vector_release(&watched->threads);
+    pms_vector_release(&watched->processes);
+    pms_vector_release(&watched->lone_threads);
     pms_arena_release(&watched->arena);
     *watched = (struct pms_watched){0};
 }

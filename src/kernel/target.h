@@ -4,10 +4,11 @@
 #include <pmuscope/session.h>
 
 #include "hardware/context/context.h"
+#include "kernel/procfs.h"
 
 struct pms_watched_thread {
     pid_t process, id;
-    const char *name;
+    const char *name; /* only where counts are split by thread */
 };
 
 struct pms_cgroup {
@@ -20,7 +21,11 @@ struct pms_watched {
     PMS_VECTOR(struct pms_watched_thread) threads; /* empty when whole CPUs are watched */
     struct pms_cpuset cpus;                        /* the chosen ones, or all that are online */
     bool cpus_chosen;
-    bool whole_processes;
+    bool whole_processes, names_threads;
+    struct pms_task_ids processes, lone_threads; /* the running ones that the target names */
+    bool needs_attach; /* those pass their events on, so pms_attach() must open them */
+    bool restless;     /* they started others during the attach */
+    const char *doubt; /* a note, if the attach may have missed threads */
     const char *cgroup_root;
     PMS_VECTOR(struct pms_cgroup) cgroups;
     struct pms_arena arena;
@@ -29,6 +34,9 @@ struct pms_watched {
 PMS_MUST_USE struct pms_error *pms_watched_find(struct pms_context *context,
                                                 const struct pms_target *target,
                                                 struct pms_watched *watched);
+
+PMS_MUST_USE struct pms_error *pms_watched_add_thread(struct pms_watched *watched, pid_t process,
+                                                      pid_t id);
 
 /* Finds or adds the cgroup of this exact name. "" stands for no cgroup, and has no name or fd. */
 PMS_MUST_USE struct pms_error *pms_watched_add_cgroup(struct pms_watched *watched, const char *name,

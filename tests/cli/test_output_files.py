@@ -49,7 +49,7 @@ def usual_umask():
 @pytest.fixture(params=["local", "nfs"])
 def tool(request, pmuscope, workload):
     """The start of a command line, on file systems with and without nameless files."""
-    return [workload("without_tmpfile.c")] * (request.param == "nfs") + [pmuscope.path]
+    return [workload("refusing.c"), "tmpfile"] * (request.param == "nfs") + [pmuscope.path]
 
 
 @pytest.fixture

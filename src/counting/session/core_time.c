@@ -8,7 +8,7 @@
 static bool follows_task_on_cores(const struct pms_session *session,
                                   const struct pms_strand *strand)
 {
-    return strand->pass == session->pass && strand->count && strand->items[0].thread != PMS_NONE &&
+    return strand->pass == session->pass && pms_strand_follows_threads(strand) &&
            strand->encoding->pmu->kind == PMS_PMU_CORE;
 }
 

@@ -12,6 +12,7 @@ counting_sources += files(
   'session.c',
   'sites.c',
   'sum.c',
+  'threads.c',
   'tool.c',
   'trial.c',
 )

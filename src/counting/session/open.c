@@ -24,7 +24,6 @@ static struct pms_error *fail(struct pms_session *session, struct pms_counter *c
             (struct pms_failure){status, PMS_NEED(pms_arena_strdup(&session->arena, reason))};
         session->last_failure = failure;
     }
-    session->last_refusal.encoding = NULL;
     counter->failure = session->last_failure;
     return NULL;
 }
@@ -37,10 +36,11 @@ static struct pms_error *record_refusal(struct pms_session *session,
     if (number == ESRCH)
         return NULL;
     /* Explaining probes the system, and every CPU or thread gives the same answer. */
-    if (session->last_refusal.encoding == candidate->encoding &&
-        session->last_refusal.number == number && number != ENODEV) {
-        counter->failure = session->last_failure;
-        return NULL;
+    PMS_FOR_EACH (refusal, &session->refusals) {
+        if (refusal->encoding == candidate->encoding && refusal->number == number) {
+            counter->failure = refusal->failure;
+            return NULL;
+        }
     }
     PMS_OWNED(pms_error_free)
     struct pms_error *why =
@@ -51,9 +51,8 @@ static struct pms_error *record_refusal(struct pms_session *session,
     bool lacking = pms_error_code(why) == PMS_ERROR_UNSUPPORTED;
     PMS_TRY(fail(session, counter, lacking ? PMS_UNSUPPORTED : PMS_NOT_COUNTED,
                  pms_error_message(why)));
-    session->last_refusal.encoding = candidate->encoding;
-    session->last_refusal.number = number;
-    return NULL;
+    struct pms_refusal refusal = {candidate->encoding, number, counter->failure};
+    return number == ENODEV ? NULL : pms_vector_push(&session->refusals, refusal);
 }
 
 static bool is_clock(const struct pms_encoding *encoding)
@@ -153,6 +152,39 @@ static struct pms_counter *next_site(struct pms_strand *strands, const size_t *d
     return lowest;
 }
 
+/* Opens the group at the sites of one thread, or with PMS_NONE at all its sites. */
+static struct pms_error *open_sites(struct pms_session *session, const struct pms_group *group,
+                                    size_t thread)
+{
+    const struct pms_group_member *members =
+        &session->request->plan.members.items[group->first_member];
+    const struct pms_event *events = session->request->events.events.items;
+    struct pms_strand *strands = &session->strands.items[group->first_member];
+    PMS_FREED size_t *done = PMS_NEED(calloc(group->count, sizeof(size_t)));
+    for (size_t i = 0; thread != PMS_NONE && i < group->count; i++)
+        done[i] = thread * pms_strand_sites_per_thread(&strands[i]);
+    PMS_SCOPED(pms_vector_release) struct candidates candidates = {0};
+    for (const struct pms_counter *site; (site = next_site(strands, done, group->count));) {
+        if (thread != PMS_NONE && site->thread != thread)
+            break;
+        candidates.count = 0;
+        for (size_t i = 0; i < group->count; i++) {
+            if (done[i] == strands[i].count || compare_sites(&strands[i].items[done[i]], site) != 0)
+                continue;
+            struct pms_counter *counter = &strands[i].items[done[i]++];
+            /* An attach may open a thread's counters again. */
+            if (thread != PMS_NONE)
+                counter->failure = strands[i].unfit;
+            PMS_TRY(pms_vector_push(
+                &candidates, (struct candidate){counter->failure ? NULL : counter,
+                                                strands[i].encoding, events[members[i].event].name,
+                                                strands[i].part, members[i].needs_leader}));
+        }
+        PMS_TRY(open_candidates(session, &candidates, group->user_group));
+    }
+    return NULL;
+}
+
 static struct pms_error *open_group(struct pms_session *session, const struct pms_group *group)
 {
     const struct pms_group_member *members =
@@ -160,7 +192,6 @@ static struct pms_error *open_group(struct pms_session *session, const struct pm
     const struct pms_event *events = session->request->events.events.items;
     struct pms_strand *strands = &session->strands.items[group->first_member];
     PMS_FREED size_t *parts = PMS_NEED(calloc(group->count, sizeof(size_t)));
-    PMS_FREED size_t *done = PMS_NEED(calloc(group->count, sizeof(size_t)));
     PMS_TRY(pms_group_try(session, group, parts));
     if (group->note && !session->pass)
         PMS_TRY(pms_session_note(
@@ -168,28 +199,15 @@ static struct pms_error *open_group(struct pms_session *session, const struct pm
                                                events[members[0].event].name, group->note))));
     for (size_t i = 0; i < group->count; i++) {
         strands[i].pass = session->pass;
+        strands[i].part = parts[i];
         if (is_clock(strands[i].encoding) && strands[i].encoding->modifiers.levels_given)
             PMS_TRY(pms_session_note(session,
                                      "the clocks count user space and the kernel alike, whatever "
                                      "the modifier; user_time and system_time tell them apart"));
         PMS_TRY(pms_strand_place(session, members[i].event, group->pmu, &strands[i]));
     }
-
-    PMS_SCOPED(pms_vector_release) struct candidates candidates = {0};
-    for (const struct pms_counter *site; (site = next_site(strands, done, group->count));) {
-        candidates.count = 0;
-        for (size_t i = 0; i < group->count; i++) {
-            if (done[i] == strands[i].count || compare_sites(&strands[i].items[done[i]], site) != 0)
-                continue;
-            struct pms_counter *counter = &strands[i].items[done[i]++];
-            PMS_TRY(pms_vector_push(
-                &candidates, (struct candidate){counter->failure ? NULL : counter,
-                                                strands[i].encoding, events[members[i].event].name,
-                                                parts[i], members[i].needs_leader}));
-        }
-        PMS_TRY(open_candidates(session, &candidates, group->user_group));
-    }
-    return NULL;
+    bool waits_for_attach = session->watched.needs_attach && pms_strand_follows_threads(strands);
+    return waits_for_attach ? NULL : open_sites(session, group, PMS_NONE);
 }
 
 static struct pms_error *place_unimplemented(struct pms_session *session)
@@ -209,26 +227,45 @@ static struct pms_error *place_unimplemented(struct pms_session *session)
     return NULL;
 }
 
-static struct pms_error *open_clocks(struct pms_session *session)
+static struct pms_error *open_clocks(struct pms_session *session, size_t thread)
 {
-    PMS_TRY(pms_clocks_place(session));
     PMS_FOR_EACH (clock, &session->clocks) {
-        PMS_FOR_EACH (counter, clock) {
-            struct candidate alone = {counter, clock->encoding};
+        size_t cpus = pms_strand_sites_per_thread(clock);
+        for (size_t i = 0; i < cpus; i++) {
+            struct candidate alone = {&clock->items[thread * cpus + i], clock->encoding};
             PMS_TRY(open_part(session, &(struct candidates){&alone, 1, 1}, NULL));
         }
     }
     return NULL;
 }
 
-struct pms_error *pms_session_open_pass(struct pms_session *session)
+static bool is_in_pass(const struct pms_session *session, const struct pms_group *group)
+{
+    return !session->options.by_pass || group->pass == session->pass;
+}
+
+struct pms_error *pms_session_open_thread(struct pms_session *session, size_t thread)
 {
     PMS_FOR_EACH (group, &session->request->plan.groups)
-        if (!session->options.by_pass || group->pass == session->pass)
+        if (is_in_pass(session, group) &&
+            pms_strand_follows_threads(&session->strands.items[group->first_member]))
+            PMS_TRY(open_sites(session, group, thread));
+    return open_clocks(session, thread);
+}
+
+struct pms_error *pms_session_open_pass(struct pms_session *session)
+{
+    const struct pms_watched *watched = &session->watched;
+    PMS_FOR_EACH (group, &session->request->plan.groups)
+        if (is_in_pass(session, group))
             PMS_TRY(open_group(session, group));
+    PMS_TRY(pms_clocks_place(session));
+    if (watched->needs_attach)
+        PMS_TRY(pms_session_attach(session));
+    for (size_t i = 0; !watched->needs_attach && i < watched->threads.count; i++)
+        PMS_TRY(open_clocks(session, i));
     if (session->pass == 0)
         PMS_TRY(place_unimplemented(session));
-    PMS_TRY(open_clocks(session));
     PMS_FOR_EACH (counter, &session->opened)
         if ((*counter)->user_only && (*counter)->site.cpu < 0)
             return pms_session_note(session, pms_user_only_note);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/sized.h"
 #include "counting/session/state.h"
+#include "kernel/attach.h"
 
 static bool is_cpu_wide(const struct pms_target *target)
 {
@@ -51,20 +52,7 @@ static struct pms_error *open_views(struct pms_session *session)
             PMS_TRY(pms_scopes_open(session->request->events.context, kind,
                                     session->target.cache_level, &view->scopes));
     }
-    struct pms_scopes *threads = &session->views[PMS_SCOPE_THREAD].scopes;
-    if (session->target.scope != PMS_SCOPE_THREAD)
-        return NULL;
-    threads->kind = PMS_SCOPE_THREAD;
-    PMS_FOR_EACH (thread, &session->watched.threads) {
-        const char *given =
-            pms_session_follows_child(session) ? session->options.child_label : NULL;
-        const char *label =
-            PMS_NEED(given ? pms_arena_strdup(&session->arena, given)
-                           : pms_arena_printf(&session->arena, "%s-%d", thread->name, thread->id));
-        PMS_TRY(pms_vector_push(&threads->list, (struct pms_scope){label, -1}));
-    }
-    /* For uncore events, which belong to no thread. */
-    return pms_vector_push(&threads->list, (struct pms_scope){"all", -1});
+    return pms_thread_scopes_extend(session);
 }
 
 struct pms_error *pms_session_open_with(struct pms_request *request,
@@ -134,6 +122,8 @@ struct pms_error *pms_session_start(struct pms_session *session)
         return NULL;
     PMS_TRY(pms_tools_advance(session));
     PMS_TRY(switch_counters(session, true));
+    if (pms_attach_must_enable_again(&session->watched))
+        PMS_TRY(switch_counters(session, true));
     session->running = session->ever_started = true;
     return NULL;
 }
@@ -214,7 +204,8 @@ void pms_session_free(struct pms_session *session)
     }
     void *const vectors[] = {&session->strands,   &session->clocks,       &session->opened,
                              &session->groups,    &session->columns,      &session->shown,
-                             &session->subtotals, &session->row_of_shown, &session->notes};
+                             &session->subtotals, &session->row_of_shown, &session->notes,
+                             &session->refusals};
     for (size_t i = 0; i < PMS_LENGTH(vectors); i++)
         pms_vector_release(vectors[i]);
     pms_watched_release(&session->watched);

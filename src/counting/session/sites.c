@@ -92,15 +92,44 @@ static struct pms_error *choose_cpus(struct pms_session *session, const struct p
                                                           : NULL;
 }
 
-static struct pms_error *add_counter(struct pms_session *session, struct pms_strand *strand,
-                                     struct pms_counter counter)
+struct pms_error *pms_thread_scopes_extend(struct pms_session *session)
+{
+    struct pms_scopes *scopes = &session->views[PMS_SCOPE_THREAD].scopes;
+    const struct pms_watched *watched = &session->watched;
+    if (session->target.scope != PMS_SCOPE_THREAD)
+        return NULL;
+    bool is_first = !scopes->list.count;
+    for (size_t i = is_first ? 0 : scopes->list.count - 1; i < watched->threads.count; i++) {
+        const struct pms_watched_thread *thread = &watched->threads.items[i];
+        const char *given =
+            pms_session_follows_child(session) ? session->options.child_label : NULL;
+        const char *label =
+            PMS_NEED(given ? pms_arena_strdup(&session->arena, given)
+                           : pms_arena_printf(&session->arena, "%s-%d", thread->name, thread->id));
+        PMS_TRY(pms_vector_push(&scopes->list, (struct pms_scope){label, -1}));
+    }
+    if (!is_first)
+        return NULL;
+    scopes->kind = PMS_SCOPE_THREAD;
+    session->threadless_scope = scopes->list.count;
+    return pms_vector_push(&scopes->list, (struct pms_scope){"all", -1});
+}
+
+static size_t scope_of_thread(const struct pms_session *session, size_t thread)
+{
+    return thread == PMS_NONE ? session->threadless_scope
+                              : thread + (thread >= session->threadless_scope);
+}
+
+struct pms_error *pms_strand_add(struct pms_session *session, struct pms_strand *strand,
+                                 struct pms_counter counter)
 {
     counter.fd = -1;
     for (enum pms_scope_kind kind = PMS_SCOPE_THREAD; kind < PMS_SCOPE_KINDS; kind++) {
         struct pms_scope_counts *view = &session->views[kind];
         size_t scope = 0;
         if (view->used && kind == PMS_SCOPE_THREAD)
-            scope = PMS_MIN(counter.thread, view->scopes.list.count - 1);
+            scope = scope_of_thread(session, counter.thread);
         else if (view->used)
             PMS_TRY(
                 pms_scopes_place(&view->scopes, strand->encoding->pmu, counter.site.cpu, &scope));
@@ -120,17 +149,18 @@ static struct pms_error *place_on_threads(struct pms_session *session, struct pm
     struct pms_cpuset cpus = strand->encoding->cpus;
     bool refused = cpus.count &&
                    (strand->encoding->pmu->kind == PMS_PMU_CORE || session->options.read_by_caller);
+    strand->unfit = refused ? &not_by_cpu : NULL;
     if (refused || !cpus.count)
         cpus = (struct pms_cpuset){&anywhere, 1};
     strand->items = PMS_NEED(
         pms_arena_new(&session->arena, struct pms_counter, watched->threads.count * cpus.count));
     for (size_t i = 0; i < watched->threads.count; i++)
         PMS_FOR_EACH (cpu, &cpus)
-            PMS_TRY(
-                add_counter(session, strand,
-                            (struct pms_counter){.site = {watched->threads.items[i].id, *cpu, -1},
-                                                 .thread = i,
-                                                 .failure = refused ? &not_by_cpu : NULL}));
+            PMS_TRY(pms_strand_add(
+                session, strand,
+                (struct pms_counter){.site = {watched->threads.items[i].id, *cpu, -1},
+                                     .thread = i,
+                                     .failure = strand->unfit}));
     return NULL;
 }
 
@@ -156,7 +186,7 @@ struct pms_error *pms_strand_place(struct pms_session *session, size_t event,
             counter.failure = &not_by_cgroup;
         PMS_FOR_EACH (cpu, &cpus) {
             counter.site.cpu = *cpu;
-            PMS_TRY(add_counter(session, strand, counter));
+            PMS_TRY(pms_strand_add(session, strand, counter));
         }
     }
     return NULL;

@@ -20,6 +20,13 @@ struct pms_failure {
     const char *reason;
 };
 
+/* Why the kernel would not open an encoding. */
+struct pms_refusal {
+    const struct pms_encoding *encoding;
+    int number;
+    const struct pms_failure *failure;
+};
+
 /* An encoding at one site. */
 struct pms_counter {
     int fd; /* -1 if it failed, if its task had ended, or once its pass is over */
@@ -36,6 +43,8 @@ struct pms_counter {
 struct pms_strand {
     const struct pms_encoding *encoding;
     size_t pass;
+    size_t part;                     /* of its group, where that must be split in order to run */
+    const struct pms_failure *unfit; /* why it is opened on no thread, or NULL */
     bool timed_by_core_type; /* `enabled` is the time that the task spent on this PMU's CPUs */
     struct pms_counter *items;
     size_t count;
@@ -103,10 +112,7 @@ struct pms_session {
     PMS_VECTOR(struct pms_counter *) opened;
     PMS_VECTOR(struct pms_open_group) groups;
     const struct pms_failure *last_failure;
-    struct {
-        const struct pms_encoding *encoding;
-        int number;
-    } last_refusal;
+    PMS_VECTOR(struct pms_refusal) refusals;
 
     bool running, ever_started;
     uint64_t switching_ns, reading_ns; /* how far apart counters were switched and read */
@@ -119,6 +125,7 @@ struct pms_session {
     struct pms_pairing *pairings; /* for each shown column; NULL beside metrics */
     size_t *pass_of_use;
     struct pms_scope_counts views[PMS_SCOPE_KINDS];
+    size_t threadless_scope; /* among the threads' scopes, for uncore events */
     PMS_VECTOR(struct pms_subtotal) subtotals;
     struct pms_indexes row_of_shown;
     struct pms_strings notes;
@@ -137,6 +144,16 @@ static inline bool pms_session_follows_child(const struct pms_session *session)
            session->watched.threads.items[0].id == session->target.child;
 }
 
+static inline bool pms_strand_follows_threads(const struct pms_strand *strand)
+{
+    return strand->count && strand->items[0].thread != PMS_NONE;
+}
+
+static inline size_t pms_strand_sites_per_thread(const struct pms_strand *strand)
+{
+    return strand->count ? strand->count / (pms_vector_last(strand)->thread + 1) : 0;
+}
+
 /* session.c: the result of the readings and times as they stand. */
 PMS_MUST_USE struct pms_error *pms_session_summarise(struct pms_session *session, bool interval,
                                                      const struct pms_result **result);
@@ -145,6 +162,10 @@ PMS_MUST_USE struct pms_error *pms_session_summarise(struct pms_session *session
 PMS_MUST_USE struct pms_error *pms_strand_place(struct pms_session *session, size_t event,
                                                 const struct pms_pmu *pmu,
                                                 struct pms_strand *strand);
+PMS_MUST_USE struct pms_error *
+pms_strand_add(struct pms_session *session, struct pms_strand *strand, struct pms_counter counter);
+/* Where counts are split by thread, gives a scope to each watched thread that has none yet. */
+PMS_MUST_USE struct pms_error *pms_thread_scopes_extend(struct pms_session *session);
 extern const char pms_unserved_reason[]; /* for a strand that has no site */
 PMS_MUST_USE struct pms_error *pms_session_note(struct pms_session *session, const char *note);
 
@@ -156,7 +177,11 @@ PMS_NEW_ERROR struct pms_error *pms_group_misfit(const char *user_group, const s
 
 /* open.c */
 PMS_MUST_USE struct pms_error *pms_session_open_pass(struct pms_session *session);
+PMS_MUST_USE struct pms_error *pms_session_open_thread(struct pms_session *session, size_t thread);
 void pms_session_close_counters(struct pms_session *session);
+
+/* threads.c */
+PMS_MUST_USE struct pms_error *pms_session_attach(struct pms_session *session);
 
 /* countable.c */
 PMS_MUST_USE struct pms_error *pms_session_check_countable(const struct pms_session *session);

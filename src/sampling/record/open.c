@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "kernel/attach.h"
 #include "kernel/opener.h"
 #include "sampling/record/recorder.h"
 
@@ -148,10 +149,19 @@ static struct pms_error *fit_to_target(struct pms_selection *selection,
     return NULL;
 }
 
+/* An event that may yet be closed again, while threads are being found. */
+struct tentative {
+    int fd, cpu;
+    size_t sampler, thread;
+    uint64_t id;
+};
+
 struct opening {
     struct pms_selection *selection;
     struct pms_opened *opened;
     struct pms_opener opener;
+    PMS_VECTOR(struct tentative) events;
+    struct pms_indexes first_of_thread;
 };
 
 /* Newer kernels refuse their own call chains to a user, even where only user space is sampled. */
@@ -241,11 +251,11 @@ static int open_most_precise(struct opening *opening, struct pms_sampler *sample
     }
 }
 
-static struct pms_error *open_group(struct opening *opening, size_t first,
+static struct pms_error *open_group(struct opening *opening, size_t first, size_t thread,
                                     struct pms_open_site site)
 {
-    struct pms_opened *opened = opening->opened;
     size_t end = first + pms_selection_group_size(opening->selection, first);
+    PMS_TRY(pms_vector_reserve(&opening->events, end - first));
     int leader = -1;
     for (size_t i = first; i < end; i++) {
         struct pms_sampler *sampler = &opening->selection->samplers.items[i];
@@ -254,13 +264,12 @@ static struct pms_error *open_group(struct opening *opening, size_t first,
             return NULL;
         if (fd < 0)
             return explain(opening, sampler, site, leader, -fd);
-        PMS_TRY(pms_rings_add(&opened->rings, site.cpu, fd));
-        uint64_t id = 0;
-        int result = pms_perf_control(fd, PERF_EVENT_IOC_ID, (unsigned long)&id);
+        struct tentative *event = &opening->events.items[opening->events.count++];
+        *event = (struct tentative){fd, site.cpu, i, thread};
+        int result = pms_perf_control(fd, PERF_EVENT_IOC_ID, (unsigned long)&event->id);
         if (result < 0)
             return pms_error_system(-result, "cannot identify %s", sampler->name);
-        PMS_TRY(pms_vector_push(&sampler->ids, id));
-        PMS_TRY(pms_vector_push(&opened->events, (struct pms_opened_event){fd, i}));
+        PMS_TRY(pms_vector_push(&sampler->ids, event->id));
         leader = i == first ? fd : leader;
     }
     return NULL;
@@ -327,22 +336,79 @@ static struct pms_error *mark_user_only(struct pms_selection *selection)
     return pms_selection_note(selection, pms_user_only_note);
 }
 
+/* Where whole CPUs are watched there are no threads, and this is called once. */
+static struct pms_error *open_thread(void *caller, size_t thread)
+{
+    struct opening *opening = caller;
+    const struct pms_watched *watched = &opening->opened->watched;
+    pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
+    if (thread >= opening->first_of_thread.count)
+        PMS_TRY(pms_vector_resize(&opening->first_of_thread, thread + 1));
+    opening->first_of_thread.items[thread] = opening->events.count;
+    for (size_t i = 0; i < opening->selection->samplers.count; i++) {
+        const struct pms_sampler *sampler = &opening->selection->samplers.items[i];
+        if (!sampler->ids.count)
+            PMS_TRY(split_if_weak(opening, i, task));
+        for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
+            PMS_TRY(open_group(
+                opening, i, thread,
+                (struct pms_open_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
+    }
+    return NULL;
+}
+
+/* Members go before their leader, which would otherwise set each one running alone. */
+static void close_thread(void *caller, size_t thread)
+{
+    struct opening *opening = caller;
+    if (thread >= opening->first_of_thread.count)
+        return;
+    size_t first = opening->first_of_thread.items[thread], end = first;
+    while (end < opening->events.count && opening->events.items[end].thread == thread)
+        end++;
+    while (end > first)
+        pms_close(&opening->events.items[--end].fd);
+}
+
+static struct pms_error *keep_events(struct opening *opening)
+{
+    PMS_FOR_EACH (sampler, &opening->selection->samplers)
+        sampler->ids.count = 0;
+    PMS_FOR_EACH (event, &opening->events) {
+        int fd = event->fd;
+        if (fd < 0)
+            continue;
+        event->fd = -1;
+        PMS_TRY(pms_rings_add(&opening->opened->rings, event->cpu, fd));
+        PMS_TRY(
+            pms_vector_push(&opening->selection->samplers.items[event->sampler].ids, event->id));
+        PMS_TRY(pms_vector_push(&opening->opened->events,
+                                (struct pms_opened_event){fd, event->sampler}));
+    }
+    return NULL;
+}
+
+static void release_opening(struct opening *opening)
+{
+    while (opening->events.count)
+        pms_close(&opening->events.items[--opening->events.count].fd);
+    pms_vector_release(&opening->events);
+    pms_vector_release(&opening->first_of_thread);
+}
+
 static struct pms_error *open_everywhere(struct pms_selection *selection, struct pms_opened *opened)
 {
+    PMS_SCOPED(release_opening)
     struct opening opening = {selection, opened, {.context = selection->events.context}};
-    const struct pms_watched *watched = &opened->watched;
-    for (size_t thread = 0; thread < PMS_MAX(watched->threads.count, 1); thread++) {
-        pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
-        for (size_t i = 0; i < selection->samplers.count; i++) {
-            const struct pms_sampler *sampler = &selection->samplers.items[i];
-            if (!thread)
-                PMS_TRY(split_if_weak(&opening, i, task));
-            for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
-                PMS_TRY(open_group(
-                    &opening, i,
-                    (struct pms_open_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
-        }
-    }
+    struct pms_watched *watched = &opened->watched;
+    if (watched->needs_attach)
+        PMS_TRY(
+            pms_attach(watched, &(struct pms_attach_calls){open_thread, close_thread, &opening}));
+    for (size_t i = 0; !watched->needs_attach && i < PMS_MAX(watched->threads.count, 1); i++)
+        PMS_TRY(open_thread(&opening, i));
+    PMS_TRY(keep_events(&opening));
+    if (watched->doubt)
+        PMS_TRY(pms_selection_note(selection, pms_arena_strdup(&selection->arena, watched->doubt)));
     PMS_FOR_EACH (sampler, &selection->samplers)
         if (!sampler->ids.count)
             return pms_error_new(PMS_ERROR_NOT_FOUND,
@@ -363,8 +429,9 @@ struct pms_error *pms_open_selection(struct pms_selection *selection,
     return open_everywhere(selection, opened);
 }
 
-struct pms_error *pms_opened_enable(const struct pms_opened *opened,
-                                    const struct pms_selection *selection, size_t sampler, bool on)
+static struct pms_error *switch_groups(const struct pms_opened *opened,
+                                       const struct pms_selection *selection, size_t sampler,
+                                       bool on)
 {
     PMS_FOR_EACH (event, &opened->events) {
         if (selection->samplers.items[event->sampler].leader != event->sampler ||
@@ -376,6 +443,15 @@ struct pms_error *pms_opened_enable(const struct pms_opened *opened,
                                     selection->samplers.items[event->sampler].name);
     }
     return NULL;
+}
+
+struct pms_error *pms_opened_enable(const struct pms_opened *opened,
+                                    const struct pms_selection *selection, size_t sampler, bool on)
+{
+    PMS_TRY(switch_groups(opened, selection, sampler, on));
+    return on && pms_attach_must_enable_again(&opened->watched)
+               ? switch_groups(opened, selection, sampler, on)
+               : NULL;
 }
 
 struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,

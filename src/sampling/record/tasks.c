@@ -1,6 +1,6 @@
 /* Describes running processes from /proc. */
 #include "base/file.h"
-#include "base/parse.h"
+#include "kernel/procfs.h"
 #include "sampling/record/side_band.h"
 #include "sampling/symbols/optional.h"
 
@@ -14,19 +14,13 @@ void pms_side_band_name(struct pms_side_band *band, pid_t pid, pid_t tid, const 
     pms_side_band_put(band, PERF_RECORD_COMM, PERF_RECORD_MISC_USER, ids, sizeof(ids), kept);
 }
 
-static struct pms_error *describe_threads(struct pms_side_band *band, int process, pid_t pid)
+static struct pms_error *describe_thread(struct pms_side_band *band, struct pms_arena *arena,
+                                         pid_t pid, pid_t tid)
 {
-    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
-    PMS_SCOPED(pms_vector_release) struct pms_strings threads = {0};
-    PMS_TRY(pms_folder_list(&arena, process, "task", &threads));
-    PMS_FOR_EACH (thread, &threads) {
-        uint64_t tid;
-        const char *name;
-        PMS_TRY(pms_unless_mishap(pms_file_value(
-            &arena, process, PMS_NEED(pms_arena_printf(&arena, "task/%s/comm", *thread)), &name)));
-        if (name && pms_parse_unsigned(*thread, &tid))
-            pms_side_band_name(band, pid, (pid_t)tid, name);
-    }
+    const char *name, *path = PMS_NEED(pms_arena_printf(arena, "/proc/%d/task/%d/comm", pid, tid));
+    PMS_TRY(pms_unless_mishap(pms_file_value(arena, AT_FDCWD, path, &name)));
+    if (name)
+        pms_side_band_name(band, pid, tid, name);
     return NULL;
 }
 
@@ -39,7 +33,8 @@ static uint64_t take_number(char **at, int base)
 }
 
 /* "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234   /usr/bin/true" */
-static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid, char *line)
+static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid, pid_t living,
+                                          char *line)
 {
     struct pms_mmap_body body = {pid, pid, .start = take_number(&line, 16)};
     body.size = take_number(&line, 16) - body.start;
@@ -58,7 +53,7 @@ static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid,
     if (body.protection & PROT_EXEC && *path) {
         size_t known = band->binaries->list.count;
         PMS_TRY(pms_binaries_add(band->binaries,
-                                 (struct pms_binary){path, .inode = body.file.inode, .pid = pid},
+                                 (struct pms_binary){path, .inode = body.file.inode, .pid = living},
                                  &binary));
         if (band->binaries->list.count > known)
             pms_binary_identify(binary);
@@ -70,15 +65,22 @@ static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid,
 
 struct pms_error *pms_side_band_process(struct pms_side_band *band, pid_t pid)
 {
-    PMS_SCOPED(pms_text_release) struct pms_text path = {0}, maps = {0};
-    pms_text_printf(&path, "/proc/%d", pid);
-    PMS_TRY(pms_text_check(&path));
-    PMS_CLOSED int process = open(pms_text_string(&path), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (process < 0)
-        return NULL;
-    PMS_TRY(pms_unless_mishap(describe_threads(band, process, pid)));
-    PMS_TRY(pms_unless_mishap(pms_file_read(process, "maps", LARGEST_MAPS, &maps)));
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_task_ids threads = {0};
+    PMS_SCOPED(pms_text_release) struct pms_text maps = {0};
+    PMS_TRY(pms_unless_mishap(pms_process_threads(pid, &threads)));
+    /* Once the first thread has ended, /proc shows the memory and the root only under the others.
+     */
+    pid_t living = pid;
+    PMS_FOR_EACH (thread, &threads) {
+        PMS_TRY(describe_thread(band, &arena, pid, *thread));
+        if (maps.length)
+            continue;
+        living = *thread;
+        const char *path = PMS_NEED(pms_arena_printf(&arena, "/proc/%d/maps", living));
+        PMS_TRY(pms_unless_mishap(pms_file_read(AT_FDCWD, path, LARGEST_MAPS, &maps)));
+    }
     for (char *rest = maps.length ? maps.bytes : NULL; rest;)
-        PMS_TRY(describe_mapping(band, pid, strsep(&rest, "\n")));
+        PMS_TRY(describe_mapping(band, pid, living, strsep(&rest, "\n")));
     return NULL;
 }

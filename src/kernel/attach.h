@@ -1,0 +1,26 @@
+/*
+ * Opens events on running threads so that each thread has them exactly once, its own or inherited,
+ * without stopping the target. The events must stay disabled until this is over.
+ */
+#pragma once
+
+#include "kernel/target.h"
+
+struct pms_attach_calls {
+    /* Opens all events on one of the watched threads, of which there may now be more than before.
+     */
+    struct pms_error *(*open)(void *caller, size_t thread);
+    /* Closes them, or those that a failed call had opened. They may then be opened again. */
+    void (*close)(void *caller, size_t thread);
+    void *caller;
+};
+
+/* Adds the threads that it finds to `watched`, and sets its `restless` and `doubt`. */
+PMS_MUST_USE struct pms_error *pms_attach(struct pms_watched *watched,
+                                          const struct pms_attach_calls *calls);
+
+/*
+ * A task that starts just as its parent's events are enabled can keep disabled copies. Call this
+ * after enabling them; if it returns true, which is after a pause, enable them once more.
+ */
+bool pms_attach_must_enable_again(const struct pms_watched *watched);
