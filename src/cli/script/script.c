@@ -82,7 +82,7 @@ static struct pms_error *print(const struct settings *settings, struct pms_strea
 
 int script_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    struct settings settings = {.input.options.names_as_perf = true};
     int status = cli_parse(&syntax, argc, argv, &settings, NULL);
     if (status != CLI_PROCEED)
         return status;

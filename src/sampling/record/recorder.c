@@ -83,8 +83,9 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
     recorder->selection = selection;
     recorder->options = *options;
     PMS_TRY(open_events(recorder));
-    if (recorder->opened.watched.threads.count && !options->no_build_ids && !options->no_cache)
-        recorder->binaries.holds_left = PMS_MOST_HELD_FILES;
+    if (!options->no_build_ids)
+        PMS_TRY(pms_binaries_guard(&recorder->binaries, !options->no_cache,
+                                   !recorder->opened.watched.threads.count));
     recorder->side_band = (struct pms_side_band){
         &selection->samplers.items[recorder->opened.tracker], &recorder->binaries,
         .id = selection->samplers.items[0].ids.items[0]};
@@ -163,10 +164,12 @@ static struct pms_error *notice_mapping(struct pms_recorder *recorder,
 {
     const struct pms_mmap_body *body = (const void *)(record + 1);
     struct pms_binary binary = {(const char *)(body + 1), .pid = body->pid};
-    if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+    if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         binary.id = pms_build_id_from(body->build_id.bytes, body->build_id.size);
-    else
+    } else {
         binary.inode = body->file.inode;
+        binary.generation = body->file.generation;
+    }
     return body->protection & PROT_EXEC ? pms_binaries_add(&recorder->binaries, binary, NULL)
                                         : NULL;
 }
@@ -345,14 +348,10 @@ struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
         PMS_TRY(pms_selection_note(recorder->selection,
                                    "the kernel hides its addresses (see kernel.kptr_restrict), so "
                                    "its samples will have no symbols"));
-    if (recorder->options.no_build_ids || recorder->options.no_cache || !recorder->totals.samples)
-        return NULL;
-    return pms_binaries_cache(
-        &recorder->binaries,
-        (struct pms_caching){.copies = recorder->opened.watched.threads.count,
-                             .kallsyms =
-                                 recorder->kernel_sampled &&
-                                 recorder->last_time - recorder->first_time > PMS_SECOND / 2});
+    bool ran_long = recorder->last_time - recorder->first_time > PMS_SECOND / 2;
+    return recorder->totals.samples
+               ? pms_binaries_cache(&recorder->binaries, recorder->kernel_sampled && ran_long)
+               : NULL;
 }
 
 struct pms_recorder_totals pms_recorder_totals(const struct pms_recorder *recorder)

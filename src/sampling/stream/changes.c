@@ -23,6 +23,7 @@ static void take_map_details(struct perf_event_header header, struct pms_cursor 
     } else {
         map->device = pms_load_u64(identity);
         map->inode = pms_load_u64(identity + sizeof(map->device));
+        map->generation = pms_load_u64(identity + sizeof(map->device) + sizeof(map->inode));
     }
 }
 

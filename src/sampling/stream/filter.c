@@ -194,12 +194,32 @@ static bool lists_id(const struct pms_map *ids, int32_t id)
     return !ids->count || pms_map_get(ids, (uint32_t)id) != PMS_NONE;
 }
 
-static bool lists_location(const struct pms_filter *filter, const struct pms_stream_tables *tables,
-                           const struct pms_location *location)
+/* An overload also answers to its name without the parameters. */
+static bool lists_function(const struct pms_intern *names, const char *name)
+{
+    for (const char *end = name; end && (end = strchr(end + !!*end, '('));)
+        if (pms_intern_find(names, name, (size_t)(end - name)) != PMS_NONE)
+            return true;
+    return lists_name(names, name);
+}
+
+static struct pms_error *judge_location(const struct pms_filter *filter,
+                                        const struct pms_stream_tables *tables,
+                                        const struct pms_location *location, uint8_t *verdict)
 {
     const struct pms_dso *dso = &tables->dsos.items[location->dso];
-    return (lists_name(&filter->dsos, dso->name) || lists_name(&filter->dsos, dso->path)) &&
-           lists_name(&filter->symbols, tables->functions.items[location->function].name);
+    *verdict = FAILS;
+    if (!lists_name(&filter->dsos, dso->name) && !lists_name(&filter->dsos, dso->path))
+        return NULL;
+    bool listed =
+        lists_function(&filter->symbols, tables->functions.items[location->function].name);
+    struct pms_source_frames inlined = {0};
+    if (!listed && dso->object && location->function != PMS_UNKNOWN_ID)
+        PMS_TRY(pms_object_functions(dso->object, location->offset, &inlined));
+    for (size_t level = 0; level + 1 < inlined.count; level++)
+        listed |= lists_function(&filter->symbols, inlined.items[level].function);
+    *verdict = listed ? PASSES : FAILS;
+    return NULL;
 }
 
 struct pms_error *pms_filter_names(struct pms_filter *filter,
@@ -215,9 +235,8 @@ struct pms_error *pms_filter_names(struct pms_filter *filter,
     if (*comm == UNDECIDED)
         *comm = lists_name(&filter->comms, tables->comms.items[sample->comm]) ? PASSES : FAILS;
     if (*location == UNDECIDED)
-        *location = lists_location(filter, tables, &tables->locations.items[sample->location])
-                        ? PASSES
-                        : FAILS;
+        PMS_TRY(
+            judge_location(filter, tables, &tables->locations.items[sample->location], location));
     *passes = *comm == PASSES && *location == PASSES && lists_id(&filter->pids, sample->pid) &&
               lists_id(&filter->tids, sample->tid);
     return NULL;

@@ -3,7 +3,7 @@
 /* Shared files take domains from the top, and processes from 1. The kernel's is 0. */
 #define FIRST_SHARED_DOMAIN (UINT64_C(1) << 63)
 
-static bool is_anonymous(const char *path)
+static bool lacks_file(const char *path)
 {
     return path[0] != '/' || path[1] == '/';
 }
@@ -55,6 +55,18 @@ static struct pms_error *find_build_id(struct pms_locator *locator, const char *
     return NULL;
 }
 
+static struct pms_error *find_fingerprint(struct pms_locator *locator,
+                                          struct pms_map_record *record)
+{
+    struct pms_mapping *mapping = &record->mapping;
+    PMS_SCOPED(pms_text_release) struct pms_text path = {0};
+    pms_fingerprint_path(&path, record->inode, record->generation, mapping->path);
+    PMS_TRY(pms_text_check(&path));
+    PMS_TRY(find_build_id(locator, pms_text_string(&path), &mapping->build_id));
+    mapping->by_contents = mapping->build_id.size;
+    return NULL;
+}
+
 /* Mappings of one file share a domain. Shared memory without a file is shared by forking alone. */
 static struct pms_error *find_shared_domain(struct pms_locator *locator,
                                             const struct pms_map_record *record,
@@ -63,8 +75,8 @@ static struct pms_error *find_shared_domain(struct pms_locator *locator,
     const char *path = record->mapping.path;
     uint64_t key[] = {record->device, record->inode, 0};
     if (!record->inode)
-        key[2] = is_anonymous(path) ? locator->shared_files.entries.count
-                                    : pms_hash_bytes(path, strlen(path));
+        key[2] = lacks_file(path) ? locator->shared_files.entries.count
+                                  : pms_hash_bytes(path, strlen(path));
     size_t id;
     PMS_TRY(pms_intern_add(&locator->shared_files, key, sizeof(key), &id));
     mapped->shared_domain = FIRST_SHARED_DOMAIN + id;
@@ -76,7 +88,7 @@ static struct pms_error *find_shared_domain(struct pms_locator *locator,
 static void find_code(const struct pms_maps *maps, const struct pms_mapping *mapping,
                       struct pms_mapped *mapped)
 {
-    bool anonymous = is_anonymous(mapping->path);
+    bool anonymous = lacks_file(mapping->path);
     const struct pms_mapped *below = pms_maps_at_or_below(maps, mapped->start - 1);
     if (mapping->kernel || (mapping->executable && !anonymous)) {
         mapped->code_dso = mapped->dso;
@@ -99,12 +111,19 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     if (!mapping->build_id.size)
         PMS_TRY(
             find_build_id(locator, image ? PMS_KERNEL_NAME : mapping->path, &mapping->build_id));
+    mapping->inode = record.inode;
+    if (!mapping->build_id.size && record.inode && mapping->executable)
+        PMS_TRY(find_fingerprint(locator, &record));
+    if (!mapping->kernel && pms_path_is_anonymous(mapping->path) &&
+        pms_maps_hold_moved_code(*maps, &mapped))
+        return NULL;
     if (record.shared)
         PMS_TRY(find_shared_domain(locator, &record, &mapped));
     struct pms_object *object;
     PMS_TRY(pms_symbols_object(locator->symbols, mapping, &object, &mapped.shift));
     PMS_TRY(dso_of_object(locator, object, mapping->kernel, &mapped.dso));
     find_code(*maps, mapping, &mapped);
+    mapped.is_file_code = pms_mapping_is_file_code(mapping);
     /* The image is kept apart from the maps, and what they gain may lie over it. */
     if (mapping->kernel)
         locator->kernel_maps->version = ++locator->versions;
@@ -148,6 +167,9 @@ struct pms_error *pms_locator_init(struct pms_locator *locator,
         .kallsyms = options->kallsyms,
         .kernel_release = locator->header->os_release,
         .keep_mangled = options->no_demangle,
+        .names_as_perf = options->names_as_perf,
+        .hostname = locator->header->hostname,
+        .recorded_at = locator->header->pipe ? 0 : locator->header->modified,
     };
     PMS_TRY(pms_symbols_new(&symbols, &locator->symbols));
     locator->no_symbols = options->no_symbols;
@@ -181,6 +203,7 @@ static struct pms_error *add_location(struct pms_locator *locator, uint32_t dso,
         const struct pms_symbol *symbol;
         PMS_TRY(pms_object_symbol(object, offset, &symbol));
         PMS_TRY(number_symbol(locator, symbol, dso, &location.function));
+        locator->some_absent |= !symbol && pms_object_is_absent(object);
     }
     PMS_TRY(pms_vector_push(&tables->locations, location));
     return pms_map_put(&locator->dsos.items[dso].location_by_offset, offset,

@@ -14,6 +14,7 @@ struct pms_cached_location {
 
 struct pms_dso_state {
     struct pms_map location_by_offset;
+    uint64_t samples;       /* counted once some object is absent */
     uint32_t only_function; /* of generated kernel code, which has no object */
 };
 
@@ -22,6 +23,7 @@ struct pms_locator {
     struct pms_stream_tables *tables;
     struct pms_symbols *symbols;
     bool no_symbols;
+    bool some_absent; /* an object that was asked for a name is missing or has changed */
 
     struct pms_maps *kernel_maps, *no_maps;
     struct pms_mapped kernel_image; /* where the kernel's variables are looked for */
@@ -48,7 +50,7 @@ void pms_locator_release(struct pms_locator *locator);
 /* What a PERF_RECORD_MMAP or PERF_RECORD_MMAP2 says. */
 struct pms_map_record {
     struct pms_mapping mapping;
-    uint64_t device, inode; /* or 0 */
+    uint64_t device, inode, generation; /* or 0 */
     int32_t tid;
     bool shared;
 };

@@ -2,6 +2,8 @@
 
 #include "sampling/stream/map_tree.h"
 
+enum { HUGE_PAGE = 2 << 20 };
+
 struct pms_error *pms_maps_new(struct pms_maps **maps, uint32_t *versions)
 {
     *maps = PMS_NEED(malloc(sizeof(**maps)));
@@ -18,6 +20,8 @@ static struct pms_error *make_private(struct pms_maps **maps, uint32_t *versions
     if (old) {
         (*maps)->tree = pms_map_tree_share(old->tree);
         (*maps)->before_exec = pms_maps_share(old->before_exec);
+        (*maps)->program_start = old->program_start;
+        (*maps)->program_end = old->program_end;
     }
     pms_maps_drop(old);
     return NULL;
@@ -50,12 +54,28 @@ struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_mapped mapped,
     PMS_TRY(make_private(maps, versions));
     struct pms_maps *own = *maps;
     memset(own->gaps, 0, sizeof(own->gaps));
+    if (mapped.is_file_code && !own->program_end) {
+        own->program_start = mapped.start;
+        own->program_end = mapped.end;
+    }
     bool stale = own->before_exec && overlapping(own->before_exec, &mapped);
     for (const struct pms_mapped *old; (old = overlapping(own, &mapped)); stale = true)
         PMS_TRY(cut(own, *old, &mapped));
     if (stale)
         own->version = ++*versions;
     return pms_map_tree_insert(&own->tree, mapped);
+}
+
+bool pms_maps_hold_moved_code(const struct pms_maps *maps, const struct pms_mapped *anonymous)
+{
+    const struct pms_mapped *old = maps ? overlapping(maps, anonymous) : NULL;
+    if (!old || !old->is_file_code)
+        return false;
+    if (anonymous->start >= maps->program_start && anonymous->end <= maps->program_end)
+        return true;
+    return (anonymous->start | anonymous->end) % HUGE_PAGE == 0 &&
+           anonymous->start >= old->start - old->start % HUGE_PAGE &&
+           anonymous->end <= old->end + -old->end % HUGE_PAGE;
 }
 
 struct pms_error *pms_maps_exec(struct pms_maps **maps, uint32_t *versions)

@@ -8,7 +8,8 @@ struct pms_mapped {
     uint64_t shift; /* an address less this is an offset in the dso's object */
     uint32_t dso;
     /* The code whose variables may lie here or just above, and its shift; or PMS_UNKNOWN_ID. */
-    uint32_t code_dso;
+    uint32_t code_dso : 31;
+    uint32_t is_file_code : 1;
     uint64_t code_shift;
     uint64_t shared_domain; /* 0 for private memory */
     uint64_t shared_shift;  /* an address less this is a position in what is shared */
@@ -20,6 +21,7 @@ struct pms_maps {
     size_t users;
     /* Names the present contents for caches. It changes when a mapping is replaced. */
     uint32_t version;
+    uint64_t program_start, program_end; /* the first code of a file that was mapped; or 0 */
     /* Samples in the rest of an exec call still return into what was mapped before it. Or NULL. */
     struct pms_maps *before_exec;
     /* The last ranges found empty, below everything and elsewhere: junk in call chains clusters. */
@@ -34,6 +36,13 @@ PMS_MUST_USE struct pms_error *pms_maps_new(struct pms_maps **maps, uint32_t *ve
 /* Maps over whatever was there. `*maps` may be NULL or shared, and is then replaced. */
 PMS_MUST_USE struct pms_error *pms_maps_add(struct pms_maps **maps, struct pms_mapped mapped,
                                             uint32_t *versions);
+
+/*
+ * Whether anonymous memory at this place is a copy of the code that was there, which large programs
+ * make to get huge pages. A library may instead have been unloaded, which no record tells, so for
+ * those only whole huge pages count. Accepts NULL.
+ */
+bool pms_maps_hold_moved_code(const struct pms_maps *maps, const struct pms_mapped *anonymous);
 
 /* Starts empty maps in place of `*maps`, which may be NULL. */
 PMS_MUST_USE struct pms_error *pms_maps_exec(struct pms_maps **maps, uint32_t *versions);

@@ -3,7 +3,7 @@
 
 #include "sampling/stream/state.h"
 
-enum { FEWEST_CHAINS_TO_JUDGE = 20 };
+enum { FEWEST_CHAINS_TO_JUDGE = 20, MOST_ABSENCES_NAMED = 3 };
 
 #define ADD_NOTE(...)                                                                              \
     PMS_TRY(pms_vector_push(notes, PMS_NEED(pms_arena_printf(&stream->arena, __VA_ARGS__))))
@@ -31,12 +31,65 @@ const char *pms_stream_damage(const struct pms_stream *stream)
     return stream->damage;
 }
 
+static uint64_t all_samples(const struct pms_stream *stream)
+{
+    uint64_t samples = 0;
+    PMS_FOR_EACH (totals, &stream->tables.totals)
+        samples += totals->samples;
+    return samples;
+}
+
+struct absence {
+    uint64_t samples;
+    uint32_t dso;
+};
+
+static int most_samples_first(const void *left, const void *right)
+{
+    const struct absence *a = left, *b = right;
+    return a->samples != b->samples ? PMS_COMPARE(b->samples, a->samples)
+                                    : PMS_COMPARE(a->dso, b->dso);
+}
+
+static struct pms_error *note_absences(struct pms_stream *stream, struct pms_strings *notes)
+{
+    PMS_SCOPED(pms_vector_release) PMS_VECTOR(struct absence) absences = {0};
+    for (uint32_t dso = 0; dso < stream->tables.dsos.count; dso++) {
+        const struct pms_object *object = stream->tables.dsos.items[dso].object;
+        if (object && pms_object_is_absent(object) &&
+            stream->locator.dsos.items[dso].location_by_offset.count)
+            PMS_TRY(pms_vector_push(
+                &absences, (struct absence){stream->locator.dsos.items[dso].samples, dso}));
+    }
+    pms_vector_sort(&absences, most_samples_first);
+    double percent_each = 100.0 / (double)PMS_MAX(all_samples(stream), 1);
+    uint64_t further = 0;
+    PMS_FOR_EACH (absence, &absences) {
+        if (absence >= absences.items + MOST_ABSENCES_NAMED) {
+            further += absence->samples;
+            continue;
+        }
+        PMS_SCOPED(pms_text_release) struct pms_text reason = {0};
+        pms_object_explain_absence(stream->tables.dsos.items[absence->dso].object, &reason);
+        if (absence->samples)
+            pms_text_printf(&reason, ", so %.3g%% of the samples have no name",
+                            percent_each * (double)absence->samples);
+        else
+            pms_text_add(&reason, ", so some callers have no name");
+        PMS_TRY(pms_text_check(&reason));
+        ADD_NOTE("%s", pms_text_string(&reason));
+    }
+    if (absences.count > MOST_ABSENCES_NAMED)
+        ADD_NOTE(
+            "other files that are missing or have changed, %zu in all, hold %.3g%% of the samples",
+            absences.count - MOST_ABSENCES_NAMED, percent_each * (double)further);
+    return NULL;
+}
+
 static struct pms_error *note_losses(struct pms_stream *stream, struct pms_strings *notes)
 {
     const struct pms_stream_tables *tables = &stream->tables;
-    uint64_t samples = 0;
-    PMS_FOR_EACH (totals, &tables->totals)
-        samples += totals->samples;
+    uint64_t samples = all_samples(stream);
     uint64_t lost = tables->lost_samples;
     if (lost)
         ADD_NOTE("%" PRIu64 " %s lost while recording, beside %" PRIu64 " kept%s", lost,
@@ -74,6 +127,7 @@ struct pms_error *pms_stream_notes(struct pms_stream *stream, struct pms_strings
         ADD_NOTE("%.0f%% of the call chains break off at once, because the code keeps no frame "
                  "pointers\n'pmuscope record -g' gives whole stacks without them",
                  100.0 * (double)chain->broken / (double)chain->walked);
+    PMS_TRY(note_absences(stream, notes));
     PMS_FOR_EACH (note, pms_symbols_notes(stream->locator.symbols))
         PMS_TRY(pms_vector_push(notes, *note));
     return NULL;

@@ -327,6 +327,8 @@ static struct pms_error *admit(struct pms_stream *stream, bool *wanted)
     totals->period += sample->period;
     if (!stream->resolved)
         PMS_TRY(resolve(stream));
+    if (stream->locator.some_absent)
+        stream->locator.dsos.items[stream->tables.locations.items[sample->location].dso].samples++;
     if (stream->filter.by_name)
         PMS_TRY(pms_filter_names(&stream->filter, &stream->tables, sample, wanted));
     return NULL;

@@ -18,7 +18,7 @@ static struct pms_error *add_process(struct pms_tasks *tasks, int32_t pid)
     return pms_map_put(&tasks->process_by_pid, (uint32_t)pid, tasks->processes.count - 1);
 }
 
-/* As in perf, a thread is called ":TID" before its name is known, and after its exit. */
+/* As in perf, a thread is called ":TID" before its name is known. */
 static struct pms_error *name_by_id(struct pms_tasks *tasks, struct pms_sampled_thread *thread)
 {
     char name[sizeof(":-2147483648")];
@@ -51,7 +51,7 @@ struct pms_error *pms_tasks_adopt(struct pms_tasks *tasks, int32_t pid, int32_t 
     /* The kernel gives -1 for the ids of a task that is nearly gone. */
     if (known && (known->pid == pid || pid == -1 || tid == -1)) {
         *thread = (uint32_t)found;
-        return known->exited && known->named ? name_by_id(tasks, known) : NULL;
+        return NULL;
     }
     *thread = (uint32_t)tasks->threads.count;
     return add_thread(tasks, pid, tid, NULL);

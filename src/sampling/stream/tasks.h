@@ -38,8 +38,7 @@ PMS_MUST_USE static inline struct pms_error *pms_tasks_find(struct pms_tasks *ta
                                                             int32_t tid, uint32_t *thread)
 {
     size_t found = pms_map_get(&tasks->thread_by_tid, (uint32_t)tid);
-    if (PMS_UNLIKELY(found == PMS_NONE || tasks->threads.items[found].pid != pid ||
-                     tasks->threads.items[found].exited))
+    if (PMS_UNLIKELY(found == PMS_NONE || tasks->threads.items[found].pid != pid))
         return pms_tasks_adopt(tasks, pid, tid, thread);
     *thread = (uint32_t)found;
     return NULL;

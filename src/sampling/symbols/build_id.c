@@ -1,6 +1,7 @@
 #include "sampling/symbols/build_id.h"
 
 #include <elf.h>
+#include <inttypes.h>
 
 #include "base/cursor.h"
 #include "base/file.h"
@@ -49,4 +50,10 @@ struct pms_build_id_text pms_build_id_text(const struct pms_build_id *id)
     for (size_t i = 0; i < 2 * PMS_MIN(id->size, (size_t)PMS_BUILD_ID_SIZE); i++)
         text.hex[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
     return text;
+}
+
+void pms_fingerprint_path(struct pms_text *out, uint64_t inode, uint64_t generation,
+                          const char *path)
+{
+    pms_text_printf(out, "[contents of inode %" PRIu64 ".%" PRIu64 "]%s", inode, generation, path);
 }

@@ -30,3 +30,10 @@ struct pms_build_id_text {
     char hex[2 * PMS_BUILD_ID_SIZE + 1];
 };
 struct pms_build_id_text pms_build_id_text(const struct pms_build_id *id);
+
+/*
+ * A recording lists the fingerprint of a file without a build id among the build ids. Other
+ * readers would compare it with the file's, so it stands under a path of its own.
+ */
+void pms_fingerprint_path(struct pms_text *out, uint64_t inode, uint64_t generation,
+                          const char *path);

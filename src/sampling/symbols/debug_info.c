@@ -1,8 +1,10 @@
 #include "sampling/symbols/debug_info.h"
-#include "sampling/symbols/optional.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+
+#include "sampling/symbols/optional.h"
+#include "sampling/symbols/split_units.h"
 
 /* The linker moves discarded code to 0. */
 static struct pms_error *add_span(struct pms_spans *spans, uint64_t low, uint64_t high,
@@ -11,10 +13,12 @@ static struct pms_error *add_span(struct pms_spans *spans, uint64_t low, uint64_
     return low && low < high ? pms_vector_push(spans, (struct pms_span){low, high, owner}) : NULL;
 }
 
-struct pms_error *pms_spans_add(struct pms_spans *spans, Dwarf_Die *entry, size_t owner)
+struct pms_error *pms_spans_add(struct pms_spans *spans, const struct pms_compile_unit *unit,
+                                Dwarf_Die *entry, size_t owner)
 {
     Dwarf_Addr base, low, high;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &low, &high)) > 0;)
+    for (ptrdiff_t next = pms_unit_first_range(unit, entry, &base);
+         (next = dwarf_ranges(entry, next, &base, &low, &high)) > 0;)
         PMS_TRY(add_span(spans, low, high, owner));
     return NULL;
 }
@@ -55,13 +59,6 @@ size_t pms_spans_owner(const struct pms_spans *spans, uint64_t address)
     return span == PMS_NONE ? PMS_NONE : spans->items[span].owner;
 }
 
-Dwarf_Die pms_unit_contents(struct pms_compile_unit *unit)
-{
-    Dwarf_Die split = {0};
-    dwarf_cu_info(unit->entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    return split.addr ? split : unit->entry;
-}
-
 /* These are large, and would be inflated for nothing. */
 static void hide_unused_sections(Elf *elf)
 {
@@ -90,14 +87,20 @@ static struct pms_error *attach_shared(struct pms_object *object, struct pms_deb
     const char *path;
     const void *bytes;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &bytes);
-    if (size <= 0)
+    struct pms_build_id id = size > 0 ? pms_build_id_from(bytes, (size_t)size)
+                                      : pms_supplement_id(dwarf_getelf(info->dwarf), &path);
+    if (!id.size)
         return NULL;
-    struct pms_build_id id = pms_build_id_from(bytes, (size_t)size);
+    info->standard_sharing = size <= 0;
     PMS_TRY(pms_locate_shared_debug(object, path, &id, &info->shared_file));
     if (info->shared_file)
         PMS_TRY(begin_dwarf(info, info->shared_file, &info->shared));
-    if (info->shared)
-        dwarf_setalt(info->dwarf, info->shared);
+    if (!info->shared)
+        return pms_object_note(object,
+                               "%s shares debug information through %s, which was not found for "
+                               "this build, so some inlined functions are not shown",
+                               object->path, path);
+    dwarf_setalt(info->dwarf, info->shared);
     return NULL;
 }
 
@@ -154,7 +157,8 @@ static struct pms_error *index_units(struct pms_debug_info *info)
     PMS_TRY(add_listed_ranges(info, &ranges));
     for (size_t i = 0; i < info->units.count; i++)
         if (!ranges.listed.items[i])
-            PMS_TRY(pms_spans_add(&info->unit_spans, &info->units.items[i].entry, i));
+            PMS_TRY(pms_spans_add(&info->unit_spans, &info->units.items[i],
+                                  &info->units.items[i].entry, i));
     pms_spans_sort(&info->unit_spans);
     return NULL;
 }
@@ -225,10 +229,23 @@ static struct pms_error *open_dwarf(struct pms_object *object, struct pms_debug_
         return info->dwarf ? index_units(info) : NULL;
     }
     PMS_TRY(begin_dwarf(info, elf, &info->dwarf));
-    if (!info->dwarf)
+    if (info->dwarf) {
+        PMS_TRY(attach_shared(object, info));
+        PMS_TRY(index_units(info));
+    }
+    info->packed.unreadable |= !info->units.count;
+    return NULL;
+}
+
+struct pms_error *pms_debug_info_check(struct pms_object *object)
+{
+    if (!object->debug_info->packed.unreadable)
         return NULL;
-    PMS_TRY(attach_shared(object, info));
-    return index_units(info);
+    object->debug_info->packed.unreadable = false;
+    return pms_object_note(object,
+                           "the debug information of %s is damaged or in an unknown form, so its "
+                           "lines and inlined functions may be missing",
+                           object->path);
 }
 
 struct pms_error *pms_object_debug_info(struct pms_object *object, struct pms_debug_info **info)
@@ -236,6 +253,7 @@ struct pms_error *pms_object_debug_info(struct pms_object *object, struct pms_de
     if (!object->debug_info) {
         object->debug_info = PMS_NEED(calloc(1, sizeof(*object->debug_info)));
         PMS_TRY_READING(object->path, open_dwarf(object, object->debug_info));
+        PMS_TRY(pms_debug_info_check(object));
     }
     *info = object->debug_info;
     return NULL;
@@ -246,6 +264,7 @@ void pms_debug_info_free(struct pms_debug_info *info)
     if (!info)
         return;
     PMS_FOR_EACH (unit, &info->units) {
+        pms_split_unit_free(unit->split);
         pms_vector_release(&unit->spans);
         pms_vector_release(&unit->scopes);
     }
@@ -262,6 +281,7 @@ void pms_debug_info_free(struct pms_debug_info *info)
         dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     elf_end(info->shared_file);
+    elf_end(info->package);
     pms_packed_sections_release(&info->packed);
     free(info);
 }

@@ -26,7 +26,8 @@ struct pms_code_scope {
 
 struct pms_compile_unit {
     Dwarf_Die entry;
-    bool indexed;
+    struct pms_split_unit *split; /* of a skeleton, once its contents were asked for */
+    bool indexed, lines_ready;
     struct pms_spans spans;
     PMS_VECTOR(struct pms_code_scope) scopes;
 };
@@ -34,8 +35,11 @@ struct pms_compile_unit {
 struct pms_debug_info {
     Dwarf *dwarf; /* NULL when the object has none */
     Dwarf *shared;
-    Elf *shared_file;
-    struct pms_packed_sections packed; /* of both files */
+    Elf *shared_file, *package;
+    bool standard_sharing; /* through .debug_sup, whose types libdw cannot follow */
+    bool package_sought;
+    size_t splits_missing;
+    struct pms_packed_sections packed; /* of all the files */
     Dwfl *relocator;                   /* owns the DWARF of a module */
     uint64_t slide;       /* an offset less this is an address, for the kernel and modules */
     uint64_t last_offset; /* that the DWARF can be asked about */
@@ -52,6 +56,8 @@ struct pms_debug_info {
 
 PMS_MUST_USE struct pms_error *pms_object_debug_info(struct pms_object *object,
                                                      struct pms_debug_info **info);
+/* Adds a note if a section turned out to be unreadable. */
+PMS_MUST_USE struct pms_error *pms_debug_info_check(struct pms_object *object);
 void pms_debug_info_free(struct pms_debug_info *info);
 
 /* False without children, or PMS_DEEPEST_ENTRY levels down. */
@@ -65,10 +71,8 @@ static inline bool pms_next_child(Dwarf_Die *child)
     return dwarf_siblingof(child, child) == 0;
 }
 
-/* The entry that holds a unit's children, which split DWARF keeps in another file. */
-Dwarf_Die pms_unit_contents(struct pms_compile_unit *unit);
-
-PMS_MUST_USE struct pms_error *pms_spans_add(struct pms_spans *spans, Dwarf_Die *entry,
+PMS_MUST_USE struct pms_error *pms_spans_add(struct pms_spans *spans,
+                                             const struct pms_compile_unit *unit, Dwarf_Die *entry,
                                              size_t owner);
 /* Where spans are equal, the later owner is the inner one. */
 void pms_spans_sort(struct pms_spans *spans);

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -69,6 +70,18 @@ struct pms_build_id pms_elf_build_id(Elf *elf)
     return size > 0 ? pms_build_id_from(bytes, (size_t)size) : (struct pms_build_id){0};
 }
 
+struct pms_build_id pms_elf_fingerprint(Elf *elf)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(elf, &size);
+    if (!bytes)
+        return (struct pms_build_id){0};
+    const uint64_t sums[] = {(uint64_t)libdeflate_adler32(1, bytes, size) << 32 |
+                                 libdeflate_crc32(0, bytes, size),
+                             size};
+    return pms_build_id_from(sums, sizeof(sums));
+}
+
 const char *pms_elf_section_name(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;
@@ -77,11 +90,18 @@ const char *pms_elf_section_name(Elf *elf, const GElf_Shdr *header)
     return elf_strptr(elf, names, header->sh_name) ?: "";
 }
 
+/* .zdebug_info is .debug_info, compressed in the older way. */
+static bool is_section(const char *found, const char *wanted)
+{
+    return pms_equal(found, wanted) ||
+           (pms_starts_with(found, ".zdebug_") && pms_equal(found + 2, wanted + 1));
+}
+
 Elf_Scn *pms_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-            pms_equal(pms_elf_section_name(elf, header), name))
+            is_section(pms_elf_section_name(elf, header), name))
             return section;
     return NULL;
 }
@@ -90,6 +110,14 @@ bool pms_elf_has(Elf *elf, const char *section)
 {
     GElf_Shdr header;
     return pms_elf_section(elf, section, &header) != NULL;
+}
+
+struct pms_cursor pms_section_bytes(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(pms_elf_section(elf, name, &header), NULL);
+    return data && data->d_buf ? pms_cursor_over(data->d_buf, data->d_size)
+                               : pms_cursor_over(NULL, 0);
 }
 
 struct pms_error *pms_elf_segments(Elf *elf, bool rebuild, struct pms_segments *segments)

@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include "base/cursor.h"
 #include "base/vector.h"
 #include "sampling/symbols/build_id.h"
 
@@ -26,16 +27,22 @@ Elf *pms_elf_reading(int fd);
 /* From a copy of the bytes. */
 Elf *pms_elf_from_bytes(const void *bytes, size_t size, bool compressed);
 
+#define PMS_VDSO_NAME "[vdso]"
+
 /* This process's vdso; the size is 0 without one. */
 const void *pms_vdso_image(size_t *size);
 
 struct pms_build_id pms_elf_build_id(Elf *elf);
+/* Stands in for a build id: checksums of the whole file, and its size. Recordings store it. */
+struct pms_build_id pms_elf_fingerprint(Elf *elf);
 
 /* "" when damaged. */
 const char *pms_elf_section_name(Elf *elf, const GElf_Shdr *header);
 /* A section that has contents. These accept a NULL file. */
 Elf_Scn *pms_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 bool pms_elf_has(Elf *elf, const char *section);
+/* Empty if there is no such section. A compressed one must have been unpacked. */
+struct pms_cursor pms_section_bytes(Elf *elf, const char *name);
 
 /* Where a range of file offsets lies among the file's own addresses. */
 struct pms_segment {

@@ -1,5 +1,5 @@
 /* The symbols of an ELF file. */
-#include "sampling/symbols/object.h"
+#include "sampling/symbols/go_table.h"
 
 /* What to do with the symbols of one section. */
 struct placement {
@@ -95,8 +95,10 @@ struct pms_error *pms_load_elf_symbols(struct pms_object *object)
 {
     Elf *full;
     PMS_TRY(pms_locate_section(object, ".symtab", &full));
-    if (!full)
+    if (!full) {
+        PMS_TRY(pms_add_go_functions(object->binary, &object->table));
         full = object->mini_debug = open_mini_debug(object->binary);
+    }
     PMS_TRY(add_symbols(&object->table, full, ".symtab"));
     PMS_TRY(add_symbols(&object->table, object->binary, ".dynsym"));
     PMS_TRY(pms_symbol_table_sort(&object->table));

@@ -76,12 +76,10 @@ static struct pms_error *note_unused(struct pms_object *object, const char *path
 {
     if (has_symbols(object))
         return NULL;
-    return pms_symbols_note(
-        object->symbols,
-        PMS_NEED(pms_arena_printf(&object->arena, "%s is not used: %s", path,
-                                  object->saw_other_build
-                                      ? "its build id differs from the recorded kernel's"
-                                      : "no symbols can be read from it")));
+    return pms_object_note(object, "%s is not used: %s", path,
+                           object->saw_other_build
+                               ? "its build id differs from the recorded kernel's"
+                               : "no symbols can be read from it");
 }
 
 static struct pms_error *find_kernel_symbols(struct pms_object *object)
@@ -105,8 +103,8 @@ static struct pms_error *find_kernel_symbols(struct pms_object *object)
         PMS_TRY(pms_load_elf_symbols(object));
     if (has_symbols(object))
         return NULL;
-    return pms_symbols_note(
-        object->symbols,
+    return pms_object_note(
+        object, "%s",
         running
             ? "the kernel's addresses are hidden from this user (see kernel.kptr_restrict), so "
               "its symbols are unknown"

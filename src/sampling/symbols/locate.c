@@ -1,6 +1,7 @@
 /* Finds the files of the very build that was recorded. */
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <zlib.h>
 
@@ -21,6 +22,7 @@ struct search {
     GElf_Word checksum;
     bool wants_debug;
     Elf *found;
+    const char *found_at; /* NULL for a file that has no path */
 };
 
 static void release_search(struct search *search)
@@ -55,7 +57,12 @@ static void offer(struct search *search, Elf *candidate)
     if (search->wants_debug && !pms_elf_has(elf, ".symtab") && !pms_elf_has(elf, ".debug_info") &&
         !pms_elf_has(elf, ".debug_str"))
         return;
+    const char *path;
     struct pms_build_id id = pms_elf_build_id(elf);
+    if (!id.size && search->wants_debug)
+        id = pms_supplement_id(elf, &path);
+    else if (search->object->by_contents && !search->wants_debug)
+        id = pms_elf_fingerprint(elf);
     if (search->id.size ? pms_build_id_equal(&id, &search->id)
                         : !search->has_checksum || has_checksum(elf, search->checksum))
         search->found = PMS_TAKE(elf);
@@ -63,11 +70,33 @@ static void offer(struct search *search, Elf *candidate)
         search->object->saw_other_build = true;
 }
 
+/* With nothing else to go by, the file must be the one that was mapped, and untouched since. */
+static bool is_replaced(const struct search *search, const char *path)
+{
+    const struct pms_object *object = search->object;
+    const struct pms_symbols_options *options = &object->symbols->options;
+    struct stat status;
+    if (object->kind != PMS_OBJECT_FILE || search->id.size || search->wants_debug ||
+        options->symfs || stat(path, &status) != 0)
+        return false;
+    struct utsname host;
+    /* Inode numbers mean nothing on another machine. */
+    if (object->inode && options->hostname && uname(&host) == 0 &&
+        pms_equal(host.nodename, options->hostname) && status.st_ino != object->inode)
+        return true;
+    return options->recorded_at && status.st_mtime > options->recorded_at;
+}
+
 static struct pms_error *try_path(struct search *search, const char *path)
 {
     errno = 0;
-    if (!search->found)
-        offer(search, pms_elf_open(PMS_NEED(path)));
+    if (search->found)
+        return NULL;
+    if (is_replaced(search, PMS_NEED(path)))
+        search->object->saw_other_build = true;
+    else
+        offer(search, pms_elf_open(path));
+    search->found_at = search->found ? path : NULL;
     return pms_mishap_reading(path);
 }
 
@@ -95,7 +124,7 @@ static struct pms_error *try_cache(struct search *search, const char *suffix)
 static void try_debuginfod(struct search *search, const char *function)
 {
     const char *urls = secure_getenv("DEBUGINFOD_URLS");
-    if (search->found || !search->id.size || !urls || !*urls)
+    if (search->found || !search->id.size || search->object->by_contents || !urls || !*urls)
         return;
     void **library = &search->object->symbols->debuginfod;
     if (!*library && !(*library = dlopen("libdebuginfod.so.1", RTLD_LAZY)))
@@ -164,8 +193,10 @@ struct pms_error *pms_locate_binary(struct pms_object *object)
     PMS_TRY(begin_search(&search, object));
     PMS_TRY(search_binary(&search));
     object->binary = PMS_TAKE(search.found);
-    if (object->binary)
+    if (object->binary) {
         object->build_id = pms_elf_build_id(object->binary);
+        object->by_contents = false;
+    }
     return NULL;
 }
 
@@ -207,8 +238,12 @@ static struct pms_error *locate_debug(struct pms_object *object)
                              pms_arena_printf(&search.arena, DEBUG_FOLDER "%s", object->path)));
         PMS_TRY(try_in_roots(
             &search, pms_arena_printf(&search.arena, DEBUG_FOLDER "%s.debug", object->path)));
+        PMS_TRY(try_cache(&search, "/elf")); /* the file may have been stripped since */
         try_debuginfod(&search, "debuginfod_find_debuginfo");
     }
+    PMS_FREED char *real = search.found_at ? realpath(search.found_at, NULL) : NULL;
+    if (search.found_at)
+        object->debug_path = PMS_NEED(pms_arena_strdup(&object->arena, real ?: search.found_at));
     object->debug = PMS_TAKE(search.found);
     return NULL;
 }
@@ -232,13 +267,55 @@ struct pms_error *pms_locate_section(struct pms_object *object, const char *sect
     return choose_if_has(object, object->debug, section, elf);
 }
 
+static struct pms_error *add_beside(struct pms_arena *arena, const char *root, const char *file,
+                                    const char *name, struct pms_strings *paths)
+{
+    int folder_length = (int)(basename(file) - file);
+    return pms_vector_push(
+        paths, PMS_NEED(pms_arena_printf(arena, "%s%.*s%s", root, folder_length, file, name)));
+}
+
+struct pms_error *pms_locate_companions(struct pms_object *object, const char *folder,
+                                        const char *name, struct pms_strings *paths)
+{
+    PMS_SCOPED(release_search) struct search search = {0};
+    PMS_TRY(begin_search(&search, object));
+    struct pms_arena *arena = &object->arena;
+    bool relative = *name != '/';
+    for (size_t i = 0; i < search.root_count; i++) {
+        const char *root = search.roots[i];
+        if (!relative || folder)
+            PMS_TRY(pms_vector_push(
+                paths, PMS_NEED(pms_arena_printf(arena, "%s%s%s%s", root, relative ? folder : "",
+                                                 relative ? "/" : "", name))));
+        PMS_TRY(add_beside(arena, root, object->path, relative ? name : basename(name), paths));
+        PMS_TRY(add_beside(arena, root, object->path, basename(name), paths));
+        PMS_TRY(add_beside(arena, PMS_NEED(pms_arena_printf(arena, "%s" DEBUG_FOLDER, root)),
+                           object->path, basename(name), paths));
+    }
+    if (!object->debug_path)
+        return NULL;
+    return add_beside(arena, "", object->debug_path, relative ? name : basename(name), paths);
+}
+
+struct pms_build_id pms_supplement_id(Elf *elf, const char **path)
+{
+    struct pms_cursor link = pms_cursor_from(pms_section_bytes(elf, ".debug_sup"), 3);
+    *path = pms_cursor_string(&link);
+    struct pms_cursor checksum = pms_cursor_split(&link, pms_cursor_leb128(&link), 1);
+    return pms_build_id_from(checksum.at, checksum.left);
+}
+
 struct pms_error *pms_locate_shared_debug(struct pms_object *object, const char *path,
                                           const struct pms_build_id *id, Elf **elf)
 {
     PMS_SCOPED(release_search) struct search search = {.wants_debug = true};
     PMS_TRY(begin_search(&search, object));
     search.id = *id;
-    PMS_TRY(try_in_roots(&search, path));
+    PMS_SCOPED(pms_vector_release) struct pms_strings paths = {0};
+    PMS_TRY(pms_locate_companions(object, NULL, path, &paths));
+    PMS_FOR_EACH (candidate, &paths)
+        PMS_TRY(try_path(&search, *candidate));
     PMS_TRY(try_by_build_id(&search));
     try_debuginfod(&search, "debuginfod_find_debuginfo");
     *elf = PMS_TAKE(search.found);

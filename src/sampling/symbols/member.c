@@ -2,8 +2,8 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-#include "sampling/symbols/debug_info.h"
 #include "sampling/symbols/optional.h"
+#include "sampling/symbols/split_units.h"
 
 static bool static_address(Dwarf_Die *variable, Dwarf_Addr *address)
 {
@@ -150,9 +150,12 @@ struct pms_error *pms_object_member(struct pms_object *object, const struct pms_
                            : ((const struct pms_chosen_symbol *)variable)->address;
     size_t found;
     while ((found = pms_map_get(&info->variable_by_address, address)) == PMS_NONE) {
-        if (info->units_searched == info->units.count)
+        if (info->units_searched == info->units.count || info->standard_sharing)
             return NULL;
-        Dwarf_Die contents = pms_unit_contents(&info->units.items[info->units_searched++]);
+        Dwarf_Die contents;
+        PMS_TRY_READING(
+            object->path,
+            pms_unit_contents(object, &info->units.items[info->units_searched++], &contents));
         PMS_TRY_READING(object->path, index_variables(info, &contents, 0));
     }
     PMS_SCOPED(release_descent) struct descent descent = {.into = into};

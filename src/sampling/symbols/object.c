@@ -5,6 +5,7 @@
 #include "sampling/symbols/frame_rules.h"
 #include "sampling/symbols/listings.h"
 #include "sampling/symbols/optional.h"
+#include "sampling/symbols/unnamed_functions.h"
 
 const char *pms_object_path(const struct pms_object *object)
 {
@@ -16,13 +17,28 @@ const char *pms_object_name(const struct pms_object *object)
     return object->name;
 }
 
-static struct pms_error *note_other_build(struct pms_object *object)
+bool pms_object_is_absent(const struct pms_object *object)
 {
-    const char *sentence = PMS_NEED(pms_arena_printf(
-        &object->arena,
-        "%s has changed since it was recorded with build id %s, so its symbols are not used",
-        object->path, pms_build_id_text(&object->build_id).hex));
-    return pms_symbols_note(object->symbols, sentence);
+    if (object->kind == PMS_OBJECT_FILE)
+        return object->laid_out && !object->segments.count;
+    if (object->kind == PMS_OBJECT_VDSO)
+        return object->laid_out && !object->segments.count && object->saw_other_build;
+    bool empty = object->table_loaded && !object->table.entries.count;
+    return empty && (object->kind == PMS_OBJECT_JIT ||
+                     (object->kind == PMS_OBJECT_MODULE && object->saw_other_build));
+}
+
+void pms_object_explain_absence(const struct pms_object *object, struct pms_text *out)
+{
+    if (object->kind == PMS_OBJECT_JIT)
+        pms_text_printf(out, "process %d ran generated code that no %s describes", object->pid,
+                        object->path);
+    else
+        pms_text_printf(out, "%s %s", object->path,
+                        object->saw_other_build ? "has changed since it was recorded"
+                                                : "is missing or cannot be read");
+    if (object->build_id.size && !object->by_contents)
+        pms_text_printf(out, " (build id %s)", pms_build_id_text(&object->build_id).hex);
 }
 
 static bool has_segments(const struct pms_object *object)
@@ -40,7 +56,7 @@ static struct pms_error *lay_out(struct pms_object *object)
     if (!elf)
         PMS_TRY(pms_locate_section(object, ".symtab", &elf));
     if (!elf)
-        return object->saw_other_build ? note_other_build(object) : NULL;
+        return NULL;
     PMS_TRY_READING(object->path, pms_elf_segments(elf, !object->binary, &object->segments));
     return NULL;
 }
@@ -51,6 +67,7 @@ struct pms_error *pms_object_load_table(struct pms_object *object)
         return NULL;
     object->table_loaded = true;
     object->table.keep_mangled = object->symbols->options.keep_mangled;
+    object->table.merge_overloads = object->symbols->options.names_as_perf;
     switch (object->kind) {
     case PMS_OBJECT_FILE:
     case PMS_OBJECT_VDSO:
@@ -61,9 +78,7 @@ struct pms_error *pms_object_load_table(struct pms_object *object)
     case PMS_OBJECT_KERNEL:
         return pms_load_kernel_symbols(object);
     case PMS_OBJECT_MODULE:
-        PMS_TRY(pms_load_module_symbols(object));
-        return !object->table.entries.count && object->saw_other_build ? note_other_build(object)
-                                                                       : NULL;
+        return pms_load_module_symbols(object);
     case PMS_OBJECT_NAMELESS:
         break;
     }
@@ -103,12 +118,25 @@ static uint64_t offset_of(const struct pms_object *object, uint64_t address)
     return offset;
 }
 
+static struct pms_error *find_unnamed(struct pms_object *object, uint64_t address,
+                                      struct pms_chosen_symbol **found)
+{
+    if (!object->unnamed_loaded) {
+        object->unnamed_loaded = true;
+        object->unnamed.owner = object->name;
+        PMS_TRY_READING(object->path, pms_add_unnamed_functions(object->binary, &object->unnamed));
+    }
+    return pms_symbol_table_find(&object->unnamed, address, found);
+}
+
 static struct pms_error *find(struct pms_object *object, uint64_t address,
                               const struct pms_symbol **symbol, uint64_t *into)
 {
     struct pms_chosen_symbol *found;
     PMS_TRY(pms_object_load_table(object));
     PMS_TRY(pms_symbol_table_find(&object->table, address, &found));
+    if (!found && has_segments(object) && !object->symbols->options.names_as_perf)
+        PMS_TRY(find_unnamed(object, address, &found));
     if (found) {
         if (!found->symbol.start)
             found->symbol.start = offset_of(object, found->address);
@@ -147,6 +175,7 @@ void pms_object_release(struct pms_object *object)
     pms_frame_rules_free(object->frame_rules);
     pms_debug_info_free(object->debug_info);
     pms_symbol_table_release(&object->table);
+    pms_symbol_table_release(&object->unnamed);
     pms_text_release(&object->listing);
     pms_vector_release(&object->segments);
     elf_end(object->mini_debug);

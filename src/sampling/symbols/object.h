@@ -34,6 +34,8 @@ struct pms_object {
     enum pms_object_kind kind;
     const char *path, *name;
     struct pms_build_id build_id; /* as recorded, or else of the file that was found */
+    bool by_contents;
+    uint64_t inode;
     int pid;
     bool contained; /* the process has a root of its own */
     /* A symbol of the kernel, and where it was when recorded. */
@@ -42,12 +44,13 @@ struct pms_object {
     struct pms_arena arena;
 
     /* Each part below is loaded when first needed. */
-    bool binary_sought, debug_sought, laid_out, table_loaded;
+    bool binary_sought, debug_sought, laid_out, table_loaded, unnamed_loaded;
     bool saw_other_build;
     Elf *binary, *debug, *mini_debug;
+    const char *debug_path;       /* where the separate debug file was found, or NULL */
     struct pms_segments segments; /* with none, an address is the offset less the slide */
     uint64_t slide;
-    struct pms_symbol_table table;
+    struct pms_symbol_table table, unnamed;
     struct pms_text listing; /* holds the names from kallsyms or a JIT's map */
     struct pms_debug_info *debug_info;
     struct pms_frame_rules *frame_rules;
@@ -61,7 +64,8 @@ PMS_MUST_USE struct pms_error *pms_object_translate(struct pms_object *object, u
 void pms_object_release(struct pms_object *object);
 
 /* symbols.c */
-PMS_MUST_USE struct pms_error *pms_symbols_note(struct pms_symbols *symbols, const char *sentence);
+PMS_MUST_USE PMS_PRINTF(2, 3) struct pms_error *pms_object_note(struct pms_object *object,
+                                                                const char *format, ...);
 
 /* locate.c: these leave the file NULL when the recorded build is nowhere to be found. */
 PMS_MUST_USE struct pms_error *pms_locate_binary(struct pms_object *object);
@@ -71,6 +75,14 @@ PMS_MUST_USE struct pms_error *pms_locate_section(struct pms_object *object, con
 /* The file that dwz made of what several debug files share. */
 PMS_MUST_USE struct pms_error *pms_locate_shared_debug(struct pms_object *object, const char *path,
                                                        const struct pms_build_id *id, Elf **elf);
+/*
+ * Appends the paths at which a file that the debug information names may lie: where it was built,
+ * in `folder` if that is not NULL, and beside the binary and its debug file.
+ */
+PMS_MUST_USE struct pms_error *pms_locate_companions(struct pms_object *object, const char *folder,
+                                                     const char *name, struct pms_strings *paths);
+/* DWARF 5's link between a debug file and the file that it shares: the checksum that both carry. */
+struct pms_build_id pms_supplement_id(Elf *elf, const char **path);
 
 /* elf_symbols.c and plt.c */
 PMS_MUST_USE struct pms_error *pms_load_elf_symbols(struct pms_object *object);

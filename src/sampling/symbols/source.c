@@ -1,9 +1,9 @@
 /* Source lines and inlined frames. A unit is indexed once, so each address costs a search. */
 #include <dwarf.h>
 
-#include "sampling/symbols/debug_info.h"
-#include "sampling/symbols/demangle.h"
+#include "sampling/symbols/dead_lines.h"
 #include "sampling/symbols/optional.h"
+#include "sampling/symbols/split_units.h"
 
 static bool may_hold_code(int tag)
 {
@@ -12,6 +12,7 @@ static bool may_hold_code(int tag)
            tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
+/* What was inlined into discarded code has addresses just above 0, so it needs a live caller. */
 static struct pms_error *index_scopes(struct pms_compile_unit *unit, Dwarf_Die *parent,
                                       size_t caller, unsigned depth)
 {
@@ -21,27 +22,50 @@ static struct pms_error *index_scopes(struct pms_compile_unit *unit, Dwarf_Die *
         if (!may_hold_code(tag) ||
             (tag == DW_TAG_subprogram && dwarf_hasattr(&entry, DW_AT_declaration)))
             continue;
-        size_t scope = caller;
+        size_t scope = caller, spans_before = unit->spans.count;
+        if (tag == DW_TAG_inlined_subroutine && caller == PMS_NONE)
+            continue;
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
             scope = unit->scopes.count;
             PMS_TRY(pms_vector_push(
                 &unit->scopes,
                 (struct pms_code_scope){entry, tag == DW_TAG_subprogram ? PMS_NONE : caller}));
-            PMS_TRY(pms_spans_add(&unit->spans, &entry, scope));
+            PMS_TRY(pms_spans_add(&unit->spans, unit, &entry, scope));
         }
+        if (tag == DW_TAG_subprogram && unit->spans.count == spans_before)
+            scope = PMS_NONE;
         PMS_TRY(index_scopes(unit, &entry, scope, depth + 1));
     }
     return NULL;
+}
+
+/*
+ * An attribute of the entry, or of the one that it is a copy or definition of. libdw's own search
+ * follows DWARF 5's references to a shared file into the wrong file, but is right about GNU's.
+ */
+static const char *inherited_string(Dwarf_Die entry, unsigned attribute)
+{
+    enum { MOST_HOPS = 16 };
+    Dwarf_Attribute found;
+    for (int hops = 0; !dwarf_attr(&entry, attribute, &found); hops++) {
+        if (hops == MOST_HOPS || (!dwarf_attr(&entry, DW_AT_abstract_origin, &found) &&
+                                  !dwarf_attr(&entry, DW_AT_specification, &found)))
+            return NULL;
+        if (found.form == DW_FORM_ref_sup4)
+            found.form = DW_FORM_GNU_ref_alt;
+        if (!dwarf_formref_die(&found, &entry))
+            return NULL;
+    }
+    return dwarf_formstring(&found);
 }
 
 static struct pms_error *name_scope(struct pms_object *object, struct pms_code_scope *scope)
 {
     static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     for (size_t i = 0; i < PMS_LENGTH(attributes) && !scope->name; i++) {
-        Dwarf_Attribute found;
-        scope->name = dwarf_formstring(dwarf_attr_integrate(&scope->entry, attributes[i], &found));
-        if (scope->name && !object->symbols->options.keep_mangled)
-            scope->name = PMS_NEED(pms_demangle(&object->arena, scope->name));
+        scope->name = inherited_string(scope->entry, attributes[i]);
+        if (scope->name)
+            PMS_TRY(pms_symbol_table_readable(&object->table, scope->name, &scope->name));
     }
     return NULL;
 }
@@ -72,11 +96,15 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_compi
 {
     if (!unit->indexed) {
         unit->indexed = true;
-        Dwarf_Die contents = pms_unit_contents(unit);
+        Dwarf_Die contents;
+        PMS_TRY(pms_unit_contents(object, unit, &contents));
         struct pms_error *error = index_scopes(unit, &contents, PMS_NONE, 0);
         pms_spans_sort(&unit->spans);
         PMS_TRY(error);
     }
+    if (lines && !unit->lines_ready)
+        pms_unit_banish_dead_lines(object->debug_info, unit);
+    unit->lines_ready |= lines;
     struct pms_source_frame frames[PMS_DEEPEST_ENTRY + 1];
     frames[0] = lines ? line_at(unit, address) : (struct pms_source_frame){0};
     size_t count = 0;
@@ -110,6 +138,7 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
     }
     if (lines)
         PMS_TRY(pms_sections_unpack_lines(&info->packed));
+    PMS_TRY(pms_object_load_table(object));
     uint64_t address = offset - info->slide;
     bool known = true;
     if (object->kind != PMS_OBJECT_KERNEL && object->kind != PMS_OBJECT_MODULE)
@@ -118,6 +147,7 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
     if (unit != PMS_NONE)
         PMS_TRY_READING(object->path,
                         find_source(object, &info->units.items[unit], address, lines, source));
+    PMS_TRY(pms_debug_info_check(object));
     PMS_TRY(pms_vector_push(&info->sources, *source));
     return pms_map_put(&info->source_by_offset[lines], offset, info->sources.count - 1);
 }

@@ -42,15 +42,23 @@ const struct pms_strings *pms_symbols_notes(const struct pms_symbols *symbols)
     return &symbols->notes;
 }
 
-struct pms_error *pms_symbols_note(struct pms_symbols *symbols, const char *sentence)
+struct pms_error *pms_object_note(struct pms_object *object, const char *format, ...)
 {
+    PMS_SCOPED(pms_text_release) struct pms_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    pms_text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    const char *sentence = pms_text_string(&text);
+    PMS_TRY(pms_text_check(&text));
+    struct pms_symbols *symbols = object->symbols;
     PMS_FOR_EACH (note, &symbols->notes)
         if (pms_equal(*note, sentence))
             return NULL;
     return pms_vector_push(&symbols->notes, PMS_NEED(pms_arena_strdup(&symbols->arena, sentence)));
 }
 
-static bool is_anonymous(const char *path)
+bool pms_path_is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
                                            "[heap]", "[stack",    "[anon"};
@@ -81,7 +89,8 @@ static enum pms_object_kind kind_of(const struct pms_mapping *mapping)
         return path[0] == '[' || is_module_file(path) ? PMS_OBJECT_MODULE : PMS_OBJECT_NAMELESS;
     }
     /* Some JITs write their code through a second mapping of a file in memory. */
-    if (is_anonymous(path) || (pms_starts_with(path, "/memfd:") && has_jit_map(mapping->pid)))
+    if (pms_path_is_anonymous(path) ||
+        (pms_starts_with(path, "/memfd:") && has_jit_map(mapping->pid)))
         return mapping->executable ? PMS_OBJECT_JIT : PMS_OBJECT_NAMELESS;
     if (pms_equal(path, "[vdso]"))
         return PMS_OBJECT_VDSO;
@@ -150,7 +159,7 @@ static struct pms_error *name_object(struct pms_object *object, const struct pms
 
 /* What makes one object differ from another. */
 struct object_key {
-    uint64_t kind, owner;
+    uint64_t kind, owner, inode;
     uint8_t build_id[PMS_BUILD_ID_SIZE];
     char path[PATH_MAX];
 };
@@ -159,6 +168,7 @@ static size_t make_key(struct object_key *key, const struct pms_mapping *mapping
                        enum pms_object_kind kind, size_t root)
 {
     key->kind = kind;
+    key->inode = kind == PMS_OBJECT_FILE && !mapping->build_id.size ? mapping->inode : 0;
     key->owner = kind == PMS_OBJECT_JIT      ? (uint64_t)mapping->pid
                  : kind == PMS_OBJECT_KERNEL ? mapping->page_offset
                  : mapping->build_id.size    ? 0
@@ -171,7 +181,7 @@ static size_t make_key(struct object_key *key, const struct pms_mapping *mapping
 
 static uint64_t shift_of(const struct pms_mapping *mapping, enum pms_object_kind kind)
 {
-    if (kind == PMS_OBJECT_KERNEL || kind == PMS_OBJECT_JIT || is_anonymous(mapping->path))
+    if (kind == PMS_OBJECT_KERNEL || kind == PMS_OBJECT_JIT || pms_path_is_anonymous(mapping->path))
         return 0;
     if (kind == PMS_OBJECT_MODULE || kind == PMS_OBJECT_VDSO)
         return mapping->start;
@@ -190,8 +200,12 @@ struct pms_error *pms_symbols_object(struct pms_symbols *symbols, const struct p
     size_t index = pms_intern_find(&symbols->keys, &key, key_size);
     if (index == PMS_NONE) {
         struct pms_object *made = PMS_NEED(pms_arena_new(&symbols->arena, struct pms_object, 1));
-        *made = (struct pms_object){
-            .symbols = symbols, .kind = kind, .build_id = mapping->build_id, .pid = mapping->pid};
+        *made = (struct pms_object){.symbols = symbols,
+                                    .kind = kind,
+                                    .build_id = mapping->build_id,
+                                    .by_contents = mapping->by_contents,
+                                    .inode = mapping->inode,
+                                    .pid = mapping->pid};
         PMS_TRY(name_object(made, mapping));
         PMS_TRY(pms_vector_reserve(&symbols->objects, 1));
         PMS_TRY(pms_intern_add(&symbols->keys, &key, key_size, &index));

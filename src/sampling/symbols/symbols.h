@@ -20,7 +20,10 @@ struct pms_symbols_options {
     const char *kallsyms;       /* a saved /proc/kallsyms */
     const char *build_id_cache; /* default: $PERF_BUILDID_DIR or ~/.debug */
     const char *kernel_release; /* as recorded; identifies a kernel that has no build id */
+    const char *hostname;       /* as recorded */
+    int64_t recorded_at;        /* seconds since 1970, or 0; a file that is newer has changed */
     bool keep_mangled;
+    bool names_as_perf; /* overloads share a name, and stripped functions have none */
 };
 
 PMS_MUST_USE struct pms_error *pms_symbols_new(const struct pms_symbols_options *options,
@@ -28,7 +31,7 @@ PMS_MUST_USE struct pms_error *pms_symbols_new(const struct pms_symbols_options 
 void pms_symbols_free(struct pms_symbols *symbols);
 PMS_DEFINE_OWNED(struct pms_symbols, pms_symbols_free)
 
-/* Sentences for the user about files that were needed and not used, such as rebuilt binaries. */
+/* Sentences for the user about files that were needed and not used, such as damaged ones. */
 const struct pms_strings *pms_symbols_notes(const struct pms_symbols *symbols);
 
 /* A mapping as the kernel or perf reports it. */
@@ -40,7 +43,17 @@ struct pms_mapping {
     bool kernel;                  /* the kernel or a module */
     bool executable;              /* anonymous executable memory is JIT code */
     uint64_t size;
+    uint64_t inode;   /* or 0; without a build id, this identifies the file */
+    bool by_contents; /* `build_id` is the fingerprint of a file that has none */
 };
+
+/* Whether the kernel reports memory without a file under this name. */
+bool pms_path_is_anonymous(const char *path);
+
+static inline bool pms_mapping_is_file_code(const struct pms_mapping *mapping)
+{
+    return mapping->executable && mapping->path[0] == '/' && !pms_path_is_anonymous(mapping->path);
+}
 
 /* Cheap: opens nothing. An address in the mapping is at offset `address - *shift` of the object. */
 PMS_MUST_USE struct pms_error *pms_symbols_object(struct pms_symbols *symbols,
@@ -51,11 +64,19 @@ PMS_MUST_USE struct pms_error *pms_symbols_object(struct pms_symbols *symbols,
 const char *pms_object_path(const struct pms_object *object);
 const char *pms_object_name(const struct pms_object *object);
 
+/*
+ * Once it has been asked for a name: appends why it can give none, if the reason is a file that is
+ * missing or has changed. The kernel explains itself in the notes.
+ */
+void pms_object_explain_absence(const struct pms_object *object, struct pms_text *out);
+bool pms_object_is_absent(const struct pms_object *object);
+
 /* One address for each symbol of each object, so the pointer identifies it. */
 struct pms_symbol {
-    const char *name; /* demangled as perf does, without parameters */
+    const char *name; /* demangled, with parameters only if it is overloaded */
     uint64_t start;   /* an offset in the object */
     uint64_t size;
+    bool stripped; /* only its bounds are known, and it is named for its file and address */
 };
 
 /* The function or variable at an offset, or NULL. A binary search. */

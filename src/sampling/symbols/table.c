@@ -1,6 +1,7 @@
 #include "sampling/symbols/table.h"
 
 #include <elf.h>
+#include <inttypes.h>
 
 #include "sampling/symbols/demangle.h"
 
@@ -105,6 +106,21 @@ const struct pms_symbol_entry *pms_symbol_entry_named(const struct pms_symbol_ta
     return NULL;
 }
 
+struct pms_error *pms_symbol_table_readable(struct pms_symbol_table *table, const char *mangled,
+                                            const char **name)
+{
+    *name = mangled;
+    if (table->keep_mangled)
+        return NULL;
+    if (!table->merge_overloads && !table->overloads.built && pms_starts_with(mangled, "_Z") &&
+        !pms_is_rust_name(mangled)) {
+        table->overloads.built = true;
+        PMS_FOR_EACH (entry, &table->entries)
+            PMS_TRY(pms_overloads_add(&table->overloads, entry->name));
+    }
+    return pms_overloads_name(&table->overloads, &table->arena, mangled, name);
+}
+
 struct alias {
     const char *name;
     uint64_t size;
@@ -149,15 +165,19 @@ static struct pms_error *choose_alias(struct pms_symbol_table *table,
         /* As in perf, only the last alias of each section of symbols is given the room. */
         if (!alias.size && (entry == last || entry[1].dynamic != entry->dynamic))
             alias.size = room_after(table, last);
-        if (!table->keep_mangled)
-            alias.name = PMS_NEED(pms_demangle(&table->arena, alias.name));
+        if (alias.name)
+            PMS_TRY(pms_symbol_table_readable(table, alias.name, &alias.name));
+        else
+            alias.name = PMS_NEED(
+                pms_arena_printf(&table->arena, "%s+0x%" PRIx64, table->owner, entry->address));
         if (entry->stub)
             alias.name = PMS_NEED(pms_arena_printf(&table->arena, "%s@plt", alias.name));
         if (!best.name || displaces(&alias, &best))
             best = alias;
     }
     *chosen = PMS_NEED(pms_arena_new(&table->arena, struct pms_chosen_symbol, 1));
-    **chosen = (struct pms_chosen_symbol){{.name = best.name, .size = best.size}, last->address};
+    **chosen = (struct pms_chosen_symbol){
+        {.name = best.name, .size = best.size, .stripped = !last->name}, last->address};
     return NULL;
 }
 
@@ -194,5 +214,6 @@ void pms_symbol_table_release(struct pms_symbol_table *table)
 {
     pms_vector_release(&table->entries);
     drop_index(table);
+    pms_overloads_release(&table->overloads);
     pms_arena_release(&table->arena);
 }

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "base/arena.h"
+#include "sampling/symbols/overloads.h"
 #include "sampling/symbols/symbols.h"
 
 struct pms_symbol_entry {
     uint64_t address;
-    const char *name;     /* borrowed */
+    const char *name;     /* borrowed; NULL for a function whose name was stripped */
     uint64_t size : 56;   /* 0: reaches to the next symbol */
     uint64_t binding : 4; /* STB_* */
     uint64_t dynamic : 1; /* from .dynsym, which comes after .symtab */
@@ -30,7 +30,9 @@ struct pms_symbol_table {
     uint32_t *stretch_starts;
     unsigned stretch_bits;
     struct pms_arena arena;
-    bool keep_mangled;
+    struct pms_overloads overloads;
+    const char *owner; /* what stands before the address of a function without a name */
+    bool keep_mangled, merge_overloads;
     bool latest_wins; /* a JIT reuses addresses */
 };
 
@@ -41,6 +43,10 @@ PMS_MUST_USE struct pms_error *pms_symbol_table_sort(struct pms_symbol_table *ta
 PMS_MUST_USE struct pms_error *pms_symbol_table_find(struct pms_symbol_table *table,
                                                      uint64_t address,
                                                      struct pms_chosen_symbol **symbol);
+
+/* How a name of this table's object is shown. */
+PMS_MUST_USE struct pms_error *pms_symbol_table_readable(struct pms_symbol_table *table,
+                                                         const char *mangled, const char **name);
 
 /* The last entry that starts at or before the address, or NULL. */
 const struct pms_symbol_entry *pms_symbol_entry_before(const struct pms_symbol_table *table,

@@ -6,8 +6,6 @@
 #include "sampling/perfdata/events.h"
 #include "sampling/stream/changes.h"
 
-enum { HUGE_PAGE = 2 << 20 };
-
 struct pms_address_space *pms_spaces_find(const struct pms_address_spaces *spaces, int32_t pid)
 {
     size_t index = pms_map_get(&spaces->by_pid, (uint32_t)pid);
@@ -37,7 +35,8 @@ static struct pms_error *decode_code(struct pms_code_files *files, const unsigne
         !pms_map_record_decode(record, map) || !mapping->executable || mapping->pid <= 0)
         return NULL;
     *mapped = (struct pms_mapped){mapping->start, mapping->start + mapping->size,
-                                  mapping->start - mapping->page_offset};
+                                  mapping->start - mapping->page_offset,
+                                  .is_file_code = pms_mapping_is_file_code(mapping)};
     return pms_code_files_number(files, map, &mapped->dso);
 }
 
@@ -49,15 +48,6 @@ struct pms_error *pms_spaces_expect(struct pms_code_files *files, const unsigned
     if (mapped.end)
         pms_code_files_hold(files, &mapped, map.tid);
     return NULL;
-}
-
-/* Large programs copy their own code to huge pages at the same address, where its tables still
- * hold. */
-static bool moves_to_huge_pages(const struct pms_maps *maps, const struct pms_mapped *mapped)
-{
-    const struct pms_mapped *old = pms_maps_at_or_below(maps, mapped->start);
-    return mapped->dso == PMS_NO_CODE_FILE && (mapped->start | mapped->end) % HUGE_PAGE == 0 &&
-           old && old->end >= mapped->end;
 }
 
 static struct pms_error *apply_task_event(struct pms_address_spaces *spaces,
@@ -92,7 +82,7 @@ struct pms_error *pms_spaces_apply(struct pms_address_spaces *spaces, struct pms
     if (!mapped.end)
         return NULL;
     PMS_TRY(find_or_add(spaces, map.mapping.pid, &space));
-    return moves_to_huge_pages(space->maps, &mapped)
+    return pms_path_is_anonymous(map.mapping.path) && pms_maps_hold_moved_code(space->maps, &mapped)
                ? NULL
                : pms_maps_add(&space->maps, mapped, &spaces->versions);
 }

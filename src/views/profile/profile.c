@@ -197,11 +197,18 @@ static struct pms_error *hand_to_row(struct pms_profile *profile, uint32_t locat
     return NULL;
 }
 
+static bool is_named(const struct pms_profile *profile, uint32_t location)
+{
+    const struct pms_stream_tables *tables = pms_stream_tables(profile->frames.stream);
+    const struct pms_function *function =
+        &tables->functions.items[tables->locations.items[location].function];
+    return function->name && !(function->symbol && function->symbol->stripped);
+}
+
 struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_sample *sample)
 {
     const struct pms_profile_options *options = &profile->options;
-    if (options->hide_unresolved &&
-        !pms_frame_at(profile->frames.stream, sample->location).function)
+    if (options->hide_unresolved && !is_named(profile, sample->location))
         return NULL;
     uint64_t period = options->by_latency ? PMS_MAX(sample->weight, 1) : sample->period;
     PMS_TRY(find_context(profile, sample));

@@ -76,8 +76,10 @@ TEST(another_build_is_not_used_and_the_user_is_told)
     assert_ok(pms_symbols_object(symbols, &place.mapping, &object, &shift));
     assert_ok(pms_object_symbol(object, place.address - shift, &symbol));
     assert_null(symbol);
-    assert_int_equal(pms_symbols_notes(symbols)->count, 1);
-    assert_non_null(strstr(pms_symbols_notes(symbols)->items[0], "has changed"));
+    assert_true(pms_object_is_absent(object));
+    PMS_SCOPED(pms_text_release) struct pms_text reason = {0};
+    pms_object_explain_absence(object, &reason);
+    assert_non_null(strstr(pms_text_string(&reason), "has changed"));
 }
 
 __attribute__((used)) static struct {
