@@ -68,7 +68,12 @@ static void replace_in_json(struct pms_text *out, unsigned char byte)
 void pms_escape_json(struct pms_text *out, const char *string)
 {
     pms_text_char(out, '"');
-    escape(out, string, "\"\\<", replace_in_json);
+    size_t length = strlen(string);
+    if (pms_is_plain(string, length, '"') && pms_is_plain(string, length, '\\') &&
+        pms_is_plain(string, length, '<'))
+        pms_text_append(out, string, length);
+    else
+        escape(out, string, "\"\\<", replace_in_json);
     pms_text_char(out, '"');
 }
 

@@ -115,18 +115,20 @@ static inline struct pms_table_column *take_column(struct pms_table *table)
 }
 
 static inline void draw(struct pms_table *table, struct pms_table_column *column, const char *text,
-                        bool plain)
+                        size_t length, bool own)
 {
-    table->form->cell(table, column, text, plain);
+    table->form->cell(table, column, text, length, own);
     table->drawn++;
     table->cell = (struct pms_table_cell){0};
 }
 
-static inline const char *draft_text(struct pms_table *table)
+static inline void draw_draft(struct pms_table *table, struct pms_table_column *column, bool own)
 {
-    const char *text = pms_text_string(&table->draft);
-    table->sink->text.failed |= table->draft.failed;
-    return text;
+    struct pms_text *draft = &table->draft;
+    table->sink->text.failed |= draft->failed;
+    if (draft->length)
+        draft->bytes[draft->length] = '\0';
+    draw(table, column, draft->length ? draft->bytes : "", draft->length, own);
 }
 
 /* Where a value goes in JSON, which keeps its type; NULL in the other forms. */
@@ -145,7 +147,7 @@ void pms_cell_text(struct pms_table *table, const char *text)
     if (column && json_row(table))
         pms_json_string(table->json, column->key, text);
     else if (column)
-        draw(table, column, text ?: "", false);
+        draw(table, column, text ?: "", text && *text ? strlen(text) : 0, false);
 }
 
 struct pms_text *pms_cell_draft(struct pms_table *table)
@@ -154,20 +156,25 @@ struct pms_text *pms_cell_draft(struct pms_table *table)
     return &table->draft;
 }
 
+static inline void put_draft(struct pms_table *table, bool own)
+{
+    struct pms_table_column *column = take_column(table);
+    if (column && json_row(table)) {
+        pms_json_string(table->json, column->key, pms_text_string(&table->draft));
+        table->sink->text.failed |= table->draft.failed;
+    } else if (column) {
+        draw_draft(table, column, own);
+    }
+}
+
 void pms_cell_drafted(struct pms_table *table)
 {
-    pms_cell_text(table, draft_text(table));
+    put_draft(table, false);
 }
 
 void pms_cell_verbatim(struct pms_table *table)
 {
-    if (table->format == PMS_FORMAT_JSON) {
-        pms_cell_drafted(table);
-        return;
-    }
-    struct pms_table_column *column = take_column(table);
-    if (column)
-        draw(table, column, draft_text(table), true);
+    put_draft(table, true);
 }
 
 void pms_cell_printf(struct pms_table *table, const char *format, ...)
@@ -192,7 +199,7 @@ void pms_cell_unsigned(struct pms_table *table, uint64_t value)
         pms_text_grouped(pms_cell_draft(table), (double)value, 0);
     else
         pms_text_unsigned(pms_cell_draft(table), value);
-    draw(table, column, draft_text(table), true);
+    draw_draft(table, column, true);
 }
 
 void pms_cell_hex(struct pms_table *table, uint64_t value)
@@ -205,14 +212,14 @@ void pms_cell_hex(struct pms_table *table, uint64_t value)
 void pms_cell_bool(struct pms_table *table, bool value)
 {
     static const char *const words[][2] = {{"0", "1"}, {"false", "true"}, {"no", "yes"}};
+    size_t spelling = pms_table_is_for_people(table) ? 2 : 0;
     struct pms_table_column *column = take_column(table);
-    if (column && json_row(table))
+    if (column && json_row(table)) {
         pms_json_bool(table->json, column->key, value);
-    else if (column)
-        draw(
-            table, column,
-            words[pms_table_is_for_people(table) ? 2 : !!(column->flags & PMS_COLUMN_SPELT)][value],
-            true);
+    } else if (column) {
+        const char *word = words[spelling ?: !!(column->flags & PMS_COLUMN_SPELT)][value];
+        draw(table, column, word, strlen(word), true);
+    }
 }
 
 static inline void put_real(struct pms_table *table, double value, const unsigned *decimals)
@@ -227,7 +234,7 @@ static inline void put_real(struct pms_table *table, double value, const unsigne
     struct pms_text *draft = pms_cell_draft(table);
     bool for_people = pms_table_is_for_people(table), percent = column->flags & PMS_COLUMN_PERCENT;
     if (!__builtin_isfinite(value)) {
-        pms_text_add(draft, for_people ? "-" : "");
+        pms_text_append(draft, "-", for_people);
     } else if (for_people) {
         (column->flags & PMS_COLUMN_GROUPED ? pms_text_grouped : pms_text_fixed)(
             draft, percent ? 100 * value : value, decimals ? *decimals : column->decimals);
@@ -237,7 +244,7 @@ static inline void put_real(struct pms_table *table, double value, const unsigne
     } else {
         pms_text_real(draft, value);
     }
-    draw(table, column, draft_text(table), true);
+    draw_draft(table, column, true);
 }
 
 void pms_cell_real(struct pms_table *table, double value)

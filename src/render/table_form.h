@@ -4,9 +4,9 @@
 #include "render/table.h"
 
 struct pms_table_form {
-    /* `plain` text is the product's own, and needs no escaping. */
+    /* Text that is the product's `own` ASCII needs no escaping. */
     void (*cell)(struct pms_table *table, struct pms_table_column *column, const char *text,
-                 bool plain);
+                 size_t length, bool own);
     void (*end_row)(struct pms_table *table);
     void (*begin)(struct pms_table *table);
     void (*end)(struct pms_table *table); /* or NULL */

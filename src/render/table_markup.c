@@ -13,11 +13,11 @@ static const char *html_class(const struct pms_table_column *column)
 }
 
 static void html_cell(struct pms_table *table, struct pms_table_column *column, const char *text,
-                      bool plain)
+                      size_t length, bool own)
 {
     struct pms_text *out = &table->sink->text;
     bool code = column->flags & PMS_COLUMN_NAME, strong = stands_out(table->cell.style);
-    (void)plain;
+    (void)length, (void)own;
     pms_text_printf(out, "%s<td%s>%s%s", table->drawn ? "" : "<tr>", html_class(column),
                     strong ? "<strong>" : "", code ? "<code>" : "");
     pms_escape_html(out, table->cell.lead ?: "");
@@ -51,14 +51,14 @@ static void html_end(struct pms_table *table)
 const struct pms_table_form pms_table_as_html = {html_cell, html_end_row, html_begin, html_end};
 
 static void markdown_cell(struct pms_table *table, struct pms_table_column *column,
-                          const char *text, bool plain)
+                          const char *text, size_t length, bool own)
 {
     struct pms_text *out = &table->sink->text;
-    const char *bold = *text && stands_out(table->cell.style) ? "**" : "";
+    const char *bold = length && stands_out(table->cell.style) ? "**" : "";
     (void)column;
     pms_text_printf(out, "%s %s", table->drawn ? "" : "|", bold);
     pms_escape_markdown(out, table->cell.lead ?: "");
-    (plain ? pms_text_add : pms_escape_markdown)(out, text);
+    (own ? pms_text_add : pms_escape_markdown)(out, text);
     pms_text_printf(out, "%s |", bold);
 }
 

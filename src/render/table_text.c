@@ -20,19 +20,25 @@ static bool may_shorten(const struct pms_table *table)
 }
 
 static void widen(struct pms_table *table, struct pms_table_column *column, const char *text,
-                  bool plain)
+                  size_t length)
 {
     struct pms_text *out = &table->sink->text;
-    if (!*text || (column->flags & (PMS_COLUMN_BREAKS | PMS_COLUMN_PARAGRAPH | FLOWS) && !plain))
-        return;
-    size_t start = out->length;
-    pms_text_add(out, table->cell.lead ?: "");
-    pms_escape_terminal(out, text);
-    if (out->length - start > column->width) {
-        size_t width = pms_text_width(out, start), widest = column->widest ?: WIDEST_COLUMN;
-        column->width = PMS_MAX(column->width, PMS_MIN(width, widest));
+    size_t width = length, start = out->length, widest = column->widest ?: WIDEST_COLUMN;
+    if (table->cell.lead || !pms_is_plain(text, length, 0)) {
+        pms_text_add(out, table->cell.lead ?: "");
+        pms_escape_terminal(out, text);
+        width = pms_text_width(out, start);
+        out->length = start;
     }
-    out->length = start;
+    column->width = PMS_MAX(column->width, PMS_MIN(width, widest));
+}
+
+static void measure_cell(struct pms_table *table, struct pms_table_column *column, const char *text,
+                         size_t length, bool own)
+{
+    (void)own;
+    if (!(column->flags & (PMS_COLUMN_BREAKS | PMS_COLUMN_PARAGRAPH | FLOWS)))
+        widen(table, column, text, length);
 }
 
 static void do_nothing(struct pms_table *table)
@@ -40,12 +46,13 @@ static void do_nothing(struct pms_table *table)
     (void)table;
 }
 
-const struct pms_table_form pms_table_as_widths = {widen, do_nothing, do_nothing};
+const struct pms_table_form pms_table_as_widths = {measure_cell, do_nothing, do_nothing};
 
 void pms_table_widen(struct pms_table *table, size_t column, const char *text)
 {
-    if (*text && strlen(text) > table->columns.items[column].width)
-        widen(table, &table->columns.items[column], text, true);
+    size_t length = *text ? strlen(text) : 0;
+    if (length > table->columns.items[column].width)
+        widen(table, &table->columns.items[column], text, length);
 }
 
 static size_t narrowest(const struct pms_table *table, const struct pms_table_column *column)
@@ -182,13 +189,40 @@ static size_t make_fit(struct pms_table *table, const struct pms_table_column *c
     return pms_text_width(out, start);
 }
 
+/* For a cell that needs escaping, a style, a lead or more room. The line stands after its gap. */
+static void put_unusual_cell(struct pms_table *table, struct pms_table_column *column,
+                             const char *text)
+{
+    struct pms_text *out = &table->sink->text;
+    struct pms_table_line *line = &table->line;
+    if (table->cell.style)
+        pms_sink_style(table->sink, table->cell.style);
+    size_t start = out->length;
+    pms_text_add(out, table->cell.lead ?: "");
+    size_t name = out->length;
+    pms_escape_terminal(out, text);
+    size_t length = out->length - start;
+    size_t used = make_fit(table, column, start, name, pms_text_width(out, start));
+    line->owed = column->fitted - PMS_MIN(used, column->fitted);
+    line->ended = column->flags & PMS_COLUMN_BREAKS && used > column->fitted;
+    if (column->flags & PMS_COLUMN_RIGHT && line->owed && !out->failed) {
+        start = column->flags & FLOWS ? out->length - length : start;
+        pms_text_splice(out, start, start, ' ', line->owed);
+        used += line->owed;
+        line->owed = 0;
+    }
+    line->used += used;
+    if (table->cell.style)
+        pms_sink_style(table->sink, PMS_PLAIN);
+}
+
 static void put_cell(struct pms_table *table, struct pms_table_column *column, const char *text,
-                     bool plain)
+                     size_t length, bool own)
 {
     struct pms_text *out = &table->sink->text;
     struct pms_table_line *line = &table->line;
     /* Padding waits for the next text, so that no line ends in spaces. */
-    if (!*text && !table->cell.lead) {
+    if (!length && !table->cell.lead) {
         line->owed += column->gap + column->fitted;
         return;
     }
@@ -205,31 +239,24 @@ static void put_cell(struct pms_table *table, struct pms_table_column *column, c
         line->wrap_end = out->length + line->owed;
         line->wrap_used = line->used + line->owed;
     }
-    pms_text_repeat(out, ' ', line->owed + column->gap);
-    line->used += line->owed + column->gap;
-    if (table->cell.style)
-        pms_sink_style(table->sink, table->cell.style);
-    size_t start = out->length;
-    if (table->cell.lead)
-        pms_text_add(out, table->cell.lead);
-    size_t name = out->length;
-    (plain ? pms_text_add : pms_escape_terminal)(out, text);
-    size_t used = plain && name == start ? out->length - start : pms_text_width(out, start);
-    size_t length = out->length - start;
-    if (column->flags & FLOWS ? line->used + used + column->fitted > table->page
-                              : used > column->fitted)
-        used = make_fit(table, column, start, name, used);
-    line->owed = column->fitted - PMS_MIN(used, column->fitted);
-    line->ended = column->flags & PMS_COLUMN_BREAKS && used > column->fitted;
-    if (column->flags & PMS_COLUMN_RIGHT && line->owed && !out->failed) {
-        start = column->flags & FLOWS ? out->length - length : start;
-        pms_text_splice(out, start, start, ' ', line->owed);
-        used += line->owed;
-        line->owed = 0;
+    size_t before = line->owed + column->gap, padded = PMS_MAX(length, column->fitted);
+    line->used += before;
+    bool fits =
+        column->flags & FLOWS ? line->used + padded <= table->page : padded == column->fitted;
+    if (!fits || table->cell.lead || (table->cell.style && table->sink->colour) ||
+        !(own || pms_is_plain(text, length, 0))) {
+        pms_text_repeat(out, ' ', before);
+        put_unusual_cell(table, column, text);
+        return;
     }
+    size_t used = column->flags & PMS_COLUMN_RIGHT ? padded : length;
     line->used += used;
-    if (table->cell.style)
-        pms_sink_style(table->sink, PMS_PLAIN);
+    line->owed = padded - used;
+    if (pms_text_reserve(out, before + used)) {
+        memset(out->bytes + out->length, ' ', before + used - length);
+        out->length += before + used;
+        memcpy(out->bytes + out->length - length, text, length);
+    }
 }
 
 static void end_row(struct pms_table *table)

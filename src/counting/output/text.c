@@ -25,6 +25,7 @@ struct printer {
     const struct pms_output *output;
     const struct pms_result *result;
     const char *cgroup;
+    char time[32];
 };
 
 static void release_printer(struct printer *printer)
@@ -64,6 +65,8 @@ static struct pms_error *describe(struct printer *printer)
     column[UNIT].hidden = !column[UNIT].width;
     if (printer->output->plain_numbers)
         column[VALUE].flags &= ~PMS_COLUMN_GROUPED;
+    pms_text_fixed(pms_cell_draft(table), result->time, 3);
+    strncat(printer->time, pms_text_string(&table->draft), sizeof(printer->time) - 1);
     pms_table_begin(table);
     return NULL;
 }
@@ -93,7 +96,7 @@ static void begin_row(struct printer *printer, const char *scope, double value, 
                       const char *missing, const char *unit)
 {
     struct pms_table *table = &printer->table;
-    pms_cell_fixed(table, printer->result->time, 3);
+    pms_cell_text(table, printer->time);
     pms_cell_text(table, scope);
     if (missing)
         put_styled(table, PMS_YELLOW, missing);

@@ -1,4 +1,5 @@
 #include "check.h"
+#include "render/escape.h"
 #include "render/table.h"
 
 static const struct pms_table_column columns[] = {
@@ -124,6 +125,20 @@ TEST(long_cells_break_wrap_and_fold)
                                                      "a\n   12345678901234567\n  89012345  b\n");
 }
 
+TEST(any_odd_byte_in_any_place_is_seen)
+{
+    for (size_t length = 1; length <= 20; length++) {
+        for (size_t at = 0; at < 256 * length; at++) {
+            char text[20];
+            unsigned byte = at % 256;
+            memset(text, at % 3 ? ' ' : '~', length);
+            text[at / 256] = (char)byte;
+            assert_int_equal(pms_is_plain(text, length, ','),
+                             byte >= ' ' && byte <= '~' && byte != ',');
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +146,7 @@ int main(void)
         cmocka_unit_test(any_row_can_be_drawn_at_any_width_after_one_measuring),
         cmocka_unit_test(columns_that_do_not_fit_go_on_below),
         cmocka_unit_test(long_cells_break_wrap_and_fold),
+        cmocka_unit_test(any_odd_byte_in_any_place_is_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
