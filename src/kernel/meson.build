@@ -3,6 +3,7 @@ counting_sources += files(
   'attach.c',
   'cgroup.c',
   'command.c',
+  'cpuid.c',
   'explain.c',
   'marks.c',
   'marks.c',

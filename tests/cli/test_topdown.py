@@ -75,17 +75,16 @@ def test_hybrid_cores_stay_apart(topdown):
 @pytest.mark.parametrize("family, width", [(25, 6), (26, 8)])
 def test_amd(topdown, altered, family, width):
     machine = altered("zen4", "proc/cpuinfo", ("family\t: 25", f"family\t: {family}"))
-    document = topdown(AMD, machine)
-    assert values(document) == pytest.approx({name: share * 6 / width for name, share in dict(
-        frontend_bound=40, backend_bound=20, bad_speculation=10, smt_contention=10,
-        retiring=20).items()})
+    document = topdown({**AMD, "ls_not_halted_cyc": 6000 / width}, machine)
+    assert values(document) == pytest.approx(dict(
+        frontend_bound=40, backend_bound=20, bad_speculation=10, smt_contention=10, retiring=20))
     assert document["bottlenecks"][0]["metric"] == "frontend_bound"
 
 
 @pytest.mark.parametrize("midr, expected", [
     ("410fd490", (19, 37, 14, 30)), ("410fd492", (19, 37, 14, 30)), ("6d0fd490", (19, 37, 14, 30)),
     ("410fd493", (39, 37, 9, 15)), ("411fd490", (39, 37, 9, 15)), ("410fd4f0", (39, 37, 9, 15)),
-    ("410fd8e0", (40, 40, 5, 15)),
+    ("410fd470", (40, 40, 5, 15)),
 ])
 def test_the_erratum_of_neoverse_n2_goes_by_revision(topdown, altered, midr, expected):
     found = values(topdown(ARM, altered("yitian", MIDR, ("410fd490", midr))))
@@ -126,9 +125,40 @@ def test_a_processor_without_the_method_is_told_so(pmuscope, machines):
 def test_an_impossible_value_is_never_the_bottleneck(pmuscope, machines, topdown):
     counts = {**AMD, "de_src_op_disp.all": 800000}
     (found,) = topdown(counts, "zen4")["bottlenecks"]
-    assert found["metric"] == "frontend_bound" and "out of range" in found["explanation"]
+    assert found["metric"] is None and "bad_speculation is out of range" in found["explanation"]
     text = pmuscope("eval", "-i", save(counts), "--machine", machines / "zen4", "--topdown").stdout
     assert ["bad_speculation", "13313.3%", "out", "of", "range"] in map(str.split, text.split("\n"))
+
+
+@pytest.mark.parametrize("lacking, bottleneck, words", [
+    ("de_no_dispatch_per_slot.no_ops_from_frontend", None, "frontend_bound is missing and could"),
+    ("de_no_dispatch_per_slot.smt_contention", "frontend_bound", "The bottleneck is"),
+])
+def test_a_missing_category_matters_if_it_could_be_the_largest(topdown, lacking, bottleneck, words):
+    (found,) = topdown({**AMD, lacking: "<not counted>"}, "zen4")["bottlenecks"]
+    assert found["metric"] == bottleneck and words in found["explanation"]
+    assert bool(found["record"]) == bool(bottleneck)
+
+
+@pytest.mark.parametrize("cycles, total", [(800, 125), (1600, 62), (950, None), (1050, None)])
+def test_a_first_level_far_from_whole_names_nothing(topdown, cycles, total):
+    (found,) = topdown({**AMD, "ls_not_halted_cyc": cycles + 0.001}, "zen4")["bottlenecks"]
+    assert found["metric"] == (None if total else "frontend_bound")
+    assert not total or f"adds up to {total}%" in found["explanation"]
+
+
+@pytest.mark.parametrize("other, words", [("2", "is out of range"), ("absent", "is missing")])
+def test_the_path_ends_above_parts_that_cannot_be_ranked(topdown, other, words):
+    path = table(*({"MetricName": name, "MetricExpr": formula, "ScaleUnit": "100%",
+                    "MetricGroup": "TopdownL3;tma_memory_bound_group"}
+                   for name, formula in (("one", "0.15"), ("other", other))))
+    (found,) = topdown(SPR, "spr", "--tables", path, "-l3")["bottlenecks"]
+    assert found["metric"] == "tma_memory_bound" and f"other {words}" in found["explanation"]
+
+
+def test_a_share_a_hair_below_nothing_does_not_hide_the_bottleneck(topdown):
+    counts = {**AMD, "de_src_op_disp.all": 1190, "de_no_dispatch_per_slot.smt_contention": 1200}
+    assert topdown(counts, "zen4")["bottlenecks"][0]["metric"] == "frontend_bound"
 
 
 def test_a_healthy_run_has_no_bottleneck(topdown):

@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
-#include "counting/plan/cpuid.h"
 #include "hardware/event/tracepoints.h"
+#include "kernel/cpuid.h"
 
 struct settings {
     struct cli_context context;

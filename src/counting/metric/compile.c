@@ -6,7 +6,7 @@ struct setting {
     const struct pms_pmu *core;
     const char *modifiers;
     struct pms_expr_view view;
-    enum { IN_TABLE, IN_OWN, IN_THRESHOLD } place;
+    enum { IN_TABLE, IN_OWN, IN_THRESHOLD, IN_STAND_IN } place;
 };
 
 /* The metrics whose formulas are being compiled, innermost first. */
@@ -199,6 +199,32 @@ static struct pms_error *mean_outcome(struct compiler *compiler, const struct se
 }
 
 static struct pms_error *mean_value(struct compiler *compiler, const struct chain *chain,
+                                    struct setting setting, const char *name, size_t *step);
+
+/* The event itself, unless the source lacks it and has its stand-in. */
+static struct pms_error *mean_table_event(struct compiler *compiler, const struct chain *chain,
+                                          const struct setting *setting, const char *name,
+                                          size_t *step)
+{
+    struct pms_metrics *metrics = compiler->metrics;
+    struct pms_stand_in stand_in;
+    const char *modified = name;
+    bool supplied = true, replaced = false;
+    PMS_TRY(pms_stand_in_find(metrics->context, setting->core, name, &stand_in));
+    if (stand_in.name) {
+        PMS_TRY(add_modifiers(&metrics->arena, setting->modifiers, &modified));
+        PMS_TRY(compiler->source->supplies(compiler->source, modified, setting->core, &supplied));
+    }
+    if (!supplied) {
+        struct setting inner = *setting;
+        inner.place = IN_STAND_IN;
+        PMS_TRY(mean_value(compiler, chain, inner, stand_in.name, step));
+        PMS_TRY(pms_stand_in_accept(metrics, compiler->source, stand_in, *step, &replaced));
+    }
+    return replaced ? NULL : mean_event(compiler, setting, name, false, step);
+}
+
+static struct pms_error *mean_value(struct compiler *compiler, const struct chain *chain,
                                     struct setting setting, const char *name, size_t *step)
 {
     const struct pms_table_metric *own = pms_metrics_definition(compiler->metrics, name);
@@ -211,11 +237,14 @@ static struct pms_error *mean_value(struct compiler *compiler, const struct chai
         compiler->core_requests += !setting.core;
         return mean_nothing(compiler, name, "is not defined for this type of core", step);
     }
+    if (!definition.name && setting.place == IN_TABLE)
+        return mean_table_event(compiler, chain, &setting, name, step);
     if (!definition.name)
         return mean_event(compiler, &setting, name, false, step);
     if (setting.place == IN_THRESHOLD)
         return mean_outcome(compiler, &setting, &definition, step);
-    setting.place = IN_TABLE;
+    if (setting.place == IN_OWN)
+        setting.place = IN_TABLE;
     return mean_metric(compiler, chain, setting, &definition, step);
 }
 

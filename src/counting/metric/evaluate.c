@@ -179,5 +179,5 @@ struct pms_error *pms_metrics_evaluate(struct pms_metrics *metrics,
         PMS_NEED(calloc(metrics->entries.count, sizeof(const struct pms_core_metric *)));
     for (size_t scope = 0; scope < inputs->scopes[inputs->kind]->list.count; scope++)
         PMS_TRY(evaluate_scope(&(struct place){metrics, inputs, scope}, result, rows));
-    return NULL;
+    return pms_metrics_note_caveats(metrics, result);
 }

@@ -1,5 +1,6 @@
 counting_sources += files(
   'bind.c',
+  'caveat.c',
   'compile.c',
   'evaluate.c',
   'hyphens.c',
@@ -8,4 +9,6 @@ counting_sources += files(
   'ratio.c',
   'reading.c',
   'select.c',
+  'split.c',
+  'stand_in.c',
 )

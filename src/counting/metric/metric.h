@@ -16,10 +16,6 @@ PMS_DEFINE_OWNED(struct pms_metrics, pms_metrics_free)
 /* Names of metrics and groups, separated by commas. An unknown one is PMS_ERROR_NOT_FOUND. */
 PMS_MUST_USE struct pms_error *pms_metrics_select(struct pms_metrics *metrics, const char *names);
 
-/* Selects one definition that the catalog gave. */
-PMS_MUST_USE struct pms_error *pms_metrics_add(struct pms_metrics *metrics,
-                                               const struct pms_table_metric *metric);
-
 /* Defines and selects "NAME=EXPRESSION". */
 PMS_MUST_USE struct pms_error *pms_metrics_define(struct pms_metrics *metrics,
                                                   const char *definition);

@@ -1,6 +1,7 @@
 /* Which metrics are wanted. */
 #include "base/parse.h"
 #include "base/suggest.h"
+#include "counting/metric/split.h"
 #include "counting/metric/state.h"
 
 #define LONGEST_NAME 255
@@ -35,6 +36,9 @@ void pms_metrics_free(struct pms_metrics *metrics)
     pms_vector_release(&metrics->events);
     pms_intern_release(&metrics->inputs);
     pms_intern_release(&metrics->texts);
+    pms_map_release(&metrics->split_of_core);
+    pms_map_release(&metrics->note_of_step);
+    pms_vector_release(&metrics->caveats);
     pms_arena_release(&metrics->arena);
     free(metrics);
 }
@@ -71,19 +75,36 @@ struct pms_error *pms_metric_core(struct pms_context *context,
     return NULL;
 }
 
+/* Without `splits` the metric is wanted in any case. */
 static struct pms_error *add(struct pms_metrics *metrics, const struct pms_table_metric *metric,
-                             const char *modifiers)
+                             const char *modifiers, unsigned splits, bool at_top)
 {
     struct pms_core_metric entry = {*metric, .modifiers = modifiers, .shown = true};
     size_t index;
     PMS_TRY(pms_metric_core(metrics->context, metric, &entry.core));
-    return pms_metrics_enter(metrics, entry, &index);
+    PMS_TRY(pms_metrics_enter(metrics, entry, &index));
+    metrics->entries.items[index].named |= !splits;
+    metrics->entries.items[index].splits |= splits;
+    metrics->entries.items[index].tops |= at_top ? splits : 0;
+    return NULL;
 }
 
-struct pms_error *pms_metrics_add(struct pms_metrics *metrics,
-                                  const struct pms_table_metric *metric)
+struct pms_error *pms_metrics_add_to_split(struct pms_metrics *metrics,
+                                           const struct pms_split_member *member, bool at_top)
 {
-    return add(metrics, metric, "");
+    return add(metrics, &member->metric, "", 1U << member->split, at_top);
+}
+
+static struct pms_error *add_fallbacks(struct pms_metrics *metrics, const char *modifiers)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_split_members members = {0};
+    const struct pms_pmus *cores;
+    PMS_TRY(pms_machine_core_pmus(metrics->context->machine, &cores));
+    PMS_FOR_EACH (core, cores)
+        PMS_TRY(pms_split_list_fallbacks(metrics->context, *core, &members));
+    PMS_FOR_EACH (member, &members)
+        PMS_TRY(add(metrics, &member->metric, modifiers, 1U << member->split, true));
+    return NULL;
 }
 
 static struct pms_error *offer_names(struct pms_catalog *catalog, struct pms_suggestion *suggestion)
@@ -129,9 +150,11 @@ static struct pms_error *select_one(struct pms_metrics *metrics, const char *wor
     PMS_TRY(pms_catalog_metrics(catalog, pms_equal_any_case(name, "all") ? NULL : name, &found));
     if (!found.count)
         return refuse(catalog, name);
+    const char *modifiers = colon + (*colon == ':');
+    bool is_split = pms_equal_any_case(name, "TopdownL1");
     PMS_FOR_EACH (metric, &found)
-        PMS_TRY(add(metrics, metric, colon + (*colon == ':')));
-    return NULL;
+        PMS_TRY(add(metrics, metric, modifiers, is_split, is_split));
+    return is_split ? add_fallbacks(metrics, modifiers) : NULL;
 }
 
 struct pms_error *pms_metrics_select(struct pms_metrics *metrics, const char *names)

@@ -24,6 +24,9 @@ struct pms_metric_source {
     /* Any error but a mishap becomes the reason for a missing input. */
     struct pms_error *(*find)(struct pms_metric_source *source, const char *name,
                               const struct pms_pmu *core, struct pms_metric_event *event);
+    /* Whether find() would lead to a count: one that is saved, or that the kernel allows. */
+    struct pms_error *(*supplies)(struct pms_metric_source *source, const char *name,
+                                  const struct pms_pmu *core, bool *supplied);
     /* Gets a metric's events, and gives the `use` of the first. If NULL, a use is an event's index.
      */
     struct pms_error *(*bundle)(struct pms_metric_source *source, struct pms_bundle bundle,
@@ -43,6 +46,17 @@ PMS_MUST_USE struct pms_error *pms_literal_read(struct pms_context *context,
 PMS_MUST_USE struct pms_error *pms_events_probe(struct pms_event_list *list, const char *name,
                                                 const struct pms_pmu *core,
                                                 const struct pms_event **event);
+
+/* What the rule StandIns puts in an event's place. All NULL where it puts nothing. */
+struct pms_stand_in {
+    const struct pms_pmu *core;
+    const char *event, *name; /* `name` is an event's or a metric's */
+    const char *note;         /* for the user, or NULL */
+};
+
+PMS_MUST_USE struct pms_error *pms_stand_in_find(struct pms_context *context,
+                                                 const struct pms_pmu *core, const char *name,
+                                                 struct pms_stand_in *stand_in);
 
 /* What a source says of an event. */
 enum pms_presence pms_event_presence(const struct pms_event *event);

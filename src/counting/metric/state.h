@@ -58,6 +58,8 @@ struct pms_core_metric {
     const char *label;     /* the name with the modifiers */
     bool own;              /* the user's, not a table's */
     bool shown;            /* else it only serves a threshold */
+    bool named;            /* it is wanted whichever split is kept */
+    unsigned splits, tops; /* bit n: it is in split n, and at its first level */
     struct pms_formula value, threshold;
     double outcome; /* in the scope that is being computed: unscaled, and NaN unless it is sound */
 };
@@ -75,6 +77,9 @@ struct pms_metrics {
     PMS_VECTOR(struct pms_wanted_event) events;
     struct pms_intern inputs; /* of struct pms_input */
     struct pms_intern texts;
+    struct pms_map split_of_core; /* from its address */
+    struct pms_map note_of_step;  /* for the steps that are stand-ins, to the note's address */
+    struct pms_strings caveats;
     unsigned scope_kinds;
     double sizes[PMS_LITERALS]; /* of the machine, if any input is one */
     double *values;             /* for each step; NULL until bound */
@@ -100,6 +105,31 @@ PMS_MUST_USE struct pms_error *pms_metric_core(struct pms_context *context,
 /* Fills the slices of every entry, and adds those that thresholds and core types call for. */
 PMS_MUST_USE struct pms_error *pms_metrics_compile(struct pms_metrics *metrics,
                                                    struct pms_metric_source *source);
+
+struct pms_supply {
+    size_t needed, supplied;
+};
+
+/* Adds a compiled formula's inputs, and those of them that the source has. */
+PMS_MUST_USE struct pms_error *pms_supply_add(struct pms_metrics *metrics,
+                                              struct pms_metric_source *source,
+                                              const struct pms_indexes *slice,
+                                              struct pms_supply *supply);
+
+/* Takes the stand-in, compiled as `step`, if the source has all its inputs. */
+PMS_MUST_USE struct pms_error *pms_stand_in_accept(struct pms_metrics *metrics,
+                                                   struct pms_metric_source *source,
+                                                   struct pms_stand_in stand_in, size_t step,
+                                                   bool *accepted);
+
+/* Empties the compiled entries that are only in splits which are not kept. */
+PMS_MUST_USE struct pms_error *pms_metrics_choose_splits(struct pms_metrics *metrics,
+                                                         struct pms_metric_source *source);
+
+/* The first finds what is to be said of the shown entries, and the second adds it to the notes. */
+PMS_MUST_USE struct pms_error *pms_metrics_gather_caveats(struct pms_metrics *metrics);
+PMS_MUST_USE struct pms_error *pms_metrics_note_caveats(const struct pms_metrics *metrics,
+                                                        struct pms_result *result);
 
 /* Rewrites a formula in which the user left the hyphens of event names without a backslash. */
 PMS_MUST_USE struct pms_error *pms_metrics_join_hyphens(struct pms_metrics *metrics,

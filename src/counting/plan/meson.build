@@ -1,7 +1,6 @@
 counting_sources += files(
   'analysis.c',
   'capacity.c',
-  'cpuid.c',
   'fit.c',
   'groups.c',
   'indexes.c',

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/parse.h"
 #include "counting/plan/capacity.h"
-#include "counting/plan/cpuid.h"
+#include "kernel/cpuid.h"
 
 /* For a PMU that no table knows. Few have less, and a group that does not run is split. */
 enum { USUAL_COUNTERS = 0xf };

@@ -271,6 +271,16 @@ struct pms_error *pms_matcher_probe(struct pms_matcher *matcher, const char *nam
     return NULL;
 }
 
+struct pms_error *pms_matcher_has(struct pms_matcher *matcher, const char *name,
+                                  const struct pms_pmu *core, bool *has)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_indexes found = {0};
+    struct query query;
+    PMS_TRY(search(matcher, name, core, &query, &found));
+    *has = found.count;
+    return NULL;
+}
+
 static struct pms_error *note_if_partial(struct pms_matcher *matcher, const char *name,
                                          const struct pms_event *event,
                                          const struct pms_indexes *found, size_t *sources)

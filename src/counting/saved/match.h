@@ -54,6 +54,10 @@ PMS_MUST_USE struct pms_error *pms_matcher_probe(struct pms_matcher *matcher, co
                                                  const struct pms_pmu *core,
                                                  enum pms_presence *presence);
 
+/* Whether some column is that event. */
+PMS_MUST_USE struct pms_error *pms_matcher_has(struct pms_matcher *matcher, const char *name,
+                                               const struct pms_pmu *core, bool *has);
+
 /* Adds an input. PMS_ERROR_NOT_FOUND when no column is that event. */
 PMS_MUST_USE struct pms_error *pms_matcher_find(struct pms_matcher *matcher, const char *name,
                                                 const struct pms_pmu *core,

@@ -48,6 +48,12 @@ static struct pms_error *find(struct pms_metric_source *source, const char *name
     return pms_matcher_find(&((struct pms_replay *)source)->matcher, name, core, event);
 }
 
+static struct pms_error *supplies(struct pms_metric_source *source, const char *name,
+                                  const struct pms_pmu *core, bool *supplied)
+{
+    return pms_matcher_has(&((struct pms_replay *)source)->matcher, name, core, supplied);
+}
+
 static struct pms_error *list_dies(struct pms_replay *replay)
 {
     if (replay->options.carried)
@@ -64,8 +70,11 @@ struct pms_error *pms_replay_new(const struct pms_saved *saved, const struct pms
 {
     struct pms_replay *made = *replay = PMS_NEED(calloc(1, sizeof(*made)));
     options.whole_cores |= first->scope_kind >= PMS_SCOPE_CPU;
-    *made = (struct pms_replay){
-        {read_literal, probe, find}, saved, options, metrics, {.events.context = options.context}};
+    *made = (struct pms_replay){{read_literal, probe, find, supplies},
+                                saved,
+                                options,
+                                metrics,
+                                {.events.context = options.context}};
     PMS_TRY(pms_matcher_start(&made->matcher, first));
     made->machines = saved->machines;
     made->scope_kind = first->scope_kind;

@@ -1,9 +1,16 @@
 /* Findings as text and as JSON. */
 #include "counting/topdown/tree.h"
 #include "render/escape.h"
+#include "render/table.h"
 
-enum { NAME_WIDTH = 42, VALUE_WIDTH = 8, BAR_WIDTH = 20, EIGHTHS = 8 };
-enum { REMARK_WIDTH = PMS_TEXT_WIDTH - NAME_WIDTH - VALUE_WIDTH - 4 };
+enum { BAR_WIDTH = 20, EIGHTHS = 8 };
+
+static const struct pms_table_column columns[] = {
+    {NULL, "metric", PMS_COLUMN_NAME, .gap = 2, .width = 40},
+    {NULL, "share", PMS_COLUMN_RIGHT, .width = 8},
+    {NULL, "bar", .gap = 2, .width = BAR_WIDTH},
+    {NULL, "marks", PMS_COLUMN_WORDS, .gap = 1},
+};
 
 struct printer {
     struct pms_sink *sink;
@@ -23,56 +30,72 @@ static void add_bar(struct pms_text *out, double percent)
 static void add_marks(struct pms_text *out, const struct pms_topdown_finding *finding,
                       const struct pms_topdown_share *branch)
 {
-    size_t start = out->length;
-    add_bar(out, branch->percent);
-    if (branch->on_path || branch->row->over_threshold || branch->row->coverage < PMS_NEARLY_WHOLE)
-        pms_text_align_left(out, start, BAR_WIDTH);
-    if (branch == finding->bottleneck)
-        pms_text_add(out, " <== bottleneck");
-    else if (branch->on_path)
-        pms_text_add(out, " <==");
-    else if (branch->row->over_threshold)
-        pms_text_add(out, " high");
+    pms_text_add(out, branch == finding->bottleneck ? "<== bottleneck"
+                      : branch->on_path             ? "<=="
+                      : branch->row->over_threshold ? "high"
+                                                    : "");
     if (branch->row->coverage < PMS_NEARLY_WHOLE) {
-        pms_text_add(out, " (");
+        pms_text_add(out, out->length ? " (" : "(");
         pms_text_fixed(out, 100 * branch->row->coverage, 0);
         pms_text_add(out, "% seen)");
     }
 }
 
-/* `open` has bit L set while level L has siblings still to come. */
-static void print_branch(struct pms_sink *sink, const struct pms_topdown_finding *finding,
-                         const struct pms_topdown_share *branch, unsigned level, unsigned open)
+struct drawing {
+    const struct pms_topdown_node *nodes;
+    const struct pms_topdown_finding *finding;
+};
+
+/* The lines that join a row to its parent, and its ancestors to their later siblings. */
+static void draw_lead(const struct drawing *drawing, size_t row, char *lead)
 {
-    struct pms_text *out = &sink->text;
-    pms_sink_style(sink, branch->on_path ? PMS_RED : branch->sound ? PMS_PLAIN : PMS_YELLOW);
-    size_t start = out->length;
-    pms_text_add(out, "  ");
-    for (unsigned above = 2; above < level; above++)
-        pms_text_add(out, open >> above & 1 ? "│ " : "  ");
-    if (level > 1)
-        pms_text_add(out, branch->last ? "└ " : "├ ");
-    pms_escape_terminal_cut(out, branch->row->metric, NAME_WIDTH - 2 * level);
-    pms_text_align_left(out, start, NAME_WIDTH);
-    start = out->length;
-    if (__builtin_isnan(branch->percent)) {
-        pms_text_add(out, "missing");
-    } else {
-        pms_text_fixed(out, branch->percent, 1);
-        pms_text_char(out, '%');
+    const struct pms_topdown_share *branches = drawing->finding->branches.items;
+    const char *parts[PMS_MAX_TOPDOWN_LEVEL + 1];
+    unsigned level = drawing->nodes[branches[row].node].level;
+    parts[level] = branches[row].last ? "└ " : "├ ";
+    for (unsigned above = level - 1; above > 1; above--) {
+        while (drawing->nodes[branches[row].node].level != above)
+            row--;
+        parts[above] = branches[row].last ? "  " : "│ ";
     }
-    pms_text_align_right(out, start, VALUE_WIDTH);
-    pms_text_add(out, "  ");
-    if (branch->sound)
-        add_marks(out, finding, branch);
-    else
-        pms_escape_terminal_cut(
-            out, __builtin_isnan(branch->percent) ? branch->row->reason : "out of range",
-            REMARK_WIDTH);
-    while (out->length && out->bytes[out->length - 1] == ' ')
-        out->length--;
-    pms_sink_style(sink, PMS_PLAIN);
-    pms_text_char(out, '\n');
+    *lead = '\0';
+    for (unsigned at = 2; at <= level; at++)
+        lead = stpcpy(lead, parts[at]);
+}
+
+static struct pms_error *fill_branch(struct pms_table *table, const void *owner, size_t row)
+{
+    const struct drawing *drawing = owner;
+    const struct pms_topdown_share *branch = &drawing->finding->branches.items[row];
+    enum pms_style style = branch->on_path ? PMS_RED : branch->sound ? PMS_PLAIN : PMS_YELLOW;
+    char lead[PMS_MAX_TOPDOWN_LEVEL * sizeof("│ ")];
+    draw_lead(drawing, row, lead);
+    pms_cell_lead(table, lead);
+    pms_cell_style(table, style);
+    pms_cell_text(table, branch->row->metric);
+    struct pms_text *cell = pms_cell_draft(table);
+    if (__builtin_isnan(branch->percent)) {
+        pms_text_add(cell, "missing");
+    } else {
+        pms_text_fixed(cell, branch->percent, 1);
+        pms_text_char(cell, '%');
+    }
+    pms_cell_style(table, style);
+    pms_cell_drafted(table);
+    if (branch->sound) {
+        add_bar(pms_cell_draft(table), branch->percent);
+        pms_cell_style(table, style);
+        pms_cell_drafted(table);
+        add_marks(pms_cell_draft(table), drawing->finding, branch);
+        pms_cell_style(table, style);
+        pms_cell_drafted(table);
+    } else if (!pms_table_is_measuring(table)) {
+        /* The reason takes the room of the bar and the marks. */
+        pms_cell_style(table, style);
+        pms_cell_text(table, branch->flaw);
+    }
+    pms_row_end(table);
+    return NULL;
 }
 
 static void print_heading(struct printer *printer, const struct pms_topdown_finding *finding)
@@ -83,7 +106,9 @@ static void print_heading(struct printer *printer, const struct pms_topdown_find
     pms_text_char(out, '\n');
     pms_sink_style(printer->sink, PMS_BOLD);
     pms_text_add(out, printer->scratch.length ? "Top-down for " : "Top-down");
-    pms_escape_terminal_cut(out, pms_text_string(&printer->scratch), PMS_TEXT_WIDTH * 2 / 3);
+    pms_escape_terminal(out, pms_text_string(&printer->scratch));
+    if (!pms_equal(finding->whole, "slots"))
+        pms_text_printf(out, ", by %s", finding->whole);
     if (printer->result->is_interval) {
         pms_text_add(out, " at ");
         pms_text_fixed(out, printer->result->time, 3);
@@ -99,16 +124,15 @@ static struct pms_error *print_finding(const struct pms_topdown *topdown,
     struct printer *printer = state;
     struct pms_text *out = &printer->sink->text;
     print_heading(printer, finding);
-    unsigned open = 0;
-    for (size_t i = 0; finding->has_values && i < finding->branches.count; i++) {
-        const struct pms_topdown_share *branch = &finding->branches.items[i];
-        unsigned level = topdown->nodes.items[branch->node].level;
-        open = branch->last ? open & ~(1U << level) : open | 1U << level;
-        print_branch(printer->sink, finding, branch, level, open);
-    }
-    if (finding->has_values)
+    if (finding->has_values) {
+        PMS_SCOPED(pms_table_release)
+        struct pms_table table = {printer->sink, PMS_FORMAT_TEXT, .untitled = true};
+        PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
+        PMS_TRY(pms_table_print(&table, finding->branches.count, fill_branch,
+                                &(struct drawing){topdown->nodes.items, finding}));
         pms_text_char(out, '\n');
-    pms_escape_paragraph(out, pms_text_string(&finding->sentence), 0, PMS_TEXT_WIDTH);
+    }
+    pms_sink_paragraph(printer->sink, pms_text_string(&finding->sentence), 0);
     if (finding->bottleneck) {
         pms_text_add(out, "To find the code responsible:\n  ");
         pms_escape_terminal(out, pms_text_string(&finding->command));
@@ -144,6 +168,7 @@ static void write_tree(const struct pms_topdown *topdown, const struct pms_topdo
         pms_json_unsigned(json, "level", node->level);
         pms_json_string(json, "parent",
                         node->level > 1 ? topdown->nodes.items[node->parent].metric.name : NULL);
+        pms_json_real(json, "value", branch->percent);
         pms_json_end_object(json);
     }
     pms_json_end_array(json);
@@ -161,6 +186,7 @@ static struct pms_error *write_finding(const struct pms_topdown *topdown,
     pms_json_string(json, "pmu", finding->pmu);
     pms_json_string(json, "metric", bottleneck ? bottleneck->row->metric : NULL);
     pms_json_real(json, "value", bottleneck ? bottleneck->percent : PMS_NO_VALUE);
+    pms_json_string(json, "share_of", finding->whole);
     pms_json_begin_array(json, "path");
     PMS_FOR_EACH (branch, &finding->branches)
         if (branch->on_path)

@@ -228,7 +228,13 @@ static struct pms_error *write_totals(const struct pms_topdown *topdown,
             write_total(out, &place, *row);
     PMS_FOR_EACH (count, &total->counts)
         write_total(out, &place, as_metric(count));
-    pms_text_add(out, "</table></section>\n");
+    pms_text_add(out, "</table>\n");
+    PMS_FOR_EACH (note, &total->notes) {
+        pms_text_add(out, "<p>Note: ");
+        pms_escape_html(out, *note);
+        pms_text_add(out, "</p>\n");
+    }
+    pms_text_add(out, "</section>\n");
     return pms_text_check(&place);
 }
 

@@ -9,7 +9,10 @@
 
 struct pms_topdown;
 
-/* Selects the metrics of levels 1 to `level`; 0 means those that this machine counts at once. */
+/*
+ * Selects the metrics of levels 1 to `level`; 0 means those that this machine counts at once.
+ * `metrics` must be bound before anything is printed.
+ */
 PMS_MUST_USE struct pms_error *pms_topdown_new(struct pms_context *context,
                                                struct pms_metrics *metrics, unsigned level,
                                                struct pms_topdown **topdown);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/parse.h"
+#include "hardware/catalog/pattern.h"
 
 /* A table with this many metrics at level 1 hides weaker tables', whatever it calls them. */
 #define WHOLE_LEVEL 4
@@ -19,8 +19,12 @@ size_t pms_topdown_node_of(const struct pms_topdown *topdown, const struct pms_m
 {
     for (size_t tree = 0; tree < topdown->trees.count; tree++) {
         const char *pmu = topdown->trees.items[tree].pmu;
-        if (pmu ? row->pmu && pms_equal(pmu, row->pmu) : !row->pmu)
-            return find_node(topdown, tree, row->metric, strlen(row->metric));
+        if (pmu ? !row->pmu || !pms_equal(pmu, row->pmu) : row->pmu != NULL)
+            continue;
+        size_t node = find_node(topdown, tree, row->metric, strlen(row->metric));
+        unsigned split =
+            pms_metrics_split(topdown->metrics, pmu ? topdown->trees.items[tree].core : NULL);
+        return node != PMS_NONE && topdown->nodes.items[node].splits >> split & 1 ? node : PMS_NONE;
     }
     return PMS_NONE;
 }
@@ -40,12 +44,19 @@ static size_t find_parent(const struct pms_topdown *topdown, const struct pms_to
     return PMS_NONE;
 }
 
-static struct pms_error *is_useful(struct pms_topdown *topdown, const struct pms_pmu *core,
-                                   struct pms_topdown_node *node)
+static struct pms_error *read_rules(struct pms_topdown *topdown, const struct pms_pmu *core,
+                                    struct pms_topdown_node *node)
 {
+    struct pms_catalog *catalog = topdown->context->catalog;
     const struct pms_rule *rule;
-    PMS_TRY(pms_catalog_rule(topdown->context->catalog, core, PMS_RULE_TOPDOWN_USEFUL, &rule));
-    node->useful |= pms_rule_term(rule, node->metric.name) != NULL;
+    if (node->level == 1) {
+        PMS_TRY(pms_catalog_rule(catalog, core, PMS_RULE_TOPDOWN_USEFUL, &rule));
+        node->useful = pms_rule_term(rule, node->metric.name);
+        return NULL;
+    }
+    PMS_TRY(pms_catalog_rule(catalog, core, PMS_RULE_TOPDOWN_OF_PARENT, &rule));
+    PMS_FOR_EACH (group, &rule->terms)
+        node->of_parent |= pms_list_has(node->metric.groups, ";", group->key);
     return NULL;
 }
 
@@ -66,16 +77,17 @@ static struct pms_error *add_node(struct pms_topdown *topdown, struct pms_topdow
 {
     const char *name = node.metric.name;
     node.parent = find_parent(topdown, &node);
-    if (find_node(topdown, node.tree, name, strlen(name)) != PMS_NONE ||
+    size_t id = find_node(topdown, node.tree, name, strlen(name));
+    if (id != PMS_NONE)
+        topdown->nodes.items[id].splits |= node.splits;
+    if (id != PMS_NONE ||
         (node.level > 1 && (node.parent == PMS_NONE || is_split_already(topdown, &node))))
         return NULL;
-    if (node.level == 1)
-        PMS_TRY(is_useful(topdown, tree->core, &node));
-    size_t id;
+    PMS_TRY(read_rules(topdown, tree->core, &node));
     PMS_TRY(pms_intern_add(&topdown->names, name, strlen(name), &id));
     PMS_TRY(pms_map_put(&topdown->by_name, (uint64_t)node.tree << 32 | id, topdown->nodes.count));
     tree->count++;
-    tree->levels = node.level;
+    tree->levels = PMS_MAX(tree->levels, node.level);
     return pms_vector_push(&topdown->nodes, node);
 }
 
@@ -105,9 +117,21 @@ static struct pms_error *add_level(struct pms_topdown *topdown, struct pms_topdo
             break;
         from_source = same_source ? from_source + 1 : 1;
         source = metric->source;
-        PMS_TRY(add_node(topdown, tree,
-                         (struct pms_topdown_node){*metric, topdown->trees.count, .level = level}));
+        PMS_TRY(add_node(
+            topdown, tree,
+            (struct pms_topdown_node){*metric, topdown->trees.count, .level = level, .splits = 1}));
     }
+    return NULL;
+}
+
+static struct pms_error *add_fallbacks(struct pms_topdown *topdown, struct pms_topdown_tree *tree)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_split_members members = {0};
+    PMS_TRY(pms_split_list_fallbacks(topdown->context, tree->core, &members));
+    PMS_FOR_EACH (member, &members)
+        PMS_TRY(add_node(topdown, tree,
+                         (struct pms_topdown_node){member->metric, topdown->trees.count, .level = 1,
+                                                   .splits = 1U << member->split}));
     return NULL;
 }
 
@@ -134,6 +158,7 @@ static struct pms_error *add_tree(struct pms_topdown *topdown, const struct pms_
         if (tree.levels < level)
             break;
     }
+    PMS_TRY(add_fallbacks(topdown, &tree));
     return tree.count ? pms_vector_push(&topdown->trees, tree) : NULL;
 }
 
@@ -168,6 +193,7 @@ struct pms_error *pms_topdown_new(struct pms_context *context, struct pms_metric
                              PMS_MAX_TOPDOWN_LEVEL, level);
     PMS_OWNED(pms_topdown_free) struct pms_topdown *made = PMS_NEED(calloc(1, sizeof(*made)));
     made->context = context;
+    made->metrics = metrics;
     made->wanted_level = level;
     made->probed = PMS_NEED(pms_arena_new(&made->arena, struct pms_event_list, 1));
     *made->probed = (struct pms_event_list){.context = context, .terse = true};
@@ -177,7 +203,10 @@ struct pms_error *pms_topdown_new(struct pms_context *context, struct pms_metric
         PMS_TRY(add_tree(made, *core, cores->count > 1));
     PMS_TRY(check_depth(made, cores));
     PMS_FOR_EACH (node, &made->nodes)
-        PMS_TRY(pms_metrics_add(metrics, &node->metric));
+        for (unsigned split = 0; split < PMS_MOST_SPLITS; split++)
+            if (node->splits >> split & 1)
+                PMS_TRY(pms_metrics_add_to_split(
+                    metrics, &(struct pms_split_member){node->metric, split}, node->level == 1));
     *topdown = PMS_TAKE(made);
     return NULL;
 }

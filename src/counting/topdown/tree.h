@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "counting/metric/split.h"
 #include "counting/topdown/topdown.h"
 
 /* Coverage from which a value is shown without a remark. */
@@ -11,7 +12,9 @@ struct pms_topdown_node {
     struct pms_table_metric metric;
     size_t tree, parent; /* PMS_NONE at level 1 */
     unsigned level;
-    bool useful; /* it stands for work done, not for a loss */
+    unsigned splits; /* bit n: it is in split n */
+    bool useful;     /* it stands for work done, not for a loss */
+    bool of_parent;  /* its metric is a share of its parent, not of the whole */
 };
 
 /* The nodes of one core type: a run of `nodes`, parents before children. */
@@ -24,6 +27,7 @@ struct pms_topdown_tree {
 
 struct pms_topdown {
     struct pms_context *context;
+    const struct pms_metrics *metrics;
     unsigned wanted_level;
     PMS_VECTOR(struct pms_topdown_tree) trees;
     PMS_VECTOR(struct pms_topdown_node) nodes;
@@ -34,7 +38,7 @@ struct pms_topdown {
     struct pms_arena arena;
 };
 
-/* The node that a row belongs to, or PMS_NONE. */
+/* The node that a row belongs to in the split that is counted, or PMS_NONE. */
 size_t pms_topdown_node_of(const struct pms_topdown *topdown, const struct pms_metric_value *row);
 
 /* The event that finds the code behind a node, as -e takes it. */
@@ -44,10 +48,11 @@ PMS_MUST_USE struct pms_error *pms_topdown_sample_event(const struct pms_topdown
 struct pms_topdown_share {
     size_t node;
     const struct pms_metric_value *row;
-    double percent; /* NaN when it is missing */
-    bool sound;     /* neither missing nor out of range */
-    bool on_path;   /* it is the bottleneck, or above it */
-    bool last;      /* among its siblings */
+    double percent;   /* of the whole; NaN when it is missing */
+    const char *flaw; /* why it is not sound */
+    bool sound;       /* neither missing nor out of range */
+    bool on_path;     /* it is the bottleneck, or above it */
+    bool last;        /* among its siblings */
 };
 
 /* One tree in one scope. */
@@ -55,6 +60,7 @@ struct pms_topdown_finding {
     const char *scope, *cgroup, *pmu;
     PMS_VECTOR(struct pms_topdown_share) branches; /* depth first, the largest sibling first */
     const struct pms_topdown_share *bottleneck;    /* or NULL */
+    const char *whole; /* what the percentages are of: "slots" or "cycles" */
     bool has_values;
     struct pms_text sentence, command; /* the command is empty without a bottleneck */
 };

@@ -8,7 +8,7 @@ static void write_value(struct pms_text *out, const struct pms_topdown_finding *
     pms_text_add(out, "<td class=\"number\">");
     if (__builtin_isnan(branch->percent)) {
         pms_text_add(out, "missing</td><td colspan=\"2\">");
-        pms_escape_html(out, branch->row->reason);
+        pms_escape_html(out, branch->flaw);
     } else if (!branch->sound) {
         pms_text_fixed(out, branch->percent, 1);
         pms_text_add(out, "%</td><td colspan=\"2\">out of range");

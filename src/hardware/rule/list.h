@@ -61,6 +61,14 @@
     RULE(TOPDOWN_LEVEL, "TopdownLevel", NUMBER) \
     RULE(TOPDOWN_USEFUL, "TopdownUseful", TERMS({ANY_NAME, BARE})) \
     RULE(TOPDOWN_SAMPLING, "TopdownSampling", TERMS({ANY_NAME, EVENT})) \
+    RULE(TOPDOWN_FALLBACKS, "TopdownFallbacks", TERMS({ANY_NAME, NAMES})) \
+    RULE(TOPDOWN_OF_PARENT, "TopdownOfParent", TERMS({ANY_NAME, BARE})) \
+    \
+    /* What metrics use where an event cannot be had. */ \
+    RULE(STAND_INS, "StandIns", TERMS({ANY_NAME, NAME})) \
+    RULE(STAND_IN_TRIAL, "StandInTrial", \
+         TERMS({"event", NAME}, {"fixed", NUMBER}, {"whole_cores", BARE})) \
+    RULE(STAND_IN_NOTE, "StandInNote", TEXT) \
     \
     /* About tables themselves. */ \
     RULE(TABLE_ADVICE, "TableAdvice", TEXT) \

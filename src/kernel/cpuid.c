@@ -1,4 +1,4 @@
-#include "counting/plan/cpuid.h"
+#include "kernel/cpuid.h"
 
 #include <sched.h>
 

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "counting/plan/cpuid.h"
+#include "kernel/cpuid.h"
 
 struct leaf {
     uint32_t leaf, subleaf;
