@@ -1,5 +1,6 @@
 """The top-down tree, from saved counts on each model."""
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from browser import browser, chromium  # noqa: F401
-from saved_counts import intel_slots, rows, save, table, values
+from saved_counts import intel_slots, row, rows, save, table, values
 
 SPR = intel_slots(20, 10, 15, 55, heavy_ops=5, br_mispredict=8, fetch_lat=10, mem_bound=40)
 ARM = {"cpu_cycles": 1000, "stall_slot": 4000, "stall_slot_frontend": 2000, "br_mis_pred": 10,
@@ -242,6 +243,26 @@ def test_a_long_run_is_merged_without_changing_its_means(pmuscope):
     (series,) = data["series"]
     assert len(data["ends"]) == 626 and data["ends"][-1] == 5001
     assert series["values"] == [8 * n + 3.5 for n in range(625)] + [5000]
+
+
+@pytest.mark.parametrize("percent", [0, 100])
+def test_an_uncounted_interval_is_not_zero_in_the_whole_run(pmuscope, machines, percent):
+    gap = "de_no_dispatch_per_slot.no_ops_from_frontend"
+    lines = [row(event, "<not counted>", percent=percent, interval=time)
+             if time == 5 or (event == gap and time > 1) else row(event, count, interval=time)
+             for time in range(1, 6) for event, count in AMD.items()]
+    pmuscope("eval", save(lines), "--machine", machines / "zen4", "--topdown", "--html", "p.html")
+    page = re.sub("<.*?>", " ", Path("p.html").read_text())
+    assert "The bottleneck is frontend_bound, at 40.0%" in page and "(25% seen)" in page
+    assert re.search(r"ex_ret_ops +4,800 ", page)
+
+
+def test_time_on_the_other_type_of_core_is_no_gap(pmuscope, machines):
+    lines = [row(f"{pmu}/cycles/", 2000 if busy else "<not counted>", percent=100 * busy,
+                 interval=time)
+             for time in (1, 2) for pmu, busy in (("cpu_core", time == 1), ("cpu_atom", time == 2))]
+    pmuscope("eval", save(lines), "--machine", machines / "adl", "--html", "p.html")
+    assert Path("p.html").read_text().count(">2,000<") == 2
 
 
 def test_a_weaker_table_does_not_add_to_a_stronger_one_s_split(topdown):

@@ -1,13 +1,14 @@
-"""Each core gets its vendor's split, and a guest or an ordinary user the best that they can count."""
+"""Each core gets its vendor's split, and a guest or an ordinary user the best there is."""
 import json
 import random
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
 from conftest import ROOT
-from saved_counts import save, table, values
+from saved_counts import rows, save, table, values
 
 sys.path.insert(0, str(ROOT / "tests/fixtures"))
 import make_machines  # noqa: E402
@@ -130,7 +131,7 @@ def test_an_unknown_core_says_that_its_split_is_approximate(pmuscope, topdown, m
     for options in (["--topdown", "--html", "page.html"], ["-M", "TopdownL1"]):
         done = pmuscope("eval", "counts.json", "--machine", machine, *options)
         assert "approximate" in done.stdout
-    assert "approximate" in open("page.html").read()
+    assert "approximate" in Path("page.html").read_text()
     own = table({"MetricName": "frontend_bound", "MetricExpr": "0.2", "MetricGroup": "TopdownL1",
                  "ScaleUnit": "100%"})
     assert not topdown(counts, machine, "--tables", own)["notes"]
@@ -149,8 +150,14 @@ def test_arm_s_deeper_levels_are_drawn_as_shares_of_slots(pmuscope, machines, to
         == pytest.approx([50, 40, 10, 30])
     assert document["bottlenecks"][0]["value"] == pytest.approx(30)
     assert values(document)["backend_mem_bound"] == 80
-    text = pmuscope("eval", "counts.json", "--machine", machines / "v3", "--topdown", "-l2", *tables)
+    text = pmuscope("eval", "counts.json", "--machine", machines / "v3", "--topdown", "-l2",
+                    *tables)
     assert re.search(r"backend_mem_bound +40.0%", text.stdout)
+    pmuscope("eval", save(rows(counts, interval=1)), "--machine", machines / "v3", "--topdown",
+             "-l3", "--html", "page.html", *tables)
+    data = json.loads(Path("page.html").read_text().split('id="data">')[1].split("</script>")[0])
+    charts = {series["name"]: series["values"] for series in data["series"]}
+    assert charts["backend_mem_cache_bound"] == pytest.approx([30])
 
 
 @pytest.mark.parametrize("machine, started, retired", [

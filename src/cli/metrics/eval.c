@@ -53,12 +53,13 @@ struct evaluation {
     struct pms_metrics *metrics;
     struct pms_replay *replay;
     struct cli_display display;
-    struct pms_repeat intervals; /* for the page, which needs their sum */
+    struct pms_repeat intervals, times; /* for the page, which needs their sum */
 };
 
 static void release_evaluation(struct evaluation *evaluation)
 {
     pms_repeat_release(&evaluation->intervals);
+    pms_repeat_release(&evaluation->times);
     pms_replay_free(evaluation->replay);
     cli_display_release(&evaluation->display);
     pms_metrics_free(evaluation->metrics);
@@ -161,8 +162,10 @@ static struct pms_error *show(struct evaluation *evaluation, const struct pms_re
     PMS_TRY(compute(evaluation, &result));
     if (!result->is_interval)
         return cli_display_total(&evaluation->display, result);
-    if (evaluation->display.timeline)
+    if (evaluation->display.timeline) {
         PMS_TRY(pms_intervals_add(&evaluation->intervals, result));
+        PMS_TRY(pms_intervals_time(&evaluation->times, result));
+    }
     return cli_display_interval(&evaluation->display, result);
 }
 
@@ -172,6 +175,7 @@ static struct pms_error *finish_page(struct evaluation *evaluation)
     if (!evaluation->display.timeline)
         return NULL;
     PMS_TRY(pms_intervals_finish(&evaluation->intervals));
+    PMS_TRY(pms_intervals_fill_gaps(&evaluation->intervals.total, &evaluation->times));
     evaluation->display.hides_total = true;
     PMS_TRY(show(evaluation, &evaluation->intervals.total));
     evaluation->display.hides_total = false;

@@ -1,5 +1,6 @@
 #include "counting/saved/totals.h"
 
+#include "base/clock.h"
 #include "counting/saved/implied.h"
 
 /* How near a total must be to the sum of the intervals before it, to be their summary. */
@@ -69,6 +70,56 @@ struct pms_error *pms_intervals_finish(struct pms_repeat *intervals)
     }
     sum->usage.elapsed *= (double)sum->runs.count;
     sum->runs.count = 0;
+    return NULL;
+}
+
+/* One key for the rows of a scope that share a PMU. On mixed cores a task may leave one idle. */
+static uint64_t kin_of(const struct pms_count *row)
+{
+    const char *slash = strchr(row->event, '/'), *pmu = row->pmu ? row->pmu : row->event;
+    size_t length = row->pmu ? strlen(pmu) : slash ? (size_t)(slash - pmu) : 0;
+    uint64_t words[] = {(uintptr_t)row->scope, (uintptr_t)row->cgroup,
+                        pms_hash_bytes(pmu, length == 3 && !memcmp(pmu, "cpu", 3) ? 0 : length)};
+    return pms_hash_bytes(words, sizeof(words));
+}
+
+/* A row's value becomes the time that it saw, or less than zero for the time that it missed. */
+struct pms_error *pms_intervals_time(struct pms_repeat *times, const struct pms_result *interval)
+{
+    PMS_SCOPED(pms_map_release) struct pms_map busy_ns = {0};
+    double elapsed = interval->usage.elapsed > 0 ? interval->usage.elapsed : 1;
+    PMS_FOR_EACH (row, &interval->counts)
+        if (row->value > 0 && !pms_saved_is_tool(row->event))
+            PMS_TRY(pms_map_put(&busy_ns, kin_of(row),
+                                row->enabled_ns ?: pms_saved_round(elapsed * PMS_SECOND)));
+    PMS_SCOPED(pms_result_release) struct pms_result timed = {0};
+    PMS_FOR_EACH (row, &interval->counts) {
+        size_t busy = pms_map_get(&busy_ns, kin_of(row));
+        double time = (double)(busy == PMS_NONE ? row->enabled_ns : busy);
+        PMS_TRY(pms_vector_push(&timed.counts, *row));
+        pms_vector_last(&timed.counts)->value = row->status == PMS_COUNTED ? time : -time;
+    }
+    return pms_repeat_add(times, &timed);
+}
+
+struct pms_error *pms_intervals_fill_gaps(struct pms_result *sum, struct pms_repeat *times)
+{
+    PMS_SCOPED(pms_repeat_release) struct pms_repeat taken = *times;
+    *times = (struct pms_repeat){0};
+    PMS_TRY(pms_repeat_finish(&taken));
+    for (size_t i = 0; i < PMS_MIN(sum->counts.count, taken.total.counts.count); i++) {
+        struct pms_count *count = &sum->counts.items[i];
+        struct pms_runs each = taken.total.counts.items[i].runs;
+        double seen = 0, missed = 0;
+        for (const double *time = each.values; time < each.values + each.count; time++) {
+            seen += *time > 0 ? *time : 0;
+            missed -= *time < 0 ? *time : 0;
+        }
+        if (seen > 0 && missed > 0) {
+            count->value *= (seen + missed) / seen;
+            count->coverage *= seen / (seen + missed);
+        }
+    }
     return NULL;
 }
 

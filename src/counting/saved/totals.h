@@ -15,6 +15,15 @@ PMS_MUST_USE struct pms_error *pms_intervals_add(struct pms_repeat *intervals,
 /* Makes intervals->total their sum. */
 PMS_MUST_USE struct pms_error *pms_intervals_finish(struct pms_repeat *intervals);
 
+/*
+ * To estimate what the sum lacks where an event missed a whole interval, give each interval to
+ * `times` too. It starts zeroed, and is left so.
+ */
+PMS_MUST_USE struct pms_error *pms_intervals_time(struct pms_repeat *times,
+                                                  const struct pms_result *interval);
+PMS_MUST_USE struct pms_error *pms_intervals_fill_gaps(struct pms_result *sum,
+                                                       struct pms_repeat *times);
+
 /* Every run of a file. A zeroed one is empty. */
 struct pms_saved_runs {
     struct pms_repeat all;

@@ -145,16 +145,54 @@ struct pms_error *pms_timeline_add(struct pms_timeline *timeline, const struct p
     return NULL;
 }
 
-static void write_points(const struct series *series, size_t count, struct pms_json *json)
+static size_t node_of(const struct pms_topdown *topdown, const struct series *series)
+{
+    return topdown && !series->is_count ? pms_topdown_node_of(topdown, &series->row) : PMS_NONE;
+}
+
+/* For each series, the one that its values are a share of, or PMS_NONE. */
+static struct pms_error *find_wholes(const struct pms_timeline *timeline,
+                                     const struct pms_topdown *topdown, size_t *wholes)
+{
+    PMS_SCOPED(pms_intern_release) struct pms_intern places = {0};
+    PMS_SCOPED(pms_map_release) struct pms_map series_of_node = {0};
+    PMS_SCOPED(pms_text_release) struct pms_text place = {0};
+    for (size_t i = 0, id; i < timeline->series.count; i++) {
+        const struct series *series = &timeline->series.items[i];
+        size_t node = node_of(topdown, series);
+        wholes[i] = PMS_NONE;
+        if (node == PMS_NONE)
+            continue;
+        place.length = 0;
+        pms_topdown_place(&place, series->row.scope, series->row.cgroup, NULL);
+        PMS_TRY(pms_intern_add(&places, pms_text_string(&place), place.length, &id));
+        PMS_TRY(pms_map_put(&series_of_node, (uint64_t)id << 32 | node, i));
+        if (topdown->nodes.items[node].of_parent)
+            wholes[i] = pms_map_get(&series_of_node,
+                                    (uint64_t)id << 32 | topdown->nodes.items[node].parent);
+    }
+    return pms_text_check(&place);
+}
+
+static void write_points(const struct pms_timeline *timeline, const size_t *wholes, size_t index,
+                         struct pms_json *json)
 {
     pms_json_begin_array(json, "values");
-    for (size_t i = 0; i < count; i++) {
-        struct point point = i < series->points.count ? series->points.items[i] : (struct point){0};
-        if (point.out_of_range)
+    for (size_t i = 0; i < timeline->ends.count; i++) {
+        bool out_of_range = false;
+        double value = 1;
+        for (size_t at = index; at != PMS_NONE; at = wholes[at]) {
+            const struct series *series = &timeline->series.items[at];
+            struct point point =
+                i < series->points.count ? series->points.items[i] : (struct point){0};
+            out_of_range |= point.out_of_range;
+            value *= point.seconds > 0 ? point.weighted / point.seconds : PMS_NO_VALUE;
+            value /= at == index ? 1 : 100;
+        }
+        if (out_of_range)
             pms_json_bool(json, NULL, false);
         else
-            pms_json_real(json, NULL,
-                          point.seconds > 0 ? point.weighted / point.seconds : PMS_NO_VALUE);
+            pms_json_real(json, NULL, value);
     }
     pms_json_end_array(json);
 }
@@ -163,6 +201,8 @@ static struct pms_error *write_data(const struct pms_timeline *timeline,
                                     const struct pms_topdown *topdown, struct pms_text *out)
 {
     PMS_SCOPED(pms_text_release) struct pms_text place = {0};
+    PMS_FREED size_t *wholes = PMS_NEED(calloc(timeline->series.count + 1, sizeof(*wholes)));
+    PMS_TRY(find_wholes(timeline, topdown, wholes));
     pms_text_add(out, "<script type=\"application/json\" id=\"data\">");
     struct pms_json json = pms_json_begin_document(out);
     pms_json_begin_array(&json, "ends");
@@ -171,8 +211,7 @@ static struct pms_error *write_data(const struct pms_timeline *timeline,
     pms_json_end_array(&json);
     pms_json_begin_array(&json, "series");
     PMS_FOR_EACH (series, &timeline->series) {
-        size_t node =
-            topdown && !series->is_count ? pms_topdown_node_of(topdown, &series->row) : PMS_NONE;
+        size_t node = node_of(topdown, series);
         place.length = 0;
         pms_topdown_place(&place, series->row.scope, series->row.cgroup, NULL);
         pms_json_begin_object(&json, NULL);
@@ -184,7 +223,7 @@ static struct pms_error *write_data(const struct pms_timeline *timeline,
         pms_json_bool(&json, "count", series->is_count);
         pms_json_unsigned(&json, "level", node == PMS_NONE ? 0 : topdown->nodes.items[node].level);
         pms_json_bool(&json, "useful", node != PMS_NONE && topdown->nodes.items[node].useful);
-        write_points(series, timeline->ends.count, &json);
+        write_points(timeline, wholes, (size_t)(series - timeline->series.items), &json);
         pms_json_end_object(&json);
     }
     pms_json_end_array(&json);
