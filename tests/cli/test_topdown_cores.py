@@ -210,6 +210,10 @@ def test_a_guest_on_intel_uses_general_counters(topdown, planned, tables):
     assert "general counters" in document["notes"][0]
 
 
+def test_a_guest_on_a_hybrid_has_stand_ins_under_its_one_pmu(planned, model, tables):
+    assert "TOPDOWN.SLOTS_P" in planned(model("spr_guest", 0x97), *tables)
+
+
 def test_the_metal_keeps_its_slots_counter(planned, tables):
     events = planned("spr", *tables)
     assert "topdown-retiring" in events and "TOPDOWN.SLOTS_P" not in events

@@ -1,15 +1,15 @@
 /* What a table's formula uses where one of its events cannot be had, as in a guest. */
 #include "counting/metric/state.h"
 
-/* "cpu_core/slots/" is "slots" on that core. */
+/* "cpu_core/slots/" is "slots" on that core, which is plain "cpu" where it is the only type. */
 static const struct pms_rule_term *find_term(const struct pms_rule *rule,
                                              const struct pms_pmu *core, const char *name)
 {
-    size_t length = strlen(name), prefix = strlen(core->name);
-    if (length > prefix + 1 && pms_starts_with(name, core->name) && name[prefix] == '/' &&
-        name[length - 1] == '/') {
-        name += prefix + 1;
-        length -= prefix + 2;
+    const char *slash = strchr(name, '/');
+    size_t length = strlen(name);
+    if (slash && pms_starts_with(name, core->name) && pms_ends_with(slash + 1, "/")) {
+        name = slash + 1;
+        length = strlen(name) - 1;
     }
     PMS_FOR_EACH (term, &rule->terms)
         if (!strncasecmp(term->key, name, length) && !term->key[length])
