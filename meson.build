@@ -124,6 +124,9 @@ foreach name, libs : helper_libs
   )
 endforeach
 
+# For scripts/run, and not installed.
+executable('through-sudo', 'src/cli/through_sudo.c', link_with: cli_lib, dependencies: counting)
+
 subdir('man')
 subdir('packaging')
 

@@ -9,6 +9,7 @@ foundation_sources += files(
   'new_file.c',
   'parse.c',
   'privacy.c',
+  'privilege.c',
   'suggest.c',
   'text.c',
   'vector.c',

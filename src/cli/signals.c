@@ -1,8 +1,10 @@
 #include "cli/signals.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
+#include "base/privilege.h"
 #include "cli/messages.h"
 
 static bool is_ignored(int number)
@@ -45,6 +47,9 @@ struct pms_error *cli_runner_open(struct pms_runner *runner, const char *activit
     /* While this is ignored, the kernel discards the command's exit status. */
     inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     inheritance->file_limit = cli_raise_file_limit();
+    /* Otherwise the command could take the socket from us, as a debugger can. */
+    if (pms_proxy_socket() >= 0)
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
     add_write_failures(&caught);
     sigprocmask(SIG_BLOCK, &caught, &inheritance->blocked);
     return NULL;

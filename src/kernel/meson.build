@@ -10,6 +10,7 @@ counting_sources += files(
   'opener.c',
   'permissions.c',
   'procfs.c',
+  'proxy.c',
   'runner.c',
   'syscall.c',
   'target.c',

@@ -136,7 +136,14 @@ struct pms_error *pms_runner_prepare(struct pms_runner *runner, struct pms_workl
     pms_runner_release(runner);
     runner->over = runner->told_to_end = runner->time_was_up = runner->deaf = false;
     options.inheritance = &runner->inheritance;
-    return pms_workload_fork(&runner->workload, &options);
+    PMS_TRY(pms_workload_fork(&runner->workload, &options));
+    /* It has missed what came before it existed. It holds signals, so a second copy merges. */
+    sigset_t pending;
+    if (runner->stop_signal)
+        kill(runner->workload.pid, runner->stop_signal);
+    else if (sigpending(&pending) == 0 && sigismember(&pending, SIGINT))
+        kill(runner->workload.pid, SIGINT);
+    return NULL;
 }
 
 struct pms_error *pms_runner_start(struct pms_runner *runner)

@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "kernel/proxy.h"
+
 void pms_attr_init(union pms_attr *attr, const struct pms_encoding *encoding)
 {
     const struct pms_modifiers *modifiers = &encoding->modifiers;
@@ -37,9 +39,10 @@ int pms_perf_open(const union pms_attr *attr, struct pms_open_site site, int lea
     /* The kernel writes its own size into attributes that it finds too large. */
     union pms_attr copy = *attr;
     bool cgroup = site.cgroup_fd >= 0;
-    return result_of(syscall(SYS_perf_event_open, &copy, cgroup ? site.cgroup_fd : site.task,
-                             site.cpu, leader,
-                             PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0)));
+    int fd =
+        result_of(syscall(SYS_perf_event_open, &copy, cgroup ? site.cgroup_fd : site.task, site.cpu,
+                          leader, PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0)));
+    return fd == -EACCES ? pms_proxy_open(attr, site, leader, fd) : fd;
 }
 
 int pms_perf_reach(void)

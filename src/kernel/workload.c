@@ -24,7 +24,7 @@ __attribute__((noreturn)) static void run_child(int gate,
         setrlimit(RLIMIT_NOFILE, &inheritance->file_limit);
     if (inheritance && inheritance->ignores_children)
         signal(SIGCHLD, SIG_IGN);
-    pms_withhold_capabilities();
+    pms_withhold_privilege();
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(EXIT_FAILURE);

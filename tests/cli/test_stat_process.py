@@ -157,10 +157,10 @@ def test_a_capability_counts_but_does_not_reach_the_workload(as_nobody, grant):
     prefix = ["--inh-caps=+sys_admin", "--ambient-caps=+sys_admin"] if grant == "ambient" else []
     if grant == "file" and subprocess.call(["setcap", "cap_perfmon=ep", as_nobody.program]):
         pytest.skip("the file system takes no capabilities")
-    done = as_nobody("stat", "-a", "-e", "cpu-clock", "grep", "-E", "Cap(Eff|Prm|Amb)",
+    done = as_nobody("stat", "-a", "-e", "cpu-clock", "grep", "-E", "Cap(Inh|Eff|Prm|Amb)",
                      "/proc/self/status", prefix=prefix)
     assert "cpu-clock" in done.stderr and "<not" not in done.stderr and "none of" not in done.stderr
-    assert [int(line.split()[1], 16) for line in done.stdout.splitlines()] == [0, 0, 0]
+    assert [int(line.split()[1], 16) for line in done.stdout.splitlines()] == [0, 0, 0, 0]
 
 
 def test_doctor_agrees_with_stat(pmuscope, as_nobody):

@@ -107,7 +107,6 @@ WRAP(ALLOCATE, MAP_FAILED, void *, mmap64,
      (at, size, access, flags, fd, offset))
 WRAP(OPEN, -1, int, open64, (char *path, int flags, mode_t mode), (path, flags, mode))
 WRAP(OPEN, -1, int, openat64, (int at, char *path, int flags, mode_t mode), (at, path, flags, mode))
-WRAP(OPEN, -1, int, mkostemp64, (char *pattern, int flags), (pattern, flags))
 WRAP(OPEN, NULL, FILE *, fopen64, (char *path, char *mode), (path, mode))
 WRAP(READ, -1, ssize_t, read, (int fd, void *bytes, size_t size), (fd, bytes, size))
 WRAP(READ, -1, ssize_t, pread64, (int fd, void *bytes, size_t size, off_t offset),

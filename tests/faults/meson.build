@@ -1,6 +1,6 @@
 wrapped = [
   'pms_arena_alloc', 'pms_arena_copy', 'pms_arena_printf', 'pms_arena_strdup', 'pms_arena_strndup',
-  'mmap64', 'open64', 'openat64', 'mkostemp64', 'fopen64', 'read', 'pread64', 'readdir64', 'write',
+  'mmap64', 'open64', 'openat64', 'fopen64', 'read', 'pread64', 'readdir64', 'write',
   'fsync', 'rename', 'renameat', 'mkdirat',
 ]
 injection = declare_dependency(

@@ -49,7 +49,7 @@ __attribute__((noreturn)) static void become_tool(const struct tool *tool)
     sigemptyset(&none);
     signal(SIGTERM, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    pms_withhold_capabilities();
+    pms_withhold_privilege();
     dup2(tool->output, STDOUT_FILENO);
     dup2(tool->output, STDERR_FILENO);
     close(STDIN_FILENO);
