@@ -9,6 +9,7 @@ endif
 
 pages = ['libpmuscope.3', 'pmuscope.1']
 foreach command : [
+  'archive',
   'c2c', 'compare', 'doctor', 'encode', 'eval', 'flamegraph', 'list', 'mem', 'plan', 'record',
   'report', 'script', 'serve', 'snapshot', 'stat', 'tables', 'topdown',
 ]

@@ -13,6 +13,7 @@ const struct command commands[] = {
     {"report", report_main, "sample", "show where the samples fell"},
     {"script", script_main, "sample", "print each sample"},
     {"flamegraph", flamegraph_main, "sample", "draw the sampled stacks"},
+    {"archive", archive_main, "sample", "pack a recording to be read on another machine"},
     {"mem", mem_main, "sample", "find slow loads and stores"},
     {"c2c", c2c_main, "sample", "find contended cache lines"},
     {"serve", serve_main, "count", "export counts and metrics to Prometheus"},

@@ -47,10 +47,10 @@ static int run(const struct command *command, int argc, char **argv)
 static bool is_only_in_perf(const char *name)
 {
     static const char *const names[] = {
-        "annotate", "archive",  "bench",     "buildid-cache", "buildid-list", "config",
-        "daemon",   "data",     "diff",      "evlist",        "ftrace",       "inject",
-        "iostat",   "kallsyms", "kmem",      "kvm",           "kwork",        "lock",
-        "probe",    "sched",    "timechart", "top",           "trace",
+        "annotate", "bench",     "buildid-cache", "buildid-list", "config", "daemon",
+        "data",     "diff",      "evlist",        "ftrace",       "inject", "iostat",
+        "kallsyms", "kmem",      "kvm",           "kwork",        "lock",   "probe",
+        "sched",    "timechart", "top",           "trace",
     };
     for (size_t i = 0; i < PMS_LENGTH(names); i++)
         if (pms_equal(names[i], name))

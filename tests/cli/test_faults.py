@@ -56,6 +56,7 @@ EXACT = [
     "report -i {memory} -s sym,srcline --header --format json",
     "script -i {memory} -F +srcline",
     "flamegraph -i {stacks} --symfs {stacks}.root -o out",
+    "archive -i {stacks} --symfs {stacks}.root -o out",
     "script -i {packed}",
     "script -i {traced}",
     "script -i {unwound} -F ip,sym,dso",

@@ -7,7 +7,7 @@ import pytest
 from conftest import BUILD, ROOT
 
 FUZZ = ROOT / "tests/fuzz"
-TARGETS = ["events", "expressions", "sysfs", "tables", "index", "saved", "recordings"]
+TARGETS = ["events", "expressions", "sysfs", "tables", "index", "saved", "recordings", "archives"]
 
 
 def replay(target, files):

@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
 """
 
 
-@pytest.mark.parametrize("attach", [False])
+@pytest.mark.parametrize("attach", [False, True])
 def test_code_that_was_moved_to_anonymous_pages_keeps_its_names(sampler, attach):
     compile_as("app", "ran", main=MOVES_ITS_CODE)
     if attach:

@@ -14,7 +14,7 @@ static const struct {
     {"--target=events", fuzz_events},         {"--target=expressions", fuzz_expressions},
     {"--target=sysfs", fuzz_sysfs},           {"--target=tables", fuzz_tables},
     {"--target=index", fuzz_index},           {"--target=saved", fuzz_saved},
-    {"--target=recordings", fuzz_recordings},
+    {"--target=recordings", fuzz_recordings}, {"--target=archives", fuzz_archives},
 };
 
 static fuzz_target *target;

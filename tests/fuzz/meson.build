@@ -1,5 +1,6 @@
 fuzz_targets = static_library(
   'fuzz_targets',
+  'archives.c',
   'events.c',
   'expressions.c',
   'fuzz.c',

@@ -175,8 +175,22 @@ def recordings(pmuscope):
         yield from (path.read_bytes() for path in others if path.stat().st_size < 16384)
 
 
+def archives(pmuscope):
+    subprocess.run(["cc", "-g", "-O2", "-pthread", "-no-pie", TESTS / "workloads/shared_lines.c"],
+                   check=True)
+    planted = Planted("a.out").random_round(random.Random(1), 16)
+    planted.access(0, "take_lock", planted.at["true_shared"], "local HITM", times=2)
+    planted.write("planted.data")
+    subprocess.run([pmuscope, "record", "-qN", "-e", "page-faults", "-c", "32",
+                    "--call-graph=dwarf,512", "true"], capture_output=True)
+    for recording in Path().glob("*.data"):
+        archive = subprocess.run([pmuscope, "archive", recording, "--source", "-o", "-"],
+                                 check=True, capture_output=True).stdout
+        yield from (archive, subprocess.check_output(["zstd", "-d"], input=archive[16:]))
+
+
 def main(pmuscope, out):
-    for target in events, expressions, sysfs, tables, index, saved, recordings:
+    for target in events, expressions, sysfs, tables, index, saved, recordings, archives:
         folder = out / target.__name__
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,1 +1,1 @@
-sample_sources += files('flamegraph.c', 'report.c', 'view.c')
+sample_sources += files('archive.c', 'flamegraph.c', 'report.c', 'view.c')

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/input.h"
+#include "sampling/perfdata/archive.h"
 #include "views/profile/frames.h"
 
 static CLI_SETTER(set_depth)
@@ -39,14 +40,14 @@ const struct cli_option cli_header_options[] = {
     {0},
 };
 
-static bool is_recording(const char *path)
+static bool starts_with(const char *path, const char *wanted)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     PMS_CLOSED int fd = open(path, O_RDONLY | O_CLOEXEC);
     char magic[sizeof(PMS_PERFDATA_MAGIC)] = "";
-    return read(fd, magic, sizeof(magic) - 1) > 0 && pms_equal(magic, PMS_PERFDATA_MAGIC);
+    return read(fd, magic, sizeof(magic) - 1) > 0 && pms_equal(magic, wanted);
 }
 
 void cli_view_shows(struct pms_sink *sink, const char *recording)
@@ -56,13 +57,23 @@ void cli_view_shows(struct pms_sink *sink, const char *recording)
     pms_privacy_add(&sink->privacy, standard ? STDIN_FILENO : fd);
 }
 
-struct pms_error *cli_view_output(struct pms_sink *sink, const char *path, const char *recording)
+struct pms_error *cli_view_archive_output(struct pms_sink *sink, const char *path,
+                                          const char *recording)
 {
     if (path)
         cli_view_shows(sink, recording);
-    if (path && is_recording(path))
+    if (path && starts_with(path, PMS_PERFDATA_MAGIC))
         return pms_error_new(PMS_ERROR_INVALID,
                              "%s is a recording, which -o would replace; -i names the one to read",
                              path);
     return pms_sink_open(sink, path, PMS_SINK_REPLACE, STDOUT_FILENO);
+}
+
+struct pms_error *cli_view_output(struct pms_sink *sink, const char *path, const char *recording)
+{
+    if (path && starts_with(path, PMS_ARCHIVE_MAGIC))
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "%s is an archive, which -o would replace; -i names the one to read",
+                             path);
+    return cli_view_archive_output(sink, path, recording);
 }

@@ -21,5 +21,9 @@ extern const struct cli_option cli_header_options[];
 PMS_MUST_USE struct pms_error *cli_view_output(struct pms_sink *sink, const char *path,
                                                const char *recording);
 
+/* The same, but it may replace an archive. */
+PMS_MUST_USE struct pms_error *cli_view_archive_output(struct pms_sink *sink, const char *path,
+                                                       const char *recording);
+
 /* For a view of a second recording. */
 void cli_view_shows(struct pms_sink *sink, const char *recording);

@@ -204,4 +204,5 @@ void pms_perfdata_header_release(struct pms_perfdata_header *header)
     pms_vector_release(&header->nodes);
     pms_vector_release(&header->pmus);
     pms_vector_release(&header->build_ids);
+    pms_text_release(&header->digest);
 }

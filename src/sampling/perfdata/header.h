@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cpuset.h"
+#include "base/text.h"
 #include "base/vector.h"
 #include "sampling/perfdata/layout.h"
 
@@ -55,6 +56,7 @@ struct pms_perfdata_header {
     PMS_VECTOR(struct pms_recorded_build_id) build_ids;
     const void *tracing_data; /* tracepoint formats, from the magic "\027\010\104tracing" on */
     size_t tracing_size;
-    int64_t modified; /* when the file was last written, in seconds since 1970 */
-    bool pipe, compressed;
+    int64_t modified;       /* when the file was last written, in seconds since 1970 */
+    struct pms_text digest; /* of an archive: what stands in for the binaries */
+    bool pipe, compressed, archived;
 };

@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'archive.c',
   'blocks.c',
   'events.c',
   'features.c',

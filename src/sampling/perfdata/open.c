@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "sampling/perfdata/archive.h"
 #include "sampling/perfdata/features.h"
 #include "sampling/perfdata/reader.h"
 
@@ -48,17 +49,23 @@ static struct pms_error *check_magic(const struct pms_perfdata *reader,
     return NULL;
 }
 
+#define SPOOL_NAME "a temporary copy of the recording"
+
+static struct pms_error *open_spool(struct pms_perfdata *reader)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    reader->spool = open(folder ? folder : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    return reader->spool < 0 ? pms_error_system(errno, "cannot create " SPOOL_NAME) : NULL;
+}
+
 /* A file's header lies at both ends of it, so one that comes through a pipe is stored first. */
 static struct pms_error *spool(struct pms_perfdata *reader, const struct pms_file_header *file)
 {
-    const char *name = "a temporary copy of the recording", *folder = secure_getenv("TMPDIR");
-    reader->spool = open(folder ? folder : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (reader->spool < 0)
-        return pms_error_system(errno, "cannot create %s", name);
+    PMS_TRY(open_spool(reader));
     PMS_FREED char *buffer = PMS_NEED(malloc(PMS_BLOCK_SIZE));
     memcpy(buffer, file, reader->position);
     while (reader->position) {
-        PMS_TRY(pms_fd_write(reader->spool, name, buffer, reader->position));
+        PMS_TRY(pms_fd_write(reader->spool, SPOOL_NAME, buffer, reader->position));
         reader->file_size += reader->position;
         reader->position = 0;
         PMS_TRY(read_start(reader, buffer, PMS_BLOCK_SIZE));
@@ -215,6 +222,23 @@ static struct pms_error *open_file(struct pms_perfdata *reader, struct pms_file_
     return NULL;
 }
 
+static struct pms_error *unpack(struct pms_perfdata *reader, uint64_t version)
+{
+    if (version != PMS_ARCHIVE_VERSION)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s is an archive of version %" PRIu64
+                             ", which needs a newer pmuscope",
+                             reader->source.name, version);
+    PMS_TRY(open_spool(reader));
+    PMS_TRY(pms_archive_unpack(reader->fd, reader->source.name, &reader->source.header.digest,
+                               reader->spool));
+    reader->source.header.archived = true;
+    reader->fd = reader->spool;
+    reader->position = 0;
+    return lseek(reader->fd, 0, SEEK_SET) < 0 ? pms_error_system(errno, "cannot read " SPOOL_NAME)
+                                              : NULL;
+}
+
 static struct pms_error *start(struct pms_perfdata *reader)
 {
     struct stat status;
@@ -225,6 +249,9 @@ static struct pms_error *start(struct pms_perfdata *reader)
 
     struct pms_file_header file = {0};
     PMS_TRY(read_start(reader, &file, PMS_PIPE_HEADER_SIZE));
+    if (reader->position == sizeof(struct pms_archive_header) && !reader->source.header.archived &&
+        memcmp(file.magic, PMS_ARCHIVE_MAGIC, sizeof(file.magic)) == 0)
+        return unpack(reader, file.size) ?: start(reader);
     PMS_TRY(check_magic(reader, &file));
     reader->source.header.pipe = file.size == PMS_PIPE_HEADER_SIZE;
     if (!reader->source.header.pipe)

@@ -7,6 +7,7 @@ analysis_sources += files(
   'hardware.c',
   'kernel_maps.c',
   'memory_events.c',
+  'moved_code.c',
   'open.c',
   'recorder.c',
   'ring_sizes.c',

@@ -1,7 +1,7 @@
 /* Describes running processes from /proc. */
 #include "base/file.h"
 #include "kernel/procfs.h"
-#include "sampling/record/side_band.h"
+#include "sampling/record/moved_code.h"
 #include "sampling/symbols/optional.h"
 
 enum { LARGEST_MAPS = 1 << 30 };
@@ -34,12 +34,12 @@ static uint64_t take_number(char **at, int base)
 
 /* "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234   /usr/bin/true" */
 static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid, pid_t living,
-                                          char *line)
+                                          struct pms_loaded_file *loaded, char *line)
 {
     struct pms_mmap_body body = {pid, pid, .start = take_number(&line, 16)};
     body.size = take_number(&line, 16) - body.start;
     const char *access = strsep(&line, " ");
-    if (!line || strlen(access) < 4 || (access[2] != 'x' && !band->tracker->attr.fields.mmap_data))
+    if (!line || strlen(access) < 4)
         return NULL;
     body.protection = (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
                       (access[2] == 'x' ? PROT_EXEC : 0);
@@ -48,9 +48,12 @@ static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid,
     body.file.major = (uint32_t)take_number(&line, 16);
     body.file.minor = (uint32_t)take_number(&line, 16);
     body.file.inode = take_number(&line, 10);
-    const char *path = line + strspn(line, " ");
+    line += strspn(line, " ");
+    const char *path = pms_trace_moved_code(loaded, living, *line ? line : "//anon", &body);
+    if (!(body.protection & PROT_EXEC) && !band->tracker->attr.fields.mmap_data)
+        return NULL;
     struct pms_binary *binary = NULL;
-    if (body.protection & PROT_EXEC && *path) {
+    if (body.protection & PROT_EXEC && (*line || body.file.inode)) {
         size_t known = band->binaries->list.count;
         PMS_TRY(pms_binaries_add(band->binaries,
                                  (struct pms_binary){path, .inode = body.file.inode, .pid = living},
@@ -58,8 +61,7 @@ static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid,
         if (band->binaries->list.count > known)
             pms_binary_identify(binary);
     }
-    pms_side_band_mmap(band, body, *path ? path : "//anon",
-                       binary && body.file.inode ? &binary->id : NULL);
+    pms_side_band_mmap(band, body, path, binary && body.file.inode ? &binary->id : NULL);
     return NULL;
 }
 
@@ -80,7 +82,8 @@ struct pms_error *pms_side_band_process(struct pms_side_band *band, pid_t pid)
         const char *path = PMS_NEED(pms_arena_printf(&arena, "/proc/%d/maps", living));
         PMS_TRY(pms_unless_mishap(pms_file_read(AT_FDCWD, path, LARGEST_MAPS, &maps)));
     }
+    struct pms_loaded_file loaded = {0};
     for (char *rest = maps.length ? maps.bytes : NULL; rest;)
-        PMS_TRY(describe_mapping(band, pid, living, strsep(&rest, "\n")));
+        PMS_TRY(describe_mapping(band, pid, living, &loaded, strsep(&rest, "\n")));
     return NULL;
 }

@@ -161,7 +161,11 @@ struct pms_error *pms_locator_map_kernel_code(struct pms_locator *locator, const
 struct pms_error *pms_locator_init(struct pms_locator *locator,
                                    const struct pms_stream_options *options)
 {
+    const struct pms_text *digest = &locator->header->digest;
+    PMS_TRY(pms_digest_open(pms_cursor_over(digest->bytes, digest->length), &locator->digest));
     const struct pms_symbols_options symbols = {
+        .digest = locator->header->archived ? &locator->digest : NULL,
+        .for_digest = options->for_archive,
         .symfs = options->symfs,
         .vmlinux = options->vmlinux,
         .kallsyms = options->kallsyms,
@@ -311,4 +315,5 @@ void pms_locator_release(struct pms_locator *locator)
     free(locator->cache);
     if (locator->symbols)
         pms_symbols_free(locator->symbols);
+    pms_digest_release(&locator->digest);
 }

@@ -3,6 +3,7 @@
 
 #include "sampling/stream/stream.h"
 #include "sampling/stream/tasks.h"
+#include "sampling/symbols/digest.h"
 
 #define PMS_LOCATION_CACHE_BITS 16
 
@@ -22,6 +23,7 @@ struct pms_locator {
     const struct pms_perfdata_header *header;
     struct pms_stream_tables *tables;
     struct pms_symbols *symbols;
+    struct pms_digest digest;
     bool no_symbols;
     bool some_absent; /* an object that was asked for a name is missing or has changed */
 

@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'archive.c',
   'chain.c',
   'changes.c',
   'decode.c',

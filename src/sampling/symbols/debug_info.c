@@ -275,6 +275,8 @@ void pms_debug_info_free(struct pms_debug_info *info)
     pms_vector_release(&info->sources);
     pms_map_release(&info->variable_by_address);
     pms_vector_release(&info->variables);
+    pms_map_release(&info->member_by_address);
+    pms_vector_release(&info->members);
     if (info->relocator)
         dwfl_end(info->relocator);
     else

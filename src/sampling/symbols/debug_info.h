@@ -21,7 +21,7 @@ struct pms_spans PMS_VECTOR_OF(struct pms_span);
 struct pms_code_scope {
     Dwarf_Die entry;
     size_t caller; /* PMS_NONE unless inlined */
-    const char *name;
+    const char *name, *mangled;
 };
 
 struct pms_compile_unit {
@@ -52,6 +52,8 @@ struct pms_debug_info {
     size_t units_searched; /* for variables */
     struct pms_map variable_by_address;
     PMS_VECTOR(Dwarf_Die) variables;
+    struct pms_map member_by_address;
+    PMS_VECTOR(struct pms_data_member) members;
 };
 
 PMS_MUST_USE struct pms_error *pms_object_debug_info(struct pms_object *object,

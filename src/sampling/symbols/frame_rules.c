@@ -322,6 +322,13 @@ static struct pms_error *find_object_debug_frame(void *context, Dwarf_CFI **debu
 struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset, bool in_call,
                                         const struct pms_frame_rule **rule)
 {
+    uint64_t place = offset * 2 + in_call;
+    *rule = pms_plain_frame_rule(PMS_FRAME_LINKED);
+    if (object->symbols->options.digest) {
+        size_t stored = pms_map_get(&object->rule_by_place, place);
+        *rule = stored == PMS_NONE ? *rule : (const struct pms_frame_rule *)stored;
+        return NULL;
+    }
     if (!object->frame_rules) {
         uint64_t address;
         PMS_TRY(pms_object_address(object, offset, &address)); /* finds the file and its segments */
@@ -329,7 +336,10 @@ struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offs
             object->path, object->binary, -1, &object->segments, find_object_debug_frame, object};
         PMS_TRY(pms_frame_rules_new(&source, &object->frame_rules));
     }
-    *rule = pms_plain_frame_rule(PMS_FRAME_LINKED);
-    return object->segments.count ? pms_frame_rules_at(object->frame_rules, offset, in_call, rule)
-                                  : NULL;
+    if (!object->segments.count)
+        return NULL;
+    PMS_TRY(pms_frame_rules_at(object->frame_rules, offset, in_call, rule));
+    return object->symbols->options.for_digest
+               ? pms_map_put(&object->rule_by_place, place, (size_t)*rule)
+               : NULL;
 }

@@ -145,10 +145,15 @@ struct pms_error *pms_object_member(struct pms_object *object, const struct pms_
     *member = (struct pms_data_member){.size = variable->size};
     struct pms_debug_info *info;
     PMS_TRY(pms_object_debug_info(object, &info));
+    uint64_t place = ((const struct pms_chosen_symbol *)variable)->address + into;
+    size_t found = pms_map_get(&info->member_by_address, place);
+    if (found != PMS_NONE) {
+        *member = info->members.items[found];
+        return NULL;
+    }
     uint64_t address = object->kind == PMS_OBJECT_KERNEL
                            ? variable->start - info->slide
                            : ((const struct pms_chosen_symbol *)variable)->address;
-    size_t found;
     while ((found = pms_map_get(&info->variable_by_address, address)) == PMS_NONE) {
         if (info->units_searched == info->units.count || info->standard_sharing)
             return NULL;
@@ -168,5 +173,6 @@ struct pms_error *pms_object_member(struct pms_object *object, const struct pms_
     PMS_TRY(pms_text_check(&descent.path));
     *member = (struct pms_data_member){PMS_NEED(pms_arena_strdup(&object->arena, path)),
                                        descent.offset, descent.size};
-    return NULL;
+    PMS_TRY(pms_vector_push(&info->members, *member));
+    return pms_map_put(&info->member_by_address, place, info->members.count - 1);
 }

@@ -6,6 +6,8 @@ analysis_sources += files(
   'dead_lines.c',
   'debug_info.c',
   'demangle.c',
+  'digest_read.c',
+  'digest_write.c',
   'effects_arm64.c',
   'effects_x86_64.c',
   'elf_file.c',

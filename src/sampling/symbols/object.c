@@ -173,6 +173,7 @@ struct pms_error *pms_object_variable(struct pms_object *object, uint64_t shift,
 void pms_object_release(struct pms_object *object)
 {
     pms_frame_rules_free(object->frame_rules);
+    pms_map_release(&object->rule_by_place);
     pms_debug_info_free(object->debug_info);
     pms_symbol_table_release(&object->table);
     pms_symbol_table_release(&object->unnamed);

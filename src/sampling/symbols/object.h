@@ -33,7 +33,8 @@ struct pms_object {
     struct pms_symbols *symbols;
     enum pms_object_kind kind;
     const char *path, *name;
-    struct pms_build_id build_id; /* as recorded, or else of the file that was found */
+    struct pms_build_id recorded_id;
+    struct pms_build_id build_id; /* the same, or else of the file that was found */
     bool by_contents;
     uint64_t inode;
     int pid;
@@ -54,6 +55,8 @@ struct pms_object {
     struct pms_text listing; /* holds the names from kallsyms or a JIT's map */
     struct pms_debug_info *debug_info;
     struct pms_frame_rules *frame_rules;
+    struct pms_map
+        rule_by_place; /* for a digest, or from one: twice the offset, plus 1 in a call */
 };
 
 /* object.c */

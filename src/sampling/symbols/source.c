@@ -63,9 +63,9 @@ static struct pms_error *name_scope(struct pms_object *object, struct pms_code_s
 {
     static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     for (size_t i = 0; i < PMS_LENGTH(attributes) && !scope->name; i++) {
-        scope->name = inherited_string(scope->entry, attributes[i]);
-        if (scope->name)
-            PMS_TRY(pms_symbol_table_readable(&object->table, scope->name, &scope->name));
+        scope->mangled = inherited_string(scope->entry, attributes[i]);
+        if (scope->mangled)
+            PMS_TRY(pms_symbol_table_readable(&object->table, scope->mangled, &scope->name));
     }
     return NULL;
 }
@@ -111,6 +111,7 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_compi
     for (size_t at = pms_spans_owner(&unit->spans, address); at != PMS_NONE;) {
         struct pms_code_scope *scope = &unit->scopes.items[at];
         PMS_TRY(name_scope(object, scope));
+        frames[count].mangled = scope->mangled;
         frames[count++].function = scope->name;
         at = scope->caller;
         if (at != PMS_NONE)
@@ -118,6 +119,9 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_compi
     }
     if (!count && frames[0].file) /* assembly has lines and no functions */
         count = 1;
+    Dwarf_Attribute folder;
+    for (size_t i = 0; lines && i < count; i++)
+        frames[i].folder = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &folder));
     source->items = PMS_NEED(pms_arena_copy(&object->arena, frames, count, sizeof(*frames)));
     source->count = count;
     return NULL;
@@ -129,13 +133,13 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
     *source = (struct pms_source_frames){0};
     struct pms_debug_info *info;
     PMS_TRY(pms_object_debug_info(object, &info));
-    if (!info->dwarf || offset > info->last_offset)
-        return NULL;
     size_t remembered = pms_map_get(&info->source_by_offset[lines], offset);
     if (remembered != PMS_NONE) {
         *source = info->sources.items[remembered];
         return NULL;
     }
+    if (!info->dwarf || offset > info->last_offset)
+        return NULL;
     if (lines)
         PMS_TRY(pms_sections_unpack_lines(&info->packed));
     PMS_TRY(pms_object_load_table(object));

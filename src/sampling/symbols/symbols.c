@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "sampling/symbols/cache.h"
+#include "sampling/symbols/digest.h"
 #include "sampling/symbols/object.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
@@ -18,6 +19,8 @@ struct pms_error *pms_symbols_new(const struct pms_symbols_options *options,
         made->options = *options;
     if (!made->options.build_id_cache)
         PMS_TRY(pms_cache_folder(&made->arena, &made->options.build_id_cache));
+    for (size_t i = 0; made->options.digest && i < made->options.digest->notes.count; i++)
+        PMS_TRY(pms_vector_push(&made->notes, made->options.digest->notes.items[i]));
     *symbols = PMS_TAKE(made);
     return NULL;
 }
@@ -73,14 +76,20 @@ static bool is_module_file(const char *path)
     return pms_ends_with(path, ".ko") || strstr(basename(path), ".ko.");
 }
 
-static bool has_jit_map(int pid)
+static bool has_jit_map(const struct pms_symbols *symbols, int pid)
 {
     char path[64];
     snprintf(path, sizeof(path), PMS_JIT_MAP_FORMAT, pid);
-    return access(path, F_OK) == 0;
+    if (!symbols->options.digest)
+        return access(path, F_OK) == 0;
+    PMS_FOR_EACH (part, &symbols->options.digest->parts)
+        if (part->symbols && pms_equal(part->path, path))
+            return true;
+    return false;
 }
 
-static enum pms_object_kind kind_of(const struct pms_mapping *mapping)
+static enum pms_object_kind kind_of(const struct pms_symbols *symbols,
+                                    const struct pms_mapping *mapping)
 {
     const char *path = mapping->path;
     if (mapping->kernel) {
@@ -90,7 +99,7 @@ static enum pms_object_kind kind_of(const struct pms_mapping *mapping)
     }
     /* Some JITs write their code through a second mapping of a file in memory. */
     if (pms_path_is_anonymous(path) ||
-        (pms_starts_with(path, "/memfd:") && has_jit_map(mapping->pid)))
+        (pms_starts_with(path, "/memfd:") && has_jit_map(symbols, mapping->pid)))
         return mapping->executable ? PMS_OBJECT_JIT : PMS_OBJECT_NAMELESS;
     if (pms_equal(path, "[vdso]"))
         return PMS_OBJECT_VDSO;
@@ -121,7 +130,7 @@ static struct pms_error *root_of(struct pms_symbols *symbols, int pid, size_t *r
     *root = pms_map_get(&symbols->roots, (uint64_t)pid);
     if (*root != PMS_NONE)
         return NULL;
-    *root = symbols->options.symfs ? 0 : foreign_root(pid);
+    *root = symbols->options.symfs || symbols->options.digest ? 0 : foreign_root(pid);
     return pms_map_put(&symbols->roots, (uint64_t)pid, *root);
 }
 
@@ -191,7 +200,7 @@ static uint64_t shift_of(const struct pms_mapping *mapping, enum pms_object_kind
 struct pms_error *pms_symbols_object(struct pms_symbols *symbols, const struct pms_mapping *mapping,
                                      struct pms_object **object, uint64_t *shift)
 {
-    enum pms_object_kind kind = kind_of(mapping);
+    enum pms_object_kind kind = kind_of(symbols, mapping);
     size_t root = 0;
     if (kind == PMS_OBJECT_FILE || kind == PMS_OBJECT_JIT)
         PMS_TRY(root_of(symbols, mapping->pid, &root));
@@ -202,6 +211,7 @@ struct pms_error *pms_symbols_object(struct pms_symbols *symbols, const struct p
         struct pms_object *made = PMS_NEED(pms_arena_new(&symbols->arena, struct pms_object, 1));
         *made = (struct pms_object){.symbols = symbols,
                                     .kind = kind,
+                                    .recorded_id = mapping->build_id,
                                     .build_id = mapping->build_id,
                                     .by_contents = mapping->by_contents,
                                     .inode = mapping->inode,
@@ -210,6 +220,8 @@ struct pms_error *pms_symbols_object(struct pms_symbols *symbols, const struct p
         PMS_TRY(pms_vector_reserve(&symbols->objects, 1));
         PMS_TRY(pms_intern_add(&symbols->keys, &key, key_size, &index));
         symbols->objects.items[symbols->objects.count++] = made;
+        if (symbols->options.digest)
+            PMS_TRY(pms_digest_restore(symbols->options.digest, made));
     }
     *object = symbols->objects.items[index];
     if (root && !(*object)->contained) {

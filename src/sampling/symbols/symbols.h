@@ -10,6 +10,7 @@
 #include "sampling/symbols/build_id.h"
 
 struct pms_symbols;
+struct pms_digest;
 /* An executable, a library, the kernel, a module, the vdso or a process's JIT code. */
 struct pms_object;
 
@@ -22,6 +23,8 @@ struct pms_symbols_options {
     const char *kernel_release; /* as recorded; identifies a kernel that has no build id */
     const char *hostname;       /* as recorded */
     int64_t recorded_at;        /* seconds since 1970, or 0; a file that is newer has changed */
+    const struct pms_digest *digest; /* answers in place of every file */
+    bool for_digest;                 /* keeps all that pms_digest_write() needs */
     bool keep_mangled;
     bool names_as_perf; /* overloads share a name, and stripped functions have none */
 };
@@ -91,6 +94,8 @@ struct pms_source_frame {
     const char *function; /* NULL when unknown */
     const char *file;     /* with its folder; NULL when unknown */
     unsigned line;
+    const char *mangled; /* the function; may be NULL */
+    const char *folder;  /* where a relative `file` starts; may be NULL */
 };
 
 /* Innermost first: all but the last are inlined. None without debug information. */

@@ -125,6 +125,7 @@ struct alias {
     const char *name;
     uint64_t size;
     unsigned binding;
+    const struct pms_symbol_entry *entry;
 };
 
 /* perf's order of preference, so that both tools put samples under the same name. */
@@ -161,7 +162,7 @@ static struct pms_error *choose_alias(struct pms_symbol_table *table,
         entry--;
     struct alias best = {0};
     for (; entry <= last; entry++) {
-        struct alias alias = {entry->name, entry->size, entry->binding};
+        struct alias alias = {entry->name, entry->size, entry->binding, entry};
         /* As in perf, only the last alias of each section of symbols is given the room. */
         if (!alias.size && (entry == last || entry[1].dynamic != entry->dynamic))
             alias.size = room_after(table, last);
@@ -176,8 +177,10 @@ static struct pms_error *choose_alias(struct pms_symbol_table *table,
             best = alias;
     }
     *chosen = PMS_NEED(pms_arena_new(&table->arena, struct pms_chosen_symbol, 1));
-    **chosen = (struct pms_chosen_symbol){
-        {.name = best.name, .size = best.size, .stripped = !last->name}, last->address};
+    **chosen =
+        (struct pms_chosen_symbol){{.name = best.name, .size = best.size, .stripped = !last->name},
+                                   last->address,
+                                   *(best.entry ?: last)};
     return NULL;
 }
 

@@ -20,6 +20,8 @@ struct pms_symbol_entry {
 struct pms_chosen_symbol {
     struct pms_symbol symbol; /* `start` is left to the table's owner */
     uint64_t address;
+    struct pms_symbol_entry entry;
+    bool hot; /* a digest gets its code */
 };
 
 /* A zeroed table is empty. */
