@@ -108,6 +108,10 @@ static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "the CPU has no such breakpoint; check the access kind, and that the "
                              "address is aligned to the length");
+    /* Arm's drivers refuse it. */
+    if (fields->exclude_idle && number == EOPNOTSUPP && !fields->precise_ip)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s cannot leave out idle time; drop the modifier I", pmu);
     if (fields->precise_ip)
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s cannot make this event precise to level %u; use fewer p, or :P",

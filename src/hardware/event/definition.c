@@ -82,15 +82,16 @@ struct pms_error *pms_pending_add(struct pms_resolver *resolver, struct pms_pend
     return pms_vector_push(&pending->encodings, encoding);
 }
 
-static struct pms_error *explain_unmapped(struct pms_resolver *resolver, bool table_would_help,
-                                          struct pms_encoding *encoding)
+/* `advice` says how to get the chip's table, or is NULL if its events are known. */
+static struct pms_error *explain_unmapped(struct pms_resolver *resolver, const char *advice,
+                                          bool table_has_it, struct pms_encoding *encoding)
 {
-    const char *advice = NULL;
-    if (table_would_help)
-        PMS_TRY(pms_catalog_advice(resolver->catalog, &advice));
-    encoding->unimplemented = PMS_NEED(pms_arena_printf(
-        &resolver->list->arena, "the driver does not map this generic event%s%s",
-        advice ? ". " : "; 'pmuscope list' shows the chip's own", advice ? advice : ""));
+    const char *remedy = !advice        ? "; 'pmuscope list' shows the chip's own"
+                         : table_has_it ? ". "
+                                        : ", and the chip's own are in its table. ";
+    encoding->unimplemented = PMS_NEED(
+        pms_arena_printf(&resolver->list->arena, "the driver does not map this generic event%s%s",
+                         remedy, advice ? advice : ""));
     return NULL;
 }
 
@@ -111,7 +112,7 @@ static struct pms_error *find_native(struct pms_resolver *resolver,
     PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_GENERIC_EVENTS, &mapped));
     const struct pms_rule_term *names = pms_rule_term(mapped, generic->name);
     if (names && !names->count)
-        return explain_unmapped(resolver, false, encoding);
+        return explain_unmapped(resolver, NULL, false, encoding);
     for (size_t i = 0; names && i < names->count && !event; i++)
         PMS_TRY(pms_pmu_event(pmu, names->items[i].text, &event));
     if (!names)
@@ -184,8 +185,11 @@ struct pms_error *pms_pending_add_generic(struct pms_resolver *resolver,
         pending->event.stands_for = definition.name;
         return pms_pending_add(resolver, pending, pmu, &definition, terms);
     }
-    if (substitutes->terms.count)
-        PMS_TRY(explain_unmapped(resolver, names, &encoding));
+    if (substitutes->terms.count) {
+        const char *advice;
+        PMS_TRY(pms_catalog_advice(resolver->catalog, &advice));
+        PMS_TRY(explain_unmapped(resolver, advice, names, &encoding));
+    }
 
     PMS_TRY(pms_terms_apply(resolver, &definition, terms, &encoding));
     if (encoding.config[0] != generic->config || encoding.config_unknown)
