@@ -1,6 +1,9 @@
 #include "check.h"
 
+#include <signal.h>
+
 #include "counting/region/page.h"
+#include "counting/region/registers.h"
 
 TEST(a_register_is_signed_in_its_own_width)
 {
@@ -33,12 +36,52 @@ TEST(a_regions_share_is_not_the_difference_of_the_bytes)
     assert_int_equal(pms_topdown_slots(UINT64_C(255) << 55, 0xff, 0), UINT64_C(255) << 55);
 }
 
+/* No processor lets a program read this one unasked. */
+enum { FORBIDDEN_REGISTER = 0xffff };
+
+TEST(a_register_is_not_read_once_its_page_has_changed)
+{
+    uint32_t lock = 4;
+    uint64_t slot, value;
+    assert_false(pms_read_register((struct pms_register_guard){&lock, 2, &slot}, FORBIDDEN_REGISTER,
+                                   &value));
+}
+
+static volatile sig_atomic_t interruptions;
+
+static void note_interruption(__attribute__((unused)) int number)
+{
+    interruptions++;
+}
+
+/* The kernel treats a signal as it does a migration. Resuming the read would fault for ever. */
+TEST(an_interrupted_read_is_abandoned)
+{
+    uint32_t lock = 2;
+    uint64_t value, *slot = pms_restart_slot();
+    if (!slot)
+        skip();
+    struct sigaction once = {.sa_handler = note_interruption, .sa_flags = SA_RESETHAND}, before[2];
+    sigaction(SIGSEGV, &once, &before[0]);
+    sigaction(SIGILL, &once, &before[1]);
+    bool read = false;
+    while (!read && !interruptions)
+        read = pms_read_register((struct pms_register_guard){&lock, lock, slot}, FORBIDDEN_REGISTER,
+                                 &value);
+    sigaction(SIGSEGV, &before[0], NULL);
+    sigaction(SIGILL, &before[1], NULL);
+    assert_false(read);
+    assert_int_equal(*slot, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_register_is_signed_in_its_own_width),
         cmocka_unit_test(a_short_clock_may_wrap),
         cmocka_unit_test(a_regions_share_is_not_the_difference_of_the_bytes),
+        cmocka_unit_test(a_register_is_not_read_once_its_page_has_changed),
+        cmocka_unit_test(an_interrupted_read_is_abandoned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
