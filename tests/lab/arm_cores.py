@@ -14,6 +14,12 @@ EVERYDAY_RATES = {
     "dTLB-loads": (0x25, 410), "dTLB-load-misses": (0x05, 2),
     "stalled-cycles-frontend": (0x23, 150), "stalled-cycles-backend": (0x24, 350),
 }
+# With these too, a core that counts no slots has this top-down split of its cycles.
+INST_SPEC, OP_RETIRED, OP_SPEC = 0x1b, 0x3a, 0x3b
+EVERYDAY_TRAFFIC = {**dict(EVERYDAY_RATES.values()),
+                    INST_SPEC: 2000, OP_RETIRED: 1800, OP_SPEC: 2400}
+CYCLE_SPLIT = {"frontend_stalled_cycles": 15, "backend_stalled_cycles": 35,
+               "bad_speculation_cycles": 12.5, "retiring_cycles": 37.5}
 
 
 def common_events(*lacking):

@@ -3,6 +3,7 @@ import pytest
 from pytest import approx
 
 from arm_cores import NEOVERSE_N2, SERVER_PMU, arm_guest
+from first_commands import FirstCommands
 
 CYCLES, STALL_SLOT_FRONTEND, STALL_SLOT = 0x11, 0x3e, 0x3f
 RATES = {
@@ -31,6 +32,11 @@ def guest(request, boot):
     with arm_guest(boot, NEOVERSE_N2.but(midr=NEOVERSE_N2.midr + request.param)) as guest:
         guest.program(SERVER_PMU, rates)
         yield guest
+
+
+class TestFirstCommands(FirstCommands):
+    ipc = 1.8
+    topdown = TOPDOWN
 
 
 def test_stat_shows_the_miss_percentage(guest):

@@ -2,6 +2,8 @@
 /* Plays the firmware: tells a real driver which CPUs have which PMU, and delivers interrupts. */
 #include "arm_cores.h"
 
+#include <asm/cpu.h>
+#include <linux/cpu.h>
 #include <linux/module.h>
 
 #include "unexported.h"
@@ -43,6 +45,14 @@ void arm_cores_interrupt(void)
     pmu->handle_irq(pmu);
 }
 
+/* QEMU gives every CPU the same. The kernel's copy lies beside the folder that shows it. */
+static void set_identity(unsigned cpu, u32 midr)
+{
+    struct kernfs_node *folder = sysfs_get_dirent(get_cpu_device(cpu)->kobj.sd, "regs");
+    container_of((struct kobject *)folder->priv, struct cpuinfo_arm64, kobj)->reg_midr = midr;
+    sysfs_put(folder);
+}
+
 static int probe_type(struct core_type *type, const struct of_device_id *known)
 {
     /* Under ACPI every core gets the driver's first entry, and a number after its name. */
@@ -56,8 +66,7 @@ static int probe_type(struct core_type *type, const struct of_device_id *known)
         return -ENOMEM;
     for (unsigned cpu = type->first_cpu; cpu <= type->last_cpu; cpu++) {
         cpumask_set_cpu(cpu, &pmu->supported_cpus);
-        /* QEMU gives every CPU the same identity. */
-        per_cpu_ptr(unexported.cpu_data, cpu)->reg_midr = type->midr;
+        set_identity(cpu, type->midr);
     }
     int error = ((armpmu_init_fn)known->data)(pmu);
     if (error)

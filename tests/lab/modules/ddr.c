@@ -68,7 +68,7 @@ int ddr_create(void)
 {
     for (size_t i = 0; i < ARRAY_SIZE(channels); i++) {
         struct channel *channel = &channels[i];
-        channel->on_the_chip = DEFINE_RES_MEM(addresses[i], SZ_4K);
+        channel->on_the_chip = (struct resource)DEFINE_RES_MEM(addresses[i], SZ_4K);
         snprintf(channel->pmu_name, sizeof(channel->pmu_name), "ali_drw_%llx", addresses[i] >> 12);
         channel->device.driver = "ali_drw_pmu";
         channel->device.pmu_name = channel->pmu_name;

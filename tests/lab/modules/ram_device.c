@@ -55,8 +55,8 @@ int ram_device_add(struct ram_device *device)
         return -ENOMEM;
     if (device->reset)
         device->reset(device);
-    device->resources[0] = DEFINE_RES_MEM(address, device->size);
-    device->resources[1] = DEFINE_RES_IRQ(unused_interrupt(count));
+    device->resources[0] = (struct resource)DEFINE_RES_MEM(address, device->size);
+    device->resources[1] = (struct resource)DEFINE_RES_IRQ(unused_interrupt(count));
     address += device->size;
 
     traffic_publish(&device->traffic, device->pmu_name);

@@ -2,7 +2,6 @@
 /* What Debian's kernel has but does not export to modules. It is found by name, at load time. */
 #pragma once
 
-#include <asm/cpu.h>
 #include <linux/kvm_host.h>
 #include <linux/nmi.h>
 #include <linux/perf/arm_pmu.h>
@@ -21,7 +20,6 @@
     X(armpmu_event_update)                                                                         \
     X(armpmu_map_event)                                                                            \
     X(armpmu_register)                                                                             \
-    X(cpu_data)                                                                                    \
     X(kvm_clr_pmu_events)                                                                          \
     X(kvm_set_pmu_events)                                                                          \
     X(perf_event_overflow)                                                                         \

@@ -18,10 +18,8 @@ static u32 migrations_before_reads;
 /* The program resumes at the same instruction. */
 static void migrate(void)
 {
-    cpumask_t allowed = *current->cpus_ptr;
     migrations_before_reads--;
     set_cpus_allowed_ptr(current, cpumask_of(cpu_of_next_core_type()));
-    set_cpus_allowed_ptr(current, &allowed);
 }
 
 static void complete_instruction(struct pt_regs *regs)

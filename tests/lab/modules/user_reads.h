@@ -3,8 +3,8 @@
  * Lets a program read a modelled system register. QEMU refuses the instruction, so it is completed
  * from the trap. As on hardware, a register that the program may not read gives SIGILL.
  *
- * Writing N to /sys/kernel/debug/migrations_before_reads moves the program to another type of core
- * just before each of its next N reads, as the scheduler is free to do.
+ * Writing N to /sys/kernel/debug/migrations_before_reads binds the program to another type of core
+ * just before each of its next N reads: a moment at which the scheduler is free to move it.
  */
 #pragma once
 
