@@ -56,7 +56,9 @@ static inline void add_digits(struct pms_text *text, uint64_t value, unsigned ba
     do {
         digits[--first] = "0123456789abcdef"[value % base];
         value /= base;
-    } while (value || sizeof(digits) - first < at_least);
+    } while (value);
+    while (sizeof(digits) - first < at_least)
+        digits[--first] = '0';
     pms_text_append(text, digits + first, sizeof(digits) - first);
 }
 
@@ -126,8 +128,13 @@ void pms_text_grouped(struct pms_text *text, double value, unsigned decimals)
     if (text->failed || !__builtin_isfinite(value))
         return;
     first += text->bytes[first] == '-';
-    for (size_t end = text->length - (decimals ? decimals + 1 : 0); end > first + 3; end -= 3)
-        pms_text_splice(text, end - 3, end - 3, ',', 1);
+    size_t end = text->length - (decimals ? decimals + 1 : 0), commas = (end - first - 1) / 3;
+    if (commas)
+        pms_text_splice(text, end, end, ',', commas);
+    for (; commas && !text->failed; commas--, end -= 3) {
+        memmove(text->bytes + end - 3 + commas, text->bytes + end - 3, 3);
+        text->bytes[end - 4 + commas] = ',';
+    }
 }
 
 void pms_text_real(struct pms_text *text, double value)

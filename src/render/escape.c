@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "render/plain.h"
 #include "render/shorten.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
@@ -69,8 +70,7 @@ void pms_escape_json(struct pms_text *out, const char *string)
 {
     pms_text_char(out, '"');
     size_t length = strlen(string);
-    if (pms_is_plain(string, length, '"') && pms_is_plain(string, length, '\\') &&
-        pms_is_plain(string, length, '<'))
+    if (length && pms_is_plain(string, length, '\\') && !memchr(string, '<', length))
         pms_text_append(out, string, length);
     else
         escape(out, string, "\"\\<", replace_in_json);

@@ -6,23 +6,6 @@
 
 #include "render/width.h"
 
-/* Whether all is printable ASCII other than `but`. Most text is, and is then simply copied. */
-static inline bool pms_is_plain(const char *text, size_t length, char but)
-{
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    uint64_t odd = 0, word;
-    if (length < sizeof(word)) {
-        for (size_t i = 0; i < length; i++)
-            odd |= (unsigned char)(text[i] - ' ') > '~' - ' ' || text[i] == but;
-        return !odd;
-    }
-    for (size_t at = 0; at < length; at += sizeof(word)) {
-        memcpy(&word, text + PMS_MIN(at, length - sizeof(word)), sizeof(word));
-        odd |= word | (word - ' ' * ones) | (word + ones) | ((word ^ (uint8_t)but * ones) - ones);
-    }
-    return !(odd & 0x80 * ones);
-}
-
 /* Control characters become \xNN, so that they cannot move the cursor or start a line. */
 void pms_escape_terminal(struct pms_text *out, const char *string);
 

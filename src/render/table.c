@@ -141,6 +141,20 @@ static inline struct pms_json *json_row(struct pms_table *table)
     return table->json;
 }
 
+/* A number goes straight into CSV, and for people into the draft, to be measured. */
+static inline struct pms_text *begin_number(struct pms_table *table)
+{
+    return table->format == PMS_FORMAT_CSV ? pms_csv_next_cell(table) : pms_cell_draft(table);
+}
+
+static inline void end_number(struct pms_table *table, struct pms_table_column *column)
+{
+    if (table->format == PMS_FORMAT_CSV)
+        table->drawn++;
+    else
+        draw_draft(table, column, true);
+}
+
 void pms_cell_text(struct pms_table *table, const char *text)
 {
     struct pms_table_column *column = take_column(table);
@@ -196,10 +210,10 @@ void pms_cell_unsigned(struct pms_table *table, uint64_t value)
         return;
     }
     if (column->flags & PMS_COLUMN_GROUPED && pms_table_is_for_people(table))
-        pms_text_grouped(pms_cell_draft(table), (double)value, 0);
+        pms_text_grouped(begin_number(table), (double)value, 0);
     else
-        pms_text_unsigned(pms_cell_draft(table), value);
-    draw_draft(table, column, true);
+        pms_text_unsigned(begin_number(table), value);
+    end_number(table, column);
 }
 
 void pms_cell_hex(struct pms_table *table, uint64_t value)
@@ -231,20 +245,20 @@ static inline void put_real(struct pms_table *table, double value, const unsigne
         pms_json_real(table->json, column->key, value);
         return;
     }
-    struct pms_text *draft = pms_cell_draft(table);
+    struct pms_text *out = begin_number(table);
     bool for_people = pms_table_is_for_people(table), percent = column->flags & PMS_COLUMN_PERCENT;
     if (!__builtin_isfinite(value)) {
-        pms_text_append(draft, "-", for_people);
+        pms_text_append(out, "-", for_people);
     } else if (for_people) {
         (column->flags & PMS_COLUMN_GROUPED ? pms_text_grouped : pms_text_fixed)(
-            draft, percent ? 100 * value : value, decimals ? *decimals : column->decimals);
-        pms_text_append(draft, "%", percent);
+            out, percent ? 100 * value : value, decimals ? *decimals : column->decimals);
+        pms_text_append(out, "%", percent);
     } else if (decimals) {
-        pms_text_fixed(draft, value, *decimals);
+        pms_text_fixed(out, value, *decimals);
     } else {
-        pms_text_real(draft, value);
+        pms_text_real(out, value);
     }
-    draw_draft(table, column, true);
+    end_number(table, column);
 }
 
 void pms_cell_real(struct pms_table *table, double value)
@@ -259,8 +273,15 @@ void pms_cell_fixed(struct pms_table *table, double value, unsigned decimals)
 
 void pms_row_skip_to(struct pms_table *table, size_t column)
 {
-    while (table->next < column)
-        pms_cell_text(table, NULL);
+    while (table->next < column) {
+        const struct pms_table_column *skipped = &table->columns.items[table->next];
+        if (skipped->hidden || table->form == &pms_table_as_text) {
+            table->line.owed += skipped->hidden ? 0 : skipped->gap + skipped->fitted;
+            table->next++;
+        } else {
+            pms_cell_text(table, NULL);
+        }
+    }
 }
 
 void pms_row_end(struct pms_table *table)

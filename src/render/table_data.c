@@ -2,22 +2,18 @@
 #include <ctype.h>
 
 #include "render/escape.h"
+#include "render/plain.h"
 #include "render/table_form.h"
 
 static void csv_cell(struct pms_table *table, struct pms_table_column *column, const char *text,
                      size_t length, bool own)
 {
-    struct pms_text *out = &table->sink->text;
+    struct pms_text *out = pms_csv_next_cell(table);
     const char *separator = table->separator ?: ",";
     (void)column;
-    if (table->drawn)
-        pms_text_char(out, *separator);
-    if (table->drawn && separator[1])
-        pms_text_add(out, separator + 1);
     /* In separated text the numbers are people's, and one with a separator in it must be quoted. */
     if (!length || (own && table->format == PMS_FORMAT_CSV) ||
-        (isalnum((unsigned char)*text) && pms_is_plain(text, length, *separator) &&
-         pms_is_plain(text, length, '"')))
+        (isalnum((unsigned char)*text) && pms_is_plain(text, length, *separator)))
         pms_text_append(out, text, length);
     else
         pms_escape_csv(out, text, separator);

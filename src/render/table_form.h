@@ -15,5 +15,16 @@ struct pms_table_form {
 extern const struct pms_table_form pms_table_as_text, pms_table_as_widths, pms_table_as_csv,
     pms_table_as_json, pms_table_as_html, pms_table_as_markdown;
 
+/* Separates a CSV cell from the one before, and returns where to write it. */
+static inline struct pms_text *pms_csv_next_cell(struct pms_table *table)
+{
+    struct pms_text *out = &table->sink->text;
+    if (table->drawn && table->separator)
+        pms_text_add(out, table->separator);
+    else if (table->drawn)
+        pms_text_char(out, ',');
+    return out;
+}
+
 /* Draws the titles, or for programs the keys, as a row. */
 void pms_table_titles(struct pms_table *table);

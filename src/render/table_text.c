@@ -1,5 +1,6 @@
 /* Tables as aligned text: measuring columns, fitting them to a width, and drawing their cells. */
 #include "render/escape.h"
+#include "render/plain.h"
 #include "render/shorten.h"
 #include "render/table_form.h"
 #include "render/width.h"
@@ -24,7 +25,7 @@ static void widen(struct pms_table *table, struct pms_table_column *column, cons
 {
     struct pms_text *out = &table->sink->text;
     size_t width = length, start = out->length, widest = column->widest ?: WIDEST_COLUMN;
-    if (table->cell.lead || !pms_is_plain(text, length, 0)) {
+    if (table->cell.lead || (length && !pms_is_plain(text, length, 0))) {
         pms_text_add(out, table->cell.lead ?: "");
         pms_escape_terminal(out, text);
         width = pms_text_width(out, start);

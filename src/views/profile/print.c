@@ -8,7 +8,7 @@
 #include "render/shorten.h"
 #include "views/profile/graph_text.h"
 
-enum { GAP = 2, PERCENT_WIDTH = 8 };
+enum { GAP = 2, PERCENT_WIDTH = 8, EVENT_COLUMN = 4 };
 
 struct printer {
     struct pms_table table;
@@ -36,7 +36,7 @@ static struct pms_error *describe(struct printer *printer, const struct pms_tabl
         {NULL, children ? "Self" : "Overhead", PMS_COLUMN_RIGHT, GAP, PERCENT_WIDTH},
         {NULL, style->samples ? "Samples" : NULL, PMS_COLUMN_RIGHT, GAP},
         {NULL, style->periods ? "Period" : NULL, PMS_COLUMN_RIGHT, GAP},
-        {"event", NULL, PMS_COLUMN_NO_JSON},
+        [EVENT_COLUMN] = {"event", NULL, PMS_COLUMN_NO_JSON},
     };
     static const struct pms_table_column after[] = {
         {"samples"},          {"period"},          {"percent", NULL, PMS_COLUMN_NO_JSON},
@@ -97,10 +97,13 @@ static struct pms_error *fill_row(struct pms_table *table, const void *owner, si
     bool measuring = pms_table_is_measuring(table), as_text = table->format == PMS_FORMAT_TEXT;
     uint64_t values[PMS_MAX_KEYS];
     pms_profile_row_values(profile, row, values);
-    put_share(printer, row->total);
-    put_share(printer, row->self);
-    pms_cell_unsigned(table, row->self.samples);
-    pms_cell_unsigned(table, row->self.period);
+    if (as_text) {
+        put_share(printer, row->total);
+        put_share(printer, row->self);
+        pms_cell_unsigned(table, row->self.samples);
+        pms_cell_unsigned(table, row->self.period);
+    }
+    pms_row_skip_to(table, EVENT_COLUMN);
     pms_cell_text(table, printer->event_name);
     for (size_t i = 0; i < profile->options.sort.count; i++) {
         const struct pms_sort_key *key = &profile->options.sort.items[i];

@@ -1,5 +1,5 @@
 #include "check.h"
-#include "render/escape.h"
+#include "render/plain.h"
 #include "render/table.h"
 
 static const struct pms_table_column columns[] = {
@@ -134,7 +134,7 @@ TEST(any_odd_byte_in_any_place_is_seen)
             memset(text, at % 3 ? ' ' : '~', length);
             text[at / 256] = (char)byte;
             assert_int_equal(pms_is_plain(text, length, ','),
-                             byte >= ' ' && byte <= '~' && byte != ',');
+                             byte >= ' ' && byte <= '~' && byte != ',' && byte != '"');
         }
     }
 }
