@@ -96,3 +96,27 @@ def test_a_type_is_defined_once():
 def test_unit_tests_mirror_the_folders():
     unit = ROOT / "tests/unit"
     assert {str(path.parent.relative_to(unit)) for path in unit.rglob("test_*.c")} <= set(ORDER)
+
+
+def files_with(pattern):
+    return sorted(name for name, text in FILES.items()
+                  if not name.startswith("render/") and re.search(pattern, text))
+
+
+def test_only_the_table_model_writes_csv():
+    # A cell's escaping, or a line of keys.
+    assert files_with(r'pms_escape_csv|"(\w+,){2,}\w+\\n"') == []
+
+
+def test_only_the_table_model_pads_columns():
+    padding = r"pms_text_align_|pms_text_repeat\([^,]*, ' '|%-?\*[.a-z]|%-?[1-9]\d*s"
+    # The lines of `script` are perf's to the byte, and have no columns in common.
+    assert {name for name in files_with(padding) if not name.startswith("views/script/")} <= {
+        "cli/main.c", "cli/options.c",  # the lists of commands, whose words are fixed
+        "cli/messages.c",  # the progress bar
+        "hardware/event/syntax.c",  # the caret under a mistake
+    }
+
+
+def test_only_render_knows_a_width():
+    assert files_with(r"TIOCGWINSZ|wcwidth|PMS_TEXT_WIDTH") == []

@@ -303,7 +303,7 @@ static struct pms_error *report_to_stat(struct pms_regions *regions)
                                                 thread->innermost->name));
     if (regions->instructions.format == PMS_PRINT_TEXT) {
         pms_text_printf(&sink.text, "\nRegions of process %d, ", getpid());
-        pms_escape_terminal_cut(&sink.text, program_invocation_short_name, PMS_TEXT_WIDTH / 2);
+        pms_escape_terminal(&sink.text, program_invocation_short_name);
         pms_text_add(&sink.text, ":\n\n");
     }
     PMS_TRY(report(regions, regions->instructions.format, &sink));
