@@ -193,6 +193,10 @@ def test_an_ordinary_user_with_the_least_buffers_gets_whole_stacks(sampler, prog
     assert_work_is_under(stacks(sampler, "-f"), MAIN)
 
 
+def test_the_command_keeps_its_priority(sampler):
+    assert sampler("record", *USER_CLOCK, "-g", "nice").stdout == run("nice")
+
+
 def test_losses_are_counted_in_the_report(sampler, program):
     stop_the_recorder = f"kill -STOP $PPID; {program} plain 200; kill -CONT $PPID"
     done = sampler("record", *USER_CLOCK, "-g", "sh", "-c", stop_the_recorder)

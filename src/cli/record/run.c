@@ -83,6 +83,7 @@ static struct pms_error *prepare_target(struct run *run, char **command)
     target->all_cpus |= !named && !*command;
     target->no_inherit |= target->threads && !target->processes;
     settings->recorder.target = target;
+    settings->recorder.owns_thread = true; /* the command is forked before its priority changes */
     settings->recorder.delayed = settings->delay_ms;
     if (!*command)
         return NULL;

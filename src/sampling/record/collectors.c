@@ -7,7 +7,7 @@
 #include "sampling/perfdata/events.h"
 #include "sampling/unwinder/thread.h"
 
-enum { RINGS_FOR_A_THREAD = 8, WORTH_A_ROUND = 1 << 20, PASSES_FOR_EACH_FILL = 6 };
+enum { WORTH_A_ROUND = 1 << 20, PASSES_FOR_EACH_FILL = 4, CACHE_LINE = 64 };
 #define SHORTEST_PAUSE (PMS_MILLISECOND / 4)
 #define LONGEST_PAUSE (10 * PMS_MILLISECOND)
 
@@ -17,7 +17,7 @@ struct collector {
     size_t ring_count;
     pthread_t thread;
     bool running;
-    struct pollfd polls[RINGS_FOR_A_THREAD + 1];
+    struct pollfd polls[PMS_RINGS_FOR_A_COLLECTOR + 1];
 
     pthread_mutex_t lock; /* over the rest */
     struct pms_block_pool pool;
@@ -45,10 +45,9 @@ static struct pms_error *find_room(struct collector *collector, size_t size, boo
                                    struct pms_filled_block **room)
 {
     struct pms_filled_blocks *filled = &collector->filled;
-    size_t most = PMS_MAX(collector->ring_count * PMS_BACKLOG_FOR_EACH_RING, PMS_LEAST_BACKLOG);
     *room = NULL;
     if (!filled->count || pms_vector_last(filled)->size + size > PMS_BLOCK_SIZE) {
-        if (!unlimited && filled->count * PMS_BLOCK_SIZE >= most)
+        if (!unlimited && filled->count * PMS_BLOCK_SIZE >= PMS_LARGEST_BACKLOG)
             return NULL;
         PMS_TRY(pms_vector_reserve(filled, 1));
         struct pms_block *block = PMS_NEED(pms_block_take(&collector->pool));
@@ -69,6 +68,9 @@ static struct pms_error *empty_ring(struct collector *collector, struct pms_ring
         const struct perf_event_header *record;
         struct pms_filled_block *room;
         PMS_TRY(pms_ring_record(pieces, at, collector->unwrapped, &record));
+        /* The next is probably as large, and both of its ends are read first. */
+        pms_prefetch((const void *)((uintptr_t)record + record->size + CACHE_LINE));
+        pms_prefetch((const void *)((uintptr_t)record + 2 * (uintptr_t)record->size));
         PMS_TRY(find_room(collector, record->size, last, &room));
         *emptied &= room != NULL;
         if (!room)
@@ -128,7 +130,7 @@ static void *collect(void *context)
 struct pms_error *pms_collectors_start(struct pms_rings *rings, struct pms_unwinder *unwinder,
                                        uint64_t fill_ns, struct pms_collectors **started)
 {
-    size_t count = (rings->rings.count + RINGS_FOR_A_THREAD - 1) / RINGS_FOR_A_THREAD;
+    size_t count = (rings->rings.count + PMS_RINGS_FOR_A_COLLECTOR - 1) / PMS_RINGS_FOR_A_COLLECTOR;
     struct pms_collectors *all = *started =
         PMS_NEED(calloc(1, sizeof(*all) + count * sizeof(*all->each)));
     all->rings = rings;
@@ -140,11 +142,12 @@ struct pms_error *pms_collectors_start(struct pms_rings *rings, struct pms_unwin
     all->stop_fd = all->gathered_fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC);
     int number = all->stop_fd < 0 ? errno : 0;
     while (all->count < count && !number) {
-        size_t first = all->count * RINGS_FOR_A_THREAD;
+        size_t first = all->count * PMS_RINGS_FOR_A_COLLECTOR;
         struct collector *collector = &all->each[all->count++];
         collector->all = all;
         collector->rings = rings->rings.items + first;
-        collector->ring_count = PMS_MIN(rings->rings.count - first, (size_t)RINGS_FOR_A_THREAD);
+        collector->ring_count =
+            PMS_MIN(rings->rings.count - first, (size_t)PMS_RINGS_FOR_A_COLLECTOR);
         pthread_mutex_init(&collector->lock, NULL);
         number = pms_thread_start(&collector->thread, collect, collector);
         collector->running = !number;

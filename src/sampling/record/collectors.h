@@ -7,9 +7,9 @@
 #include "sampling/record/rings.h"
 #include "sampling/unwinder/unwinder.h"
 
-/* How much may wait for the unwinder. Past it the rings fill, and the kernel counts the loss. */
-#define PMS_BACKLOG_FOR_EACH_RING ((size_t)16 << 20)
-#define PMS_LEAST_BACKLOG ((size_t)64 << 20)
+/* How much of a thread's may wait. Past it the rings fill, and the kernel counts the loss. */
+#define PMS_RINGS_FOR_A_COLLECTOR 8
+#define PMS_LARGEST_BACKLOG ((size_t)128 << 20)
 
 struct pms_filled_block {
     struct pms_block *block;

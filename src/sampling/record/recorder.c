@@ -7,6 +7,7 @@
 #include "sampling/record/open.h"
 #include "sampling/record/ring_sizes.h"
 #include "sampling/record/side_band.h"
+#include "sampling/unwinder/thread.h"
 
 enum {
     LONGEST_SIDE_BAND = 512 << 10,
@@ -52,6 +53,8 @@ static struct pms_error *start_unwinding(struct pms_recorder *recorder)
         PMS_TRY(
             pms_unwinder_add_event(recorder->unwinder, &sampler->attr.fields,
                                    (struct pms_event_ids){sampler->ids.items, sampler->ids.count}));
+    if (recorder->options.owns_thread)
+        pms_thread_hurry();
     uint64_t rate = pms_stack_copy_rate(recorder->selection);
     return pms_collectors_start(rings, recorder->unwinder,
                                 rate ? rings->data_size * PMS_SECOND / rate : 0,

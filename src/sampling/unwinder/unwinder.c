@@ -150,12 +150,26 @@ struct pms_error *pms_unwinder_add(struct pms_unwinder *unwinder, const void *re
     return NULL;
 }
 
+/* Each frame's place depends on the one before, so their waits for memory would not overlap. */
+static void fetch_record(const unsigned char *record)
+{
+    enum { CACHE_LINE = 64, INNER_FRAMES = 3 << 10 };
+    size_t size = pms_record_header(record).size;
+    for (size_t at = CACHE_LINE; at < PMS_MIN(size, (size_t)INNER_FRAMES); at += CACHE_LINE)
+        pms_prefetch(record + at);
+    pms_prefetch(record + size - 1);
+}
+
 static void *do_share(void *context)
 {
     struct share *share = context;
     share->rewriter->out.length = 0;
-    for (const struct pms_rewrite_job *job = share->first; job < share->end && !share->error; job++)
+    for (const struct pms_rewrite_job *job = share->first; job < share->end && !share->error;
+         job++) {
+        if (job + 1 < share->end)
+            fetch_record(job[1].record);
         share->error = pms_rewrite(share->rewriter, job);
+    }
     share->error = share->error ?: pms_text_check(&share->rewriter->out);
     return NULL;
 }
