@@ -46,22 +46,21 @@ static struct pms_error *intern_key(struct compiler *compiler, struct pms_intern
     return pms_intern_add(table, key->bytes, key->length, id);
 }
 
-static struct pms_error *mean_input(struct compiler *compiler, struct pms_input input, size_t *step)
+struct pms_error *pms_metrics_input(struct pms_metrics *metrics, struct pms_input input,
+                                    size_t *step)
 {
     size_t id;
-    PMS_TRY(pms_intern_add(&compiler->metrics->inputs, &input, sizeof(input), &id));
-    return pms_program_input(&compiler->metrics->program, id, step);
+    PMS_TRY(pms_intern_add(&metrics->inputs, &input, sizeof(input), &id));
+    return pms_program_input(&metrics->program, id, step);
 }
 
-/* A name without a value. The predicate completes the reason. */
-static struct pms_error *mean_nothing(struct compiler *compiler, const char *name,
-                                      const char *predicate, size_t *step)
+struct pms_error *pms_metrics_absent(struct pms_metrics *metrics, const char *name,
+                                     const char *predicate, size_t *step)
 {
-    struct pms_metrics *metrics = compiler->metrics;
     struct pms_input input = {.kind = PMS_INPUT_ABSENT};
     const char *reason = PMS_NEED(pms_arena_printf(&metrics->arena, "%s %s", name, predicate));
     PMS_TRY(pms_intern_add(&metrics->texts, reason, strlen(reason), &input.subject));
-    return mean_input(compiler, input, step);
+    return pms_metrics_input(metrics, input, step);
 }
 
 static struct pms_error *add_modifiers(struct pms_arena *arena, const char *modifiers,
@@ -73,14 +72,17 @@ static struct pms_error *add_modifiers(struct pms_arena *arena, const char *modi
     return NULL;
 }
 
+/* `asked` is the kind of the name. */
 static struct pms_error *mean_event(struct compiler *compiler, const struct setting *setting,
-                                    const char *name, bool sources, size_t *step)
+                                    const char *name, int asked, size_t *step)
 {
     struct pms_metrics *metrics = compiler->metrics;
     struct pms_input input = {
-        .kind = sources                    ? PMS_INPUT_SOURCES
-                : setting->place == IN_OWN ? PMS_INPUT_VALUE
-                                           : PMS_INPUT_COUNTER,
+        .kind = asked == PMS_NAME_SOURCE_COUNT                         ? PMS_INPUT_SOURCES
+                : asked == PMS_NAME_AGGR_NR                            ? PMS_INPUT_COUNTERS
+                : asked == PMS_NAME_ENABLED_TIME                       ? PMS_INPUT_SECONDS
+                : asked == PMS_NAME_SCALED || setting->place == IN_OWN ? PMS_INPUT_VALUE
+                                                                       : PMS_INPUT_COUNTER,
         .view = setting->view,
     };
     PMS_TRY(add_modifiers(&metrics->arena, setting->modifiers, &name));
@@ -90,7 +92,7 @@ static struct pms_error *mean_event(struct compiler *compiler, const struct sett
         name = PMS_NEED(pms_arena_strdup(&metrics->arena, name));
         PMS_TRY(pms_vector_push(&metrics->events, (struct pms_wanted_event){name, setting->core}));
     }
-    return mean_input(compiler, input, step);
+    return pms_metrics_input(compiler->metrics, input, step);
 }
 
 /* Tables divide by the machine's size to get a mean, so there a scope has its own size. */
@@ -108,16 +110,41 @@ static struct pms_error *mean_size(struct compiler *compiler, const struct setti
          size++)
         PMS_TRY(compiler->source->literal(compiler->source, size, NULL,
                                           &compiler->metrics->sizes[size]));
-    return mean_input(compiler, (struct pms_input){PMS_INPUT_SIZE, setting->view, literal}, step);
+    return pms_metrics_input(compiler->metrics,
+                             (struct pms_input){PMS_INPUT_SIZE, setting->view, literal}, step);
 }
 
-static struct pms_error *mean_literal(struct compiler *compiler, const struct setting *setting,
+static struct pms_error *compile_formula(struct compiler *compiler, const struct chain *chain,
+                                         const struct setting *setting, const char *formula,
+                                         size_t *step);
+
+/* Where the machine does not tell the rate of its time stamp counter, a count of it does. */
+static struct pms_error *measure_tsc(struct compiler *compiler, const struct chain *chain,
+                                     struct setting setting, size_t *step)
+{
+    bool supplied;
+    PMS_TRY(compiler->source->supplies(compiler->source, "TSC", setting.core, &supplied));
+    setting.modifiers = "";
+    setting.place = IN_TABLE;
+    *step = PMS_NONE;
+    return supplied ? compile_formula(compiler, chain, &setting, "TSC / enabled_time(TSC)", step)
+                    : NULL;
+}
+
+static struct pms_error *mean_literal(struct compiler *compiler, const struct chain *chain,
+                                      const struct setting *setting,
                                       const struct pms_expr_name *name, size_t *step)
 {
     double value;
     PMS_TRY(compiler->source->literal(compiler->source, name->literal, setting->core, &value));
+    if (__builtin_isnan(value) && name->literal == PMS_LITERAL_SYSTEM_TSC_FREQ) {
+        PMS_TRY(measure_tsc(compiler, chain, *setting, step));
+        if (*step != PMS_NONE)
+            return NULL;
+    }
     if (__builtin_isnan(value))
-        return mean_nothing(compiler, name->text, "is not known for this machine", step);
+        return pms_metrics_absent(compiler->metrics, name->text, "is not known for this machine",
+                                  step);
     if (is_size(setting, name))
         return mean_size(compiler, setting, name->literal, step);
     return pms_program_number(&compiler->metrics->program, value, step);
@@ -131,7 +158,8 @@ static struct pms_error *mean_cpu_id(struct compiler *compiler, const struct set
     PMS_TRY(setting->core ? pms_pmu_cpu_id(setting->core, &id)
                           : pms_machine_cpu_id(compiler->metrics->context->machine, -1, &id));
     if (!*id)
-        return mean_nothing(compiler, "the processor's identity", "is not known", step);
+        return pms_metrics_absent(compiler->metrics, "the processor's identity", "is not known",
+                                  step);
     PMS_TRY(pms_cpu_id_matches(pattern, id, &matches));
     return pms_program_number(&compiler->metrics->program, matches, step);
 }
@@ -150,10 +178,6 @@ static struct pms_error *refuse_cycle(const struct chain *chain, const struct ch
     return pms_error_new(PMS_ERROR_INVALID, "metrics refer to each other in a cycle: %s%s", text,
                          start->definition->name);
 }
-
-static struct pms_error *compile_formula(struct compiler *compiler, const struct chain *chain,
-                                         const struct setting *setting, const char *formula,
-                                         size_t *step);
 
 static struct pms_error *mean_metric(struct compiler *compiler, const struct chain *outer,
                                      struct setting setting,
@@ -195,7 +219,7 @@ static struct pms_error *mean_outcome(struct compiler *compiler, const struct se
     struct pms_input input = {.kind = PMS_INPUT_METRIC};
     struct pms_core_metric entry = {*definition, setting->core, setting->modifiers};
     PMS_TRY(pms_metrics_enter(compiler->metrics, entry, &input.subject));
-    return mean_input(compiler, input, step);
+    return pms_metrics_input(compiler->metrics, input, step);
 }
 
 static struct pms_error *mean_value(struct compiler *compiler, const struct chain *chain,
@@ -221,7 +245,7 @@ static struct pms_error *mean_table_event(struct compiler *compiler, const struc
         PMS_TRY(mean_value(compiler, chain, inner, stand_in.name, step));
         PMS_TRY(pms_stand_in_accept(metrics, compiler->source, stand_in, *step, &replaced));
     }
-    return replaced ? NULL : mean_event(compiler, setting, name, false, step);
+    return replaced ? NULL : mean_event(compiler, setting, name, PMS_NAME_VALUE, step);
 }
 
 static struct pms_error *mean_value(struct compiler *compiler, const struct chain *chain,
@@ -235,12 +259,13 @@ static struct pms_error *mean_value(struct compiler *compiler, const struct chai
     PMS_TRY(find_in_tables(compiler, &setting, name, &definition, &for_other_cores));
     if (for_other_cores) {
         compiler->core_requests += !setting.core;
-        return mean_nothing(compiler, name, "is not defined for this type of core", step);
+        return pms_metrics_absent(compiler->metrics, name, "is not defined for this type of core",
+                                  step);
     }
     if (!definition.name && setting.place == IN_TABLE)
         return mean_table_event(compiler, chain, &setting, name, step);
     if (!definition.name)
-        return mean_event(compiler, &setting, name, false, step);
+        return mean_event(compiler, &setting, name, PMS_NAME_VALUE, step);
     if (setting.place == IN_THRESHOLD)
         return mean_outcome(compiler, &setting, &definition, step);
     if (setting.place == IN_OWN)
@@ -255,11 +280,14 @@ static struct pms_error *mean_afresh(struct compiler *compiler, const struct cha
     enum pms_presence presence;
     switch (name->kind) {
     case PMS_NAME_LITERAL:
-        return mean_literal(compiler, setting, name, step);
+        return mean_literal(compiler, chain, setting, name, step);
     case PMS_NAME_CPU_ID:
         return mean_cpu_id(compiler, setting, name->text, step);
     case PMS_NAME_SOURCE_COUNT:
-        return mean_event(compiler, setting, name->text, true, step);
+    case PMS_NAME_AGGR_NR:
+    case PMS_NAME_ENABLED_TIME:
+    case PMS_NAME_SCALED:
+        return mean_event(compiler, setting, name->text, name->kind, step);
     case PMS_NAME_HAS_EVENT:
         PMS_TRY(compiler->source->probe(compiler->source, name->text, setting->core, &presence));
         return pms_program_number(&compiler->metrics->program, presence == PMS_EVENT_COUNTABLE,
@@ -290,7 +318,7 @@ static struct pms_error *mean(struct compiler *compiler, const struct chain *cha
     bool namesake;
     PMS_TRY(is_namesake(compiler, chain, &setting, name, &namesake));
     if (namesake)
-        return mean_event(compiler, &setting, name->text, false, step);
+        return mean_event(compiler, &setting, name->text, PMS_NAME_VALUE, step);
     size_t id, core_requests = compiler->core_requests;
     char kind = (char)(is_size(&setting, name) ? 's' : name->kind);
     PMS_TRY(intern_key(compiler, &compiler->meanings, &setting, kind, name->text, &id));
@@ -317,9 +345,12 @@ static struct pms_error *compile_formula(struct compiler *compiler, const struct
                               setting->place == IN_THRESHOLD ? "threshold" : "formula",
                               chain->definition->name);
     PMS_FREED size_t *meanings = PMS_NEED(calloc(expr.names.count + 1, sizeof(*meanings)));
+    PMS_TRY(
+        pms_latencies_mean(compiler->metrics, compiler->source, setting->core, &expr, meanings));
     size_t core_requests = compiler->core_requests;
     for (size_t i = 0; i < expr.names.count; i++) {
-        PMS_TRY(mean(compiler, chain, *setting, &expr.names.items[i], &meanings[i]));
+        if (meanings[i] == PMS_NONE)
+            PMS_TRY(mean(compiler, chain, *setting, &expr.names.items[i], &meanings[i]));
         *step = meanings[i];
         /* The whole will be compiled again, for each core type. */
         if (core_requests != compiler->core_requests)

@@ -1,20 +1,12 @@
 /* Computes each metric for each scope, and judges the outcome. */
 #include "counting/metric/reading.h"
 
-/* What floating point may add to an exact 0% or 100%. */
-#define ROUNDING 1e-9
-
 /* One scope of one interval. */
 struct place {
     struct pms_metrics *metrics;
     const struct pms_metric_inputs *inputs;
     size_t scope;
 };
-
-bool pms_unit_is_percent(const char *unit)
-{
-    return unit[0] == '%' || !strncasecmp(unit, "percent", strlen("percent"));
-}
 
 struct outcome {
     double value, coverage;
@@ -87,31 +79,6 @@ static const char *explain(const struct place *place, const struct pms_formula *
     if (divides && metrics->values[step->operands[1]] == 0)
         return explain_division(metrics, formula, step->operands[1], arena);
     return "a number in its formula is too large";
-}
-
-static void check_range(struct pms_metric_value *row)
-{
-    if (!pms_unit_is_percent(row->unit) ||
-        (row->value >= -ROUNDING && row->value <= 100 + ROUNDING))
-        return;
-    row->status = PMS_METRIC_OUT_OF_RANGE;
-    row->reason =
-        row->coverage < 1
-            ? "a share lies between 0 and 100%; its inputs were counted part of the time"
-            : "a share lies between 0 and 100%; the formula does not hold for these counts";
-}
-
-void pms_metric_judge(struct pms_metric_value *row, double value, double scale)
-{
-    /* Adding 0 turns -0 into 0. */
-    row->value = value * scale + 0.0;
-    if (__builtin_isfinite(row->value)) {
-        check_range(row);
-        return;
-    }
-    row->status = PMS_METRIC_MISSING_INPUT;
-    row->value = PMS_NO_VALUE;
-    row->coverage = 0;
 }
 
 /* Sets the entry's outcome. Appends a row, and sets `shown`, if the scope is to have one. */

@@ -38,7 +38,12 @@ struct pms_metric_event pms_event_as_input(const struct pms_event *event, size_t
 {
     double scale = event->encoding_count ? event->encodings[0].scale : 1;
     bool off_cores = !event->encoding_count || event->encodings[0].pmu->kind != PMS_PMU_CORE;
-    return (struct pms_metric_event){index, scale, event->tool, event->encoding_count, off_cores};
+    size_t devices = 0;
+    for (size_t i = 0; i < event->encoding_count; i++)
+        if (event->encodings[i].pmu->kind == PMS_PMU_UNCORE)
+            devices += event->encodings[i].pmu->cpus.count;
+    return (struct pms_metric_event){index,   scale,    event->tool, event->encoding_count,
+                                     devices, off_cores};
 }
 
 static struct pms_error *read_literal(struct pms_metric_source *source, enum pms_literal literal,

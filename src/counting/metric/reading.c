@@ -2,6 +2,16 @@
 
 #include "base/clock.h"
 
+/* What the operand takes from a count. It adds up over scopes, and is NaN if the count lacks it. */
+static double amount_of(const struct pms_operand *operand, const struct pms_count *count)
+{
+    if (operand->input.kind == PMS_INPUT_COUNTERS)
+        return count->cpus && count->sources ? (double)count->cpus * count->sources : PMS_NO_VALUE;
+    if (operand->input.kind == PMS_INPUT_SECONDS)
+        return count->enabled_ns ? (double)count->enabled_ns / PMS_SECOND : PMS_NO_VALUE;
+    return count->value;
+}
+
 void pms_operand_prepare(struct pms_operand *operand, const struct pms_metric_inputs *inputs)
 {
     enum pms_scope_kind kind = pms_expr_view_kind(operand->input.view, inputs->kind);
@@ -21,7 +31,7 @@ void pms_operand_prepare(struct pms_operand *operand, const struct pms_metric_in
             tally->failed[tally->failures++ > 0] = count;
             continue;
         }
-        tally->sum += count->value;
+        tally->sum += amount_of(operand, count);
         tally->coverage = PMS_MIN(tally->coverage, count->coverage);
         tally->sources = PMS_MAX(tally->sources, count->sources);
     }
@@ -41,6 +51,9 @@ static struct pms_input_reading convert(const struct pms_operand *operand,
         return sources ? (struct pms_input_reading){(double)sources, 1}
                        : problem(PMS_READ_NO_SOURCES, NULL);
     }
+    if (operand->input.kind > PMS_INPUT_VALUE)
+        return __builtin_isnan(value) ? problem(PMS_READ_NO_DETAIL, NULL)
+                                      : (struct pms_input_reading){value, 1};
     if (event->is_tool)
         value /= PMS_SECOND;
     else if (operand->input.kind == PMS_INPUT_COUNTER)
@@ -56,7 +69,7 @@ static struct pms_input_reading read_one(const struct pms_operand *operand,
         return problem(PMS_READ_NO_COUNTER, NULL);
     if (count->status != PMS_COUNTED)
         return problem(PMS_READ_FAILED, count);
-    return convert(operand, event, count->value, count->coverage, count->sources);
+    return convert(operand, event, amount_of(operand, count), count->coverage, count->sources);
 }
 
 static struct pms_input_reading read_all_but(const struct pms_operand *operand,
@@ -70,7 +83,7 @@ static struct pms_input_reading read_all_but(const struct pms_operand *operand,
     if (tally->failures > own_failed)
         return problem(PMS_READ_FAILED,
                        tally->failed[tally->failed[0] == own && tally->failures > 1]);
-    long double sum = own && !own_failed ? tally->sum - own->value : tally->sum;
+    long double sum = own && !own_failed ? tally->sum - amount_of(operand, own) : tally->sum;
     return convert(operand, event, (double)sum, tally->coverage, tally->sources);
 }
 
@@ -111,6 +124,8 @@ struct pms_input_reading pms_operand_read(const struct pms_metrics *metrics,
                                           1};
     if (operand->input.kind == PMS_INPUT_SIZE)
         return read_size(metrics->sizes, &operand->input, inputs);
+    if (operand->input.kind == PMS_INPUT_ASSUMED)
+        return (struct pms_input_reading){metrics->assumed.items[operand->input.subject], 1};
     if (operand->use == PMS_NONE)
         return problem(PMS_READ_ABSENT, NULL);
     const struct pms_metric_event *event = &metrics->events.items[operand->input.subject].found;
@@ -126,7 +141,13 @@ struct pms_input_reading pms_operand_read(const struct pms_metrics *metrics,
     if (!event->is_tool && operand->tally.unplaced)
         return problem(PMS_READ_UNPLACED, NULL);
     const struct pms_count *count = inputs->read(inputs, kind, scope, operand->use);
-    return view.inverse ? read_all_but(operand, event, count) : read_one(operand, event, count);
+    struct pms_input_reading reading =
+        view.inverse ? read_all_but(operand, event, count) : read_one(operand, event, count);
+    /* perf does not say how many counters a total has, but the machine does. */
+    if (reading.problem == PMS_READ_NO_DETAIL && operand->input.kind == PMS_INPUT_COUNTERS &&
+        kind == PMS_SCOPE_ALL && !view.inverse && event->devices)
+        return (struct pms_input_reading){(double)event->devices, 1};
+    return reading;
 }
 
 const char *pms_input_reading_explain(const struct pms_metrics *metrics,
@@ -155,6 +176,11 @@ const char *pms_input_reading_explain(const struct pms_metrics *metrics,
         return pms_arena_printf(arena, "%s has no counter in that %s", event->name, place);
     case PMS_READ_NO_SOURCES:
         return pms_arena_printf(arena, "the number of PMUs that counted %s is not known",
+                                event->name);
+    case PMS_READ_NO_DETAIL:
+        return pms_arena_printf(arena, "the counts do not say %s %s",
+                                input->kind == PMS_INPUT_SECONDS ? "for how long they counted"
+                                                                 : "how many counters counted",
                                 event->name);
     case PMS_READ_NOT_SPLIT:
         return pms_arena_printf(arena, "on_%s() needs counts by %s, as -a --per-%s gives", place,

@@ -12,6 +12,7 @@ struct pms_input_reading {
         PMS_READ_FAILED,     /* see `failed` */
         PMS_READ_NO_COUNTER, /* the event has none in the scope */
         PMS_READ_NO_SOURCES, /* the number of PMU instances is not known */
+        PMS_READ_NO_DETAIL,  /* saved counts lack the number of counters, or their time */
         PMS_READ_NOT_SPLIT,  /* there are no counts by this kind of scope */
         PMS_READ_NO_SCOPE,
         PMS_READ_UNPLACED, /* a device in the scope "unknown" may or may not belong to it */

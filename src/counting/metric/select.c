@@ -34,6 +34,7 @@ void pms_metrics_free(struct pms_metrics *metrics)
     pms_intern_release(&metrics->definition_names);
     pms_program_release(&metrics->program);
     pms_vector_release(&metrics->events);
+    pms_vector_release(&metrics->assumed);
     pms_intern_release(&metrics->inputs);
     pms_intern_release(&metrics->texts);
     pms_map_release(&metrics->split_of_core);

@@ -11,6 +11,7 @@ struct pms_metric_event {
     double scale; /* the count's value over the counter's */
     bool is_tool;
     size_t sources; /* for counts that do not say how many PMU instances they sum, or 0 */
+    size_t devices; /* likewise, the counters of an uncore event in the whole machine, or 0 */
     bool off_cores; /* known to be no event of a core PMU */
 };
 

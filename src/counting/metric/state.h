@@ -17,12 +17,15 @@ struct pms_wanted_event {
 /* One input of the program. */
 struct pms_input {
     enum {
-        PMS_INPUT_COUNTER, /* a count without its event's scale, as perf's tables expect */
-        PMS_INPUT_VALUE,   /* a count as it is shown */
+        PMS_INPUT_COUNTER,  /* a count without its event's scale, as perf's tables expect */
+        PMS_INPUT_VALUE,    /* a count as it is shown */
+        PMS_INPUT_COUNTERS, /* how many were summed */
+        PMS_INPUT_SECONDS,  /* for which they were enabled, all together */
         PMS_INPUT_SOURCES,
-        PMS_INPUT_METRIC, /* the outcome of an entry, for a threshold */
-        PMS_INPUT_SIZE,   /* `subject` is #num_cores or its like, of which a scope has a share */
-        PMS_INPUT_ABSENT, /* `subject` is the reason, in `texts` */
+        PMS_INPUT_METRIC,  /* the outcome of an entry, for a threshold */
+        PMS_INPUT_SIZE,    /* `subject` is #num_cores or its like, of which a scope has a share */
+        PMS_INPUT_ASSUMED, /* `subject` is a figure in `assumed` */
+        PMS_INPUT_ABSENT,  /* `subject` is the reason, in `texts` */
     } kind;
     struct pms_expr_view view;
     size_t subject; /* the index of an event or an entry */
@@ -80,6 +83,7 @@ struct pms_metrics {
     struct pms_map split_of_core; /* from its address */
     struct pms_map note_of_step;  /* for the steps that are stand-ins, to the note's address */
     struct pms_strings caveats;
+    PMS_VECTOR(double) assumed;
     unsigned scope_kinds;
     double sizes[PMS_LITERALS]; /* of the machine, if any input is one */
     double *values;             /* for each step; NULL until bound */
@@ -130,6 +134,20 @@ PMS_MUST_USE struct pms_error *pms_metrics_choose_splits(struct pms_metrics *met
 PMS_MUST_USE struct pms_error *pms_metrics_gather_caveats(struct pms_metrics *metrics);
 PMS_MUST_USE struct pms_error *pms_metrics_note_caveats(const struct pms_metrics *metrics,
                                                         struct pms_result *result);
+
+/* The step for an input. */
+PMS_MUST_USE struct pms_error *pms_metrics_input(struct pms_metrics *metrics,
+                                                 struct pms_input input, size_t *step);
+
+/* The step for a name without a value. The predicate completes the reason. */
+PMS_MUST_USE struct pms_error *pms_metrics_absent(struct pms_metrics *metrics, const char *name,
+                                                  const char *predicate, size_t *step);
+
+/* For each of a formula's names, the step if it is an unmeasured EVENT:R, and else PMS_NONE. */
+PMS_MUST_USE struct pms_error *pms_latencies_mean(struct pms_metrics *metrics,
+                                                  struct pms_metric_source *source,
+                                                  const struct pms_pmu *core,
+                                                  const struct pms_expr *expr, size_t *meanings);
 
 /* Rewrites a formula in which the user left the hyphens of event names without a backslash. */
 PMS_MUST_USE struct pms_error *pms_metrics_join_hyphens(struct pms_metrics *metrics,

@@ -42,6 +42,8 @@ static void add_to(struct pms_count *sum, const struct pms_count *part, bool sum
         *sum = *part;
     } else if (sum->status == PMS_COUNTED) {
         sum->value += part->value;
+        sum->enabled_ns += part->enabled_ns;
+        sum->cpus = sum_sources ? PMS_MAX(sum->cpus, part->cpus) : sum->cpus + part->cpus;
         sum->coverage = PMS_MIN(sum->coverage, part->coverage);
         sum->sources =
             sum_sources ? sum->sources + part->sources : PMS_MAX(sum->sources, part->sources);

@@ -76,6 +76,7 @@ struct pms_error *pms_matcher_start(struct pms_matcher *matcher, const struct pm
     PMS_FOR_EACH (row, &first->counts)
         PMS_TRY(add_column(matcher, row));
     matcher->user_only = is_user_only(matcher);
+    matcher->timeless = !first->is_interval && !__builtin_isfinite(first->usage.elapsed);
     return NULL;
 }
 
@@ -268,6 +269,8 @@ struct pms_error *pms_matcher_probe(struct pms_matcher *matcher, const char *nam
     struct query query;
     PMS_TRY(search(matcher, name, core, &query, &found));
     *presence = found.count ? PMS_EVENT_COUNTABLE : pms_event_presence(query.event);
+    if (!found.count && matcher->timeless && pms_equal_any_case(name, "duration_time"))
+        *presence = PMS_EVENT_KNOWN;
     return NULL;
 }
 

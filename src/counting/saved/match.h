@@ -28,6 +28,7 @@ struct pms_matcher {
     struct pms_map by_names;
     PMS_VECTOR(struct pms_saved_input) inputs;
     bool several_pmus; /* some event has columns for more than one */
+    bool timeless;     /* only a row could tell how long the counts took */
     bool user_only;    /* every column has the modifier u */
     bool resolved;
     struct pms_map by_trait; /* from the hash of a name or an encoding to its last link */

@@ -56,6 +56,11 @@ PMS_MUST_USE struct pms_error *pms_catalog_event_by_terms(struct pms_catalog *ca
                                                           const char *terms,
                                                           struct pms_table_event *event);
 
+/* The event's mean retirement latency in cycles, which a table may give; else NaN. */
+PMS_MUST_USE struct pms_error *pms_catalog_latency(struct pms_catalog *catalog,
+                                                   const struct pms_pmu *pmu, const char *name,
+                                                   double *cycles);
+
 /* Appends the machine's PMUs for which a table has this event, and reads no others. */
 PMS_MUST_USE struct pms_error *pms_catalog_event_pmus(struct pms_catalog *catalog, const char *name,
                                                       struct pms_pmus *pmus);

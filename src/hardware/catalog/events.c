@@ -63,6 +63,15 @@ struct pms_error *pms_catalog_event_by_terms(struct pms_catalog *catalog, const 
     return NULL;
 }
 
+struct pms_error *pms_catalog_latency(struct pms_catalog *catalog, const struct pms_pmu *pmu,
+                                      const char *name, double *cycles)
+{
+    struct pms_search search = {PMS_ROW_LATENCY, pmu, name};
+    PMS_TRY(pms_search_next(catalog, &search));
+    *cycles = search.found ? search.row.scale : PMS_NO_VALUE;
+    return NULL;
+}
+
 struct pms_error *pms_catalog_event_pmus(struct pms_catalog *catalog, const char *name,
                                          struct pms_pmus *pmus)
 {

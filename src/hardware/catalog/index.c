@@ -50,7 +50,7 @@ struct pms_error *pms_index_open(const void *bytes, size_t size, struct pms_inde
     const struct pms_index_header *header = bytes;
     if (size < sizeof(*header) || memcmp(header->magic, PMS_INDEX_MAGIC, 8) != 0)
         return pms_error_new(PMS_ERROR_INVALID, "it is not an index of tables");
-    if (header->version != PMS_INDEX_VERSION)
+    if (header->version < PMS_OLDEST_INDEX_VERSION || header->version > PMS_INDEX_VERSION)
         return pms_error_new(PMS_ERROR_INVALID, "the index was made by another release");
     if (header->size != size || !parts_fit(header))
         return pms_error_new(PMS_ERROR_INVALID, "the index is damaged");
@@ -58,6 +58,7 @@ struct pms_error *pms_index_open(const void *bytes, size_t size, struct pms_inde
     for (size_t part = 0; part < PMS_INDEX_PARTS; part++)
         parts[part] = (const char *)bytes + header->parts[part].offset;
     *index = (struct pms_index){
+        .version = header->version,
         .stamp = header->stamp,
         .mappings = {parts[PMS_INDEX_MAPPINGS], header->parts[PMS_INDEX_MAPPINGS].count},
         .tables = {parts[PMS_INDEX_TABLES], header->parts[PMS_INDEX_TABLES].count},

@@ -10,20 +10,24 @@
 
 #define PMS_INDEX_MAGIC "pmusindx"
 /* Raise it when the layout changes or a reader yields other rows: indexes are then made anew. */
-#define PMS_INDEX_VERSION 2
+#define PMS_INDEX_VERSION 3
+/* Its layout is the same, so it serves where it cannot be made anew. It lacks latencies. */
+#define PMS_OLDEST_INDEX_VERSION 2
 
 enum pms_catalog_row_kind {
     PMS_ROW_EVENT,
     PMS_ROW_METRIC,
     PMS_ROW_RULE,
     PMS_ROW_GROUP,
+    PMS_ROW_LATENCY, /* an event's mean retirement latency in cycles, as its `scale` */
+    PMS_ROW_CORRECTION,
     PMS_ROW_KINDS
 };
 
 /* Who wrote a table, which settles conflicts within one layer. */
 enum pms_table_origin { PMS_ORIGIN_USER, PMS_ORIGIN_VENDOR, PMS_ORIGIN_KERNEL, PMS_ORIGINS };
 
-/* An event, a metric, a rule or a group's description, whatever format it came from. */
+/* A row of any kind, whatever format it came from. */
 struct pms_catalog_row {
     const char *name;
     const char *value; /* an event's terms, a metric's formula or a rule's value */
@@ -33,7 +37,7 @@ struct pms_catalog_row {
         const char *topic, *groups;
     };
     union {
-        const char *sysfs_name, *threshold;
+        const char *sysfs_name, *threshold, *containing;
     };
     double scale;
     uint64_t period, counters, fixed_counters;
@@ -88,6 +92,7 @@ struct pms_index_row {
 
 /* A view of bytes that it does not own. */
 struct pms_index {
+    uint32_t version;
     uint64_t stamp;
     struct {
         const struct pms_index_mapping *items;

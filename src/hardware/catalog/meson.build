@@ -1,6 +1,8 @@
 foundation_sources += files(
+  'corrections.c',
   'events.c',
   'index.c',
+  'inherit.c',
   'layers.c',
   'metrics.c',
   'pattern.c',

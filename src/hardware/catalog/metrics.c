@@ -6,11 +6,13 @@ struct choice {
     struct pms_catalog *catalog;
     struct pms_table_metrics *metrics;
     struct pms_map places;
+    struct pms_map heirs; /* the origin of each that has yet to meet a built-in namesake */
 };
 
 static void choice_release(struct choice *choice)
 {
     pms_map_release(&choice->places);
+    pms_map_release(&choice->heirs);
 }
 
 static bool is_core_type(const struct pms_catalog *catalog, const char *name)
@@ -60,13 +62,27 @@ static bool overrides(const struct pms_catalog *catalog, const struct pms_table_
             !is_core_type(catalog, owner));
 }
 
+/* Only the best of the built-in definitions leaves anything to the one that overrides it. */
+static struct pms_error *bequeath(struct choice *choice, const struct pms_catalog_row *built_in,
+                                  size_t place)
+{
+    size_t origin = pms_map_get(&choice->heirs, place);
+    if (origin >= PMS_ORIGINS)
+        return NULL;
+    PMS_TRY(pms_map_put(&choice->heirs, place, PMS_ORIGINS));
+    return pms_metric_inherit(&choice->catalog->arena, built_in, origin == PMS_ORIGIN_USER,
+                              &choice->metrics->items[place]);
+}
+
 static struct pms_error *offer(struct choice *choice, const struct pms_active_section *active,
                                const struct pms_catalog_row *row, const char *owner)
 {
     uint64_t slot = (uint64_t)pms_index_key(row->name) << 32;
     for (size_t place; (place = pms_map_get(&choice->places, slot)) != PMS_NONE; slot++)
         if (overrides(choice->catalog, &choice->metrics->items[place], row->name, owner))
-            return NULL;
+            return active->layer == PMS_LAYER_BUILT_IN ? bequeath(choice, row, place) : NULL;
+    if (active->layer != PMS_LAYER_BUILT_IN)
+        PMS_TRY(pms_map_put(&choice->heirs, choice->metrics->count, active->table->origin));
     PMS_TRY(pms_map_put(&choice->places, slot, choice->metrics->count));
     struct pms_table_metric metric = {
         .name = row->name,
@@ -81,6 +97,8 @@ static struct pms_error *offer(struct choice *choice, const struct pms_active_se
         .pmu = owner,
         .source = pms_section_source(active),
     };
+    if (active->layer != PMS_LAYER_BUILT_IN && active->table->origin != PMS_ORIGIN_USER)
+        PMS_TRY(pms_metric_correct(choice->catalog, &metric));
     return pms_vector_push(choice->metrics, metric);
 }
 

@@ -87,6 +87,9 @@ struct pms_expr_name {
     enum {
         PMS_NAME_VALUE,        /* an event or a metric */
         PMS_NAME_SOURCE_COUNT, /* the argument of source_count() */
+        PMS_NAME_AGGR_NR,      /* of aggr_nr() */
+        PMS_NAME_ENABLED_TIME, /* of enabled_time() */
+        PMS_NAME_SCALED,       /* of scaled() */
         PMS_NAME_HAS_EVENT,    /* of has_event() */
         PMS_NAME_CPU_ID,       /* of strcmp_cpuid_str() */
         PMS_NAME_LITERAL,
@@ -97,6 +100,12 @@ struct pms_expr_name {
     bool is_factor;    /* it stands right beside a * or a / */
     size_t start, end; /* where it stands in the formula, in bytes */
 };
+
+/* Whether the formula needs a count, or a metric, of this name. */
+static inline bool pms_name_is_input(const struct pms_expr_name *name)
+{
+    return name->kind < PMS_NAME_HAS_EVENT;
+}
 
 /* A zeroed one is empty. */
 struct pms_expr {

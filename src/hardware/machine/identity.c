@@ -169,6 +169,24 @@ static double tsc_hertz_of_host(void)
     return 0;
 }
 
+/* On x86 the kernel's delay loop reads the counter, so its BogoMIPS are twice the rate in MHz. */
+static struct pms_error *tsc_hertz_of_kernel(double *hertz)
+{
+    *hertz = 0;
+#ifdef __x86_64__
+    /* The line comes after the flags, which are long. */
+    char paragraph[4096] = "";
+    PMS_CLOSED int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+    if ((fd < 0 || read(fd, paragraph, sizeof(paragraph) - 1) < 0) && pms_errno_is_mishap(errno))
+        return pms_error_system(errno, "cannot read /proc/cpuinfo");
+    double bogomips;
+    if (strstr(paragraph, " constant_tsc") &&
+        pms_parse_real(cpuinfo_value(paragraph, "bogomips").text, &bogomips))
+        *hertz = bogomips / 2 * 1e6;
+#endif
+    return NULL;
+}
+
 struct pms_error *pms_machine_tsc_hertz(struct pms_machine *machine, double *hertz)
 {
     const char *text = NULL, *unit = "";
@@ -176,6 +194,10 @@ struct pms_error *pms_machine_tsc_hertz(struct pms_machine *machine, double *her
     if (!pms_machine_is_host(machine))
         PMS_TRY(pms_machine_value(machine, PMS_TSC_FILE, &text));
     if (*hertz > 0 || (text && pms_parse_real(text, hertz)))
+        return NULL;
+    if (pms_machine_is_host(machine))
+        PMS_TRY(tsc_hertz_of_kernel(hertz));
+    if (*hertz > 0)
         return NULL;
     /* Older processors give it in their name: "... @ 2.10GHz". */
     struct cpuinfo_head head;

@@ -203,12 +203,12 @@ struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
         PMS_TRY(check_rule(draft, &added, &usable));
     if (!usable)
         return NULL;
-    if (kind == PMS_ROW_METRIC) {
+    if (kind == PMS_ROW_METRIC || (kind == PMS_ROW_CORRECTION && *own->value)) {
         PMS_TRY(check_formula(draft, &added, "MetricExpr", &own->value));
         if (!*own->value)
             return NULL;
         /* A metric is still of use without its threshold. */
-        if (*own->threshold)
+        if (kind == PMS_ROW_METRIC && *own->threshold)
             PMS_TRY(check_formula(draft, &added, "MetricThreshold", &own->threshold));
     }
 
@@ -216,7 +216,7 @@ struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
     uint64_t slot;
     PMS_TRY(find_section(draft, table, kind, selector, &section));
     const struct pms_draft_row *first = probe(draft, section, own->name, &slot);
-    if (first)
+    if (first && kind != PMS_ROW_CORRECTION)
         return report_duplicate(draft, first, &added);
     __auto_type rows = &draft->sections.items[section].rows;
     PMS_TRY(pms_vector_push(rows, added));

@@ -60,7 +60,7 @@ static const struct {
     {"LegacyConfigCode", PMS_KEY_LEGACY},
     {"LegacyCacheCode", PMS_KEY_LEGACY},
     {"DefaultShowEvents", PMS_KEY_UNUSED},
-    {"RetirementLatencyMean", PMS_KEY_UNUSED},
+    {"RetirementLatencyMean", PMS_KEY_LATENCY},
     {"RetirementLatencyMin", PMS_KEY_UNUSED},
     {"RetirementLatencyMax", PMS_KEY_UNUSED},
     /* Intel's. */
@@ -72,6 +72,8 @@ static const struct {
     /* Ours. */
     {"Rule", PMS_KEY_RULE},
     {"Value", PMS_KEY_VALUE},
+    {"Corrects", PMS_KEY_CORRECTS},
+    {"Containing", PMS_KEY_CONTAINING},
     {"Cpu", PMS_KEY_CPU},
     {"SysfsEvent", PMS_KEY_SYSFS_EVENT},
 };
@@ -98,7 +100,7 @@ static enum pms_key key_named(const char *name)
 static bool changes_the_count(enum pms_key key)
 {
     return key < PMS_ENCODING_KEYS || key == PMS_KEY_UNIT || key == PMS_KEY_COMPAT ||
-           key == PMS_KEY_SCALE_UNIT;
+           key == PMS_KEY_SCALE_UNIT || key == PMS_KEY_CONTAINING;
 }
 
 static struct pms_error *report_unknown_key(struct pms_table_draft *draft,

@@ -137,7 +137,7 @@ static bool names_all_pmus(const struct tree *tree, const struct pms_draft_table
     PMS_FOR_EACH (number, &table->sections) {
         const struct pms_draft_section *section = &tree->draft->sections.items[*number];
         const char *pmu = section->selector.pmu;
-        if (section->kind != PMS_ROW_GROUP && (!*pmu || strchr(pmu, '*')))
+        if (section->kind <= PMS_ROW_RULE && (!*pmu || strchr(pmu, '*')))
             return false;
     }
     return true;

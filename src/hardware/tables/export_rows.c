@@ -136,6 +136,8 @@ static struct pms_error *suits_perf(struct pms_export *export, enum pms_catalog_
         *suits &= used != PMS_OP_NOT && used != PMS_OP_LESS_EQUAL &&
                   (used < PMS_OP_GREATER_EQUAL || used > PMS_OP_SHIFT_RIGHT);
     }
+    PMS_FOR_EACH (name, &export->formula.names)
+        *suits &= name->kind != PMS_NAME_SCALED && name->kind != PMS_NAME_ENABLED_TIME;
     return NULL;
 }
 
@@ -163,7 +165,7 @@ struct pms_error *pms_export_rows(struct pms_export *export, const struct pms_ta
     PMS_SCOPED(writer_release) struct writer writer = {out};
     PMS_FOR_EACH (number, &table->sections) {
         const struct pms_draft_section *section = &draft->sections.items[*number];
-        if (section->kind == PMS_ROW_GROUP)
+        if (section->kind > PMS_ROW_RULE)
             continue;
         PMS_FOR_EACH (at, &section->rows) {
             bool suits;

@@ -5,6 +5,7 @@ static const struct pms_table_format perf_groups = {pms_read_perf_groups};
 static const struct pms_table_format kpep = {pms_read_kpep, true, true};
 static const struct pms_table_format intel_events = {pms_read_intel_events, true};
 static const struct pms_table_format intel_metrics = {pms_read_intel_metrics, true};
+static const struct pms_table_format intel_latencies = {pms_read_intel_latencies, true};
 static const struct pms_table_format arm_events = {pms_read_arm_events, true, true};
 static const struct pms_table_format arm_telemetry = {pms_read_arm_telemetry, true, true};
 static const struct pms_table_format arm_cmn = {pms_read_arm_cmn, true, true};
@@ -17,7 +18,7 @@ static bool holds(const struct pms_outline_member *member, const char *key, char
 static const struct pms_table_format *format_of_object(struct pms_place root)
 {
     bool from_intel = false, has_events = false, has_metrics = false, has_product = false;
-    bool has_components = false;
+    bool has_components = false, has_platform = false, has_data = false;
     struct pms_outline outline = pms_outline_of(NULL, root);
     while (!pms_outline_next(&outline) && outline.member.end) {
         from_intel |= holds(&outline.member, "Header", '{');
@@ -25,7 +26,11 @@ static const struct pms_table_format *format_of_object(struct pms_place root)
         has_metrics |= holds(&outline.member, "metrics", '[');
         has_product |= holds(&outline.member, "product_configuration", '{');
         has_components |= holds(&outline.member, "components", '{');
+        has_platform |= holds(&outline.member, "Platform", '{');
+        has_data |= holds(&outline.member, "Data", '{');
     }
+    if (has_platform && has_data)
+        return &intel_latencies;
     if (has_product)
         return has_components ? &arm_cmn : &arm_telemetry;
     if (has_events)

@@ -166,8 +166,7 @@ static struct pms_error *read_named_file(struct import *import, size_t number, s
 /* Intel's index also names files that hold no events. */
 static bool is_of_no_use(const char *type)
 {
-    return pms_equal(type, "offcore") || pms_equal(type, "fp_arith_inst") ||
-           pms_equal(type, "retire latency");
+    return pms_equal(type, "offcore") || pms_equal(type, "fp_arith_inst");
 }
 
 static struct pms_error *read_target(struct import *import, const struct pms_mapfile_row *row,

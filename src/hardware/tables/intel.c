@@ -36,6 +36,26 @@ struct pms_error *pms_read_intel_events(struct pms_reader *reader)
     return pms_read_entries(reader, pms_outline_member_find(root, "Events").place, true);
 }
 
+struct pms_error *pms_read_intel_latencies(struct pms_reader *reader)
+{
+    struct pms_place root = pms_json_root(reader->file);
+    PMS_TRY(place_by_file_name(reader));
+    PMS_TRY(pms_reader_check_outline(reader, root));
+    PMS_FOR_EACH_MEMBER (outline, reader->draft, pms_outline_member_find(root, "Data").place) {
+        const struct pms_outline_member *member = &outline.member;
+        PMS_OWNED(json_object_put) struct json_object *figures = NULL;
+        PMS_TRY(pms_reader_object(reader, member, &figures));
+        if (!figures)
+            continue;
+        PMS_FREED char *event = PMS_NEED(strndup(member->key, member->key_length));
+        struct json_object *mean = json_object_object_get(figures, "MEAN");
+        PMS_TRY(pms_reader_latency(reader, event,
+                                   mean ? PMS_NEED(json_object_get_string(mean)) : "",
+                                   (struct pms_selector){reader->core_pmu}, member->place));
+    }
+    return NULL;
+}
+
 struct metric {
     struct json_object *object;
     struct pms_place place;

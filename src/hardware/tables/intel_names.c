@@ -17,10 +17,10 @@ static const struct translation events[] = {
     {"PERF_METRICS.BRANCH_MISPREDICTS", "topdown\\-br\\-mispredict"},
     {"PERF_METRICS.FETCH_LATENCY", "topdown\\-fetch\\-lat"},
     {"PERF_METRICS.MEMORY_BOUND", "topdown\\-mem\\-bound"},
-    /* Linux gives joules, where the formulas expect the registers' own steps of microjoules. */
-    {"FREERUN_PKG_ENERGY_STATUS", "(power@energy\\-pkg@ * 1e6 / 61)"},
-    {"UNC_PKG_ENERGY_STATUS", "(power@energy\\-pkg@ * 1e6 / 61)"},
-    {"FREERUN_DRAM_ENERGY_STATUS", "(power@energy\\-ram@ * 1e6 / 15.6)"},
+    /* Linux counts in steps of 2^-32 joules, and the formulas expect the registers' own. */
+    {"FREERUN_PKG_ENERGY_STATUS", "(power@energy\\-pkg@ / 4294967296 / 61e-6)"},
+    {"UNC_PKG_ENERGY_STATUS", "(power@energy\\-pkg@ / 4294967296 / 61e-6)"},
+    {"FREERUN_DRAM_ENERGY_STATUS", "(power@energy\\-ram@ / 4294967296 / 15.6e-6)"},
     {0},
 };
 

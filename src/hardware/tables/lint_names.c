@@ -99,7 +99,7 @@ static struct pms_error *check_formula(struct scope *scope, const struct pms_dra
     PMS_TRY(pms_expr_parse(formula, &scope->formula));
     PMS_SCOPED(pms_intern_release) struct pms_intern seen = {0};
     PMS_FOR_EACH (name, &scope->formula.names) {
-        if (name->kind != PMS_NAME_VALUE && name->kind != PMS_NAME_SOURCE_COUNT)
+        if (!pms_name_is_input(name))
             continue;
         size_t before = seen.entries.count, id;
         PMS_TRY(pms_intern_add(&seen, name->text, strlen(name->text), &id));

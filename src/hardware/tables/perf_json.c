@@ -95,6 +95,9 @@ static struct pms_error *add_event(struct pms_reader *reader, struct pms_table_e
         PMS_TRY(pms_draft_report(
             reader->draft, pms_place_of_key(entry->place, "UMask"), PMS_REMARK,
             "%s: UMask is too wide; the excess is taken as PortMask and FCMask", row.name));
+    if (entry->values[PMS_KEY_LATENCY])
+        PMS_TRY(pms_reader_latency(reader, row.name, entry->values[PMS_KEY_LATENCY], selector,
+                                   entry->place));
     return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_EVENT, selector, &row,
                              entry->place);
 }
@@ -113,6 +116,22 @@ static struct pms_error *add_metric(struct pms_reader *reader, struct pms_table_
     PMS_TRY(describe(entry, scratch, &row));
     PMS_TRY(read_grouping(entry, &row));
     return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_METRIC, selector, &row,
+                             entry->place);
+}
+
+static struct pms_error *add_correction(struct pms_reader *reader, struct pms_table_entry *entry,
+                                        struct pms_selector selector)
+{
+    struct pms_catalog_row row = {
+        .name = entry->values[PMS_KEY_CORRECTS],
+        .value = entry->values[PMS_KEY_METRIC_EXPR],
+        .containing = entry->values[PMS_KEY_CONTAINING],
+        .brief = entry->values[PMS_KEY_BRIEF],
+    };
+    if (!row.value && !entry->values[PMS_KEY_SCALE_UNIT])
+        return pms_error_new(PMS_ERROR_INVALID, "a correction needs a MetricExpr or a ScaleUnit");
+    PMS_TRY(read_scale(entry, &row));
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_CORRECTION, selector, &row,
                              entry->place);
 }
 
@@ -149,6 +168,8 @@ static struct pms_error *add_entry(struct pms_reader *reader, struct pms_table_e
         PMS_TRY(pms_table_entry_inherit(reader, entry));
     pms_unit_to_pmu(values[PMS_KEY_UNIT] ?: reader->core_pmu, scratch->pmu);
     struct pms_selector selector = {scratch->pmu, values[PMS_KEY_COMPAT], values[PMS_KEY_CPU]};
+    if (values[PMS_KEY_CORRECTS])
+        return add_correction(reader, entry, selector);
     if (values[PMS_KEY_RULE])
         return add_rule(reader, entry, selector);
     if (values[PMS_KEY_GENERAL_COUNT] || values[PMS_KEY_FIXED_COUNT])

@@ -28,6 +28,18 @@ struct pms_error *pms_reader_counter_rule(struct pms_reader *reader, const char 
                 : NULL;
 }
 
+struct pms_error *pms_reader_latency(struct pms_reader *reader, const char *event,
+                                     const char *cycles, struct pms_selector selector,
+                                     struct pms_place place)
+{
+    struct pms_catalog_row row = {.name = event};
+    if (!pms_parse_real(cycles, &row.scale) || row.scale < 0)
+        return pms_draft_report(reader->draft, place, PMS_LEFT_OUT,
+                                "%.100s: the mean latency '%.40s' is not a number of cycles", event,
+                                cycles);
+    return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_LATENCY, selector, &row, place);
+}
+
 struct pms_error *pms_reader_find_cpus(struct pms_reader *reader, const char *word)
 {
     const struct pms_index *index = reader->draft->built_in;

@@ -20,7 +20,8 @@ struct pms_reader {
 typedef struct pms_error *pms_read_function(struct pms_reader *reader);
 
 pms_read_function pms_read_perf_rows, pms_read_perf_groups, pms_read_kpep, pms_read_intel_events,
-    pms_read_intel_metrics, pms_read_arm_events, pms_read_arm_telemetry, pms_read_arm_cmn;
+    pms_read_intel_metrics, pms_read_intel_latencies, pms_read_arm_events, pms_read_arm_telemetry,
+    pms_read_arm_cmn;
 
 /* Sets `cpus` to those whose built-in rule VendorFile lists the word, if any does. */
 PMS_MUST_USE struct pms_error *pms_reader_find_cpus(struct pms_reader *reader, const char *word);
@@ -58,6 +59,11 @@ PMS_MUST_USE struct pms_error *pms_reader_object(struct pms_reader *reader,
 PMS_MUST_USE struct pms_error *pms_reader_counter_rule(struct pms_reader *reader, const char *name,
                                                        uint64_t mask, struct pms_selector selector,
                                                        struct pms_place place);
+
+/* Adds an event's mean retirement latency, or reports that the text is none. */
+PMS_MUST_USE struct pms_error *pms_reader_latency(struct pms_reader *reader, const char *event,
+                                                  const char *cycles, struct pms_selector selector,
+                                                  struct pms_place place);
 
 /* The lowest `count` bits. */
 static inline uint64_t pms_low_bits(uint64_t count)

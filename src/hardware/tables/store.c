@@ -238,8 +238,13 @@ static struct pms_error *map_index(const char *path, struct pms_loaded_index *lo
     return pms_index_open(loaded->mapping, loaded->mapping_size, &loaded->index);
 }
 
-/* The new index is kept if the folder is this user's: root must not leave files in a user's home.
- */
+/* A new index is kept only in this user's folder: root must not leave files in a user's home. */
+static bool can_keep_index(const char *folder)
+{
+    struct stat status;
+    return stat(folder, &status) == 0 && status.st_uid == geteuid() && access(folder, W_OK) == 0;
+}
+
 static struct pms_error *rebuild(const char *folder, const char *name,
                                  const struct pms_index *built_in, struct pms_loaded_index *loaded)
 {
@@ -249,8 +254,7 @@ static struct pms_error *rebuild(const char *folder, const char *name,
     PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources, built_in};
     PMS_TRY(pms_draft_read(&draft));
     PMS_TRY(pms_loaded_index_compile(loaded, &draft));
-    struct stat status;
-    if (stat(folder, &status) != 0 || status.st_uid != geteuid())
+    if (!can_keep_index(folder))
         return NULL;
     PMS_SCOPED(partial_release) struct partial index = {.fd = -1};
     char path[PATH_MAX];
@@ -277,6 +281,8 @@ static struct pms_error *load_stored(const char *folder, const char *name,
     PMS_OWNED(pms_error_free) struct pms_error *error = map_index(path, loaded);
     *stale =
         has_sources ? error || loaded->index.stamp != start.header.stamp : error && sources_damaged;
+    /* An older index is worth making anew once, but not at every start. */
+    *stale |= has_sources && loaded->index.version != PMS_INDEX_VERSION && can_keep_index(folder);
     loaded->added = has_sources ? start.header.added : 0;
     return *stale ? NULL : PMS_TAKE(error);
 }
