@@ -288,9 +288,9 @@ def hostile(planted):
 @pytest.mark.parametrize("command", ["mem", "c2c"])
 def test_text_fits_and_stays_text(pmuscope, hostile, command):
     assert pmuscope(command, "report").stdout.count("onerror") % 8 == 0
-    text = on_terminal(pmuscope, command, "report")
+    text = on_terminal(pmuscope, command, "report", columns=80)
     assert "<img" in text and "\x1b" not in text
-    assert max(len(line) for line in text.splitlines() if "is missing" not in line) <= 100
+    assert max(len(line) for line in text.splitlines() if "is missing" not in line) <= 80
 
 
 def test_page_draws_bytes_by_thread(pmuscope, busy, browser):  # noqa: F811

@@ -3,6 +3,7 @@
 #include "views/memory/summary.h"
 
 enum { COUNT_WIDTH = 11, SHARE_WIDTH = 7, MEAN_WIDTH = 8, LATENCY_WIDTH = 5, LEVEL_WIDTH = 12 };
+enum { LEVELS_WIDTH = 96 };
 
 struct printer {
     const struct pms_memory_summary *summary;
@@ -53,23 +54,26 @@ static struct pms_error *fill_level(struct pms_table *table, const void *owner, 
 
 static struct pms_error *print_levels(struct printer *printer, enum pms_memory_operation operation)
 {
-    static const struct pms_table_column groups[] = {
-        {NULL, "Share of", PMS_COLUMN_RIGHT, 0, 38},
-        {NULL, "Cache latency", PMS_COLUMN_RIGHT, 6, 25},
-        {NULL, "Instruction latency", PMS_COLUMN_RIGHT, 2, 25},
+    /* A narrow terminal does without the 90th percentiles. */
+    bool narrow = pms_sink_width(printer->sink) < LEVELS_WIDTH && !printer->style->whole_names;
+    size_t count_width = narrow ? SHARE_WIDTH : COUNT_WIDTH, group_width = narrow ? 19 : 25;
+    const struct pms_table_column groups[] = {
+        {NULL, "Share of", PMS_COLUMN_RIGHT, 0, 27 + count_width},
+        {NULL, "Cache latency", PMS_COLUMN_RIGHT, 6, group_width},
+        {NULL, "Instruction latency", PMS_COLUMN_RIGHT, 2, group_width},
     };
-    static const struct pms_table_column columns[] = {
+    const struct pms_table_column columns[] = {
         {NULL, "Level", 0, 2, LEVEL_WIDTH},
-        {NULL, "Samples", PMS_MEMORY_NUMBER, 1, COUNT_WIDTH},
+        {NULL, "Samples", PMS_MEMORY_NUMBER, 1, count_width},
         {NULL, "samples", PMS_MEMORY_SHARE, 1, SHARE_WIDTH},
         {NULL, "latency", PMS_MEMORY_SHARE, 1, SHARE_WIDTH},
         {NULL, "mean", PMS_MEMORY_NUMBER, 1, MEAN_WIDTH},
         {NULL, "p50", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
-        {NULL, "p90", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
+        {NULL, narrow ? NULL : "p90", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
         {NULL, "p99", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
         {NULL, "mean", PMS_MEMORY_NUMBER, 1, MEAN_WIDTH},
         {NULL, "p50", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
-        {NULL, "p90", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
+        {NULL, narrow ? NULL : "p90", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
         {NULL, "p99", PMS_MEMORY_NUMBER, 1, LATENCY_WIDTH},
     };
     if (!printer->summary->totals.of[operation].samples)
