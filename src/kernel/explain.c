@@ -155,11 +155,11 @@ struct pms_error *pms_opener_explain(struct pms_opener *opener, const struct pms
         return pms_error_new(PMS_ERROR_NOT_FOUND, "the task ended before it could be watched");
     case EMFILE:
         getrlimit(RLIMIT_NOFILE, &limit);
-        return pms_error_new(PMS_ERROR_LIMIT,
-                             "the hard descriptor limit of %llu open files is used up, as each "
-                             "event takes one for each CPU or thread; raise 'ulimit -Hn', or watch "
-                             "fewer",
-                             (unsigned long long)limit.rlim_max);
+        return pms_error_new(
+            PMS_ERROR_LIMIT,
+            "the descriptor limit of %llu open files is used up, as each event "
+            "takes one for each CPU or thread; raise 'ulimit -%sn', or watch fewer",
+            (unsigned long long)limit.rlim_cur, limit.rlim_cur < limit.rlim_max ? "" : "H");
     case ENOSPC:
         return pms_error_new(PMS_ERROR_LIMIT, "too few %s; ask for fewer at a time",
                              encoding->type == PERF_TYPE_BREAKPOINT ? "breakpoint registers"

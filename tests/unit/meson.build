@@ -9,6 +9,7 @@ unit_tests = [
   'counting/region/test_page',
   'counting/region/test_regions',
   'counting/saved/test_saved',
+  'counting/session/test_own_threads',
   'counting/session/test_request',
   'hardware/catalog/test_pattern',
   'hardware/event/test_events',
