@@ -157,8 +157,9 @@ static struct pms_error *open_marked(struct attach *attach, size_t index)
 static struct pms_error *open_as_needed(struct attach *attach, size_t index)
 {
     struct task *task = &attach->tasks.items[index];
-    return pms_task_sleeps(task->process, task->id, &task->switches) ? open_events(attach, task)
-                                                                     : open_marked(attach, index);
+    bool goes_unmarked = !attach->calls->has_breakpoints &&
+                         pms_task_sleeps(task->process, task->id, &task->switches);
+    return goes_unmarked ? open_events(attach, task) : open_marked(attach, index);
 }
 
 /* NULL if the task has shown no mark, or only marks that are gone. */
@@ -308,6 +309,8 @@ static struct pms_error *adopt_listed(struct attach *attach, bool *settled)
  */
 static struct pms_error *start_over(struct attach *attach)
 {
+    if (attach->calls->has_breakpoints)
+        close_all(attach);
     PMS_TRY(list_tasks(attach));
     PMS_FOR_EACH (index, &attach->listed)
         attach->tasks.items[*index].was_listed = true;

@@ -13,6 +13,7 @@ struct pms_attach_calls {
     /* Closes them, or those that a failed call had opened. They may then be opened again. */
     void (*close)(void *caller, size_t thread);
     void *caller;
+    bool has_breakpoints; /* a thread has no room for a second set of those, even for a while */
 };
 
 /* Adds the threads that it finds to `watched`, and sets its `restless` and `doubt`. */

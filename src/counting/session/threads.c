@@ -103,8 +103,10 @@ struct pms_error *pms_session_attach(struct pms_session *session)
 {
     struct attaching attaching = {session, .room = session->watched.threads.count};
     PMS_TRY(pms_vector_resize(&attaching.spans, attaching.room));
-    struct pms_error *error = pms_attach(
-        &session->watched, &(struct pms_attach_calls){open_thread, close_thread, &attaching});
+    struct pms_attach_calls calls = {open_thread, close_thread, &attaching};
+    PMS_FOR_EACH (strand, &session->strands)
+        calls.has_breakpoints |= strand->encoding->type == PERF_TYPE_BREAKPOINT;
+    struct pms_error *error = pms_attach(&session->watched, &calls);
     pms_vector_release(&attaching.spans);
     drop_closed(session);
     return error || !session->watched.doubt ? error

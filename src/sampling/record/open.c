@@ -401,9 +401,11 @@ static struct pms_error *open_everywhere(struct pms_selection *selection, struct
     PMS_SCOPED(release_opening)
     struct opening opening = {selection, opened, {.context = selection->events.context}};
     struct pms_watched *watched = &opened->watched;
+    struct pms_attach_calls calls = {open_thread, close_thread, &opening};
+    PMS_FOR_EACH (sampler, &selection->samplers)
+        calls.has_breakpoints |= sampler->attr.fields.type == PERF_TYPE_BREAKPOINT;
     if (watched->needs_attach)
-        PMS_TRY(
-            pms_attach(watched, &(struct pms_attach_calls){open_thread, close_thread, &opening}));
+        PMS_TRY(pms_attach(watched, &calls));
     for (size_t i = 0; !watched->needs_attach && i < PMS_MAX(watched->threads.count, 1); i++)
         PMS_TRY(open_thread(&opening, i));
     PMS_TRY(keep_events(&opening));
