@@ -20,7 +20,8 @@ cannot be counted is exposed as failed, with the reason, while the rest go on.
 With *--for-each-cgroup*, cgroups are followed as they come and go.
 
 It needs CAP_PERFMON while kernel.perf_event_paranoid is 2 or below, and
-CAP_SYS_ADMIN above that. The unit *pmuscope-serve.service* takes its options
+CAP_SYS_ADMIN above that. Once it listens, it gives up root and the capabilities
+that it does not need. The unit *pmuscope-serve.service* takes its options
 from OPTIONS in _/etc/default/pmuscope-serve_.
 
 # OPTIONS

@@ -20,11 +20,17 @@ const struct cli_option cli_die_map_options[] = {
     {0},
 };
 
+struct pms_context_options cli_context_options(const struct cli_context *options)
+{
+    return (struct pms_context_options){sizeof(struct pms_context_options), options->machine,
+                                        options->tables.items, options->tables.count,
+                                        options->die_map};
+}
+
 struct pms_error *cli_context_open_on(const struct cli_context *options,
                                       struct pms_machine *machine, struct pms_context **context)
 {
-    struct pms_context_options chosen = {sizeof(chosen), options->machine, options->tables.items,
-                                         options->tables.count, options->die_map};
+    struct pms_context_options chosen = cli_context_options(options);
     PMS_TRY(pms_context_open_on(machine, &chosen, context));
     PMS_FOR_EACH (warning, &(*context)->warnings)
         cli_note("%s", *warning);

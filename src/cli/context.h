@@ -20,4 +20,7 @@ PMS_MUST_USE struct pms_error *cli_context_open(const struct cli_context *option
 PMS_MUST_USE struct pms_error *cli_context_open_on(const struct cli_context *options,
                                                    struct pms_machine *machine,
                                                    struct pms_context **context);
+/* The same choices, as the library takes them. */
+struct pms_context_options cli_context_options(const struct cli_context *options);
+
 void cli_context_release(struct cli_context *options);

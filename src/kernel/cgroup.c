@@ -17,6 +17,8 @@ PMS_DEFINE_OWNED(DIR, closedir)
 struct search {
     struct pms_arena *arena;
     int root;
+    const char *top;
+    const regex_t *pattern;
     struct pms_intern seen;
     struct pms_strings *names;
     bool matched;
@@ -59,30 +61,44 @@ static struct pms_error *keep(struct search *search, const char *name)
     return pms_vector_push(search->names, PMS_NEED(pms_arena_strdup(search->arena, name)));
 }
 
-static struct pms_error *walk(struct search *search, const regex_t *pattern, const char *path,
-                              unsigned depth)
+static struct pms_error *keep_if_matching(void *owner, const char *name)
 {
+    struct search *search = owner;
+    return regexec(search->pattern, name, 0, NULL, 0) == 0 ? keep(search, name) : NULL;
+}
+
+static struct pms_error *walk(int root, const char *path, unsigned depth, pms_cgroup_visitor *visit,
+                              void *owner)
+{
+    bool is_root = pms_equal(path, "/");
     if (depth > PMS_DEEPEST_CGROUP)
         return pms_error_new(PMS_ERROR_LIMIT, "cgroups nest deeper than %d", PMS_DEEPEST_CGROUP);
-    PMS_CLOSED int fd = openat(search->root, depth ? path : ".", O_DIRECTORY | O_CLOEXEC);
+    PMS_CLOSED int fd = openat(root, is_root ? "." : path, O_DIRECTORY | O_CLOEXEC);
     PMS_OWNED(closedir) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
         return errno == ENOENT || errno == EACCES
                    ? NULL
                    : pms_error_system(errno, "cannot read cgroup %s", path);
     fd = -1;
-    if (regexec(pattern, path, 0, NULL, 0) == 0)
-        PMS_TRY(keep(search, path));
+    PMS_TRY(visit(owner, path));
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_type != DT_DIR || pms_equal(entry->d_name, ".") ||
             pms_equal(entry->d_name, ".."))
             continue;
         PMS_SCOPED(pms_text_release) struct pms_text below = {0};
-        pms_text_printf(&below, "%s%s%s", depth ? path : "", depth ? "/" : "", entry->d_name);
+        pms_text_printf(&below, "%s%s%s", is_root ? "" : path, is_root ? "" : "/", entry->d_name);
         PMS_TRY(pms_text_check(&below));
-        PMS_TRY(walk(search, pattern, pms_text_string(&below), depth + 1));
+        PMS_TRY(walk(root, pms_text_string(&below), depth + 1, visit, owner));
     }
     return NULL;
+}
+
+struct pms_error *pms_cgroups_walk(const char *root, const char *top, pms_cgroup_visitor *visit,
+                                   void *owner)
+{
+    PMS_CLOSED int fd = open(root, O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? pms_error_system(errno, "cannot open %s", root)
+                  : walk(fd, top, 0, visit, owner);
 }
 
 static struct pms_error *match_one(struct search *search, const char *pattern)
@@ -97,7 +113,9 @@ static struct pms_error *match_one(struct search *search, const char *pattern)
     if (regcomp(&compiled, relative, REG_EXTENDED | REG_NOSUB) != 0)
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is neither a cgroup nor a regular expression",
                              pattern);
-    struct pms_error *error = walk(search, &compiled, "/", 0);
+    search->pattern = &compiled;
+    struct pms_error *error = walk(search->root, search->top, 0, keep_if_matching, search);
+    search->pattern = NULL;
     regfree(&compiled);
     return error;
 }
@@ -108,13 +126,13 @@ static void release_search(struct search *search)
     pms_intern_release(&search->seen);
 }
 
-struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *patterns, bool required,
-                                    struct pms_strings *names)
+static struct pms_error *match_all(struct pms_arena *arena, const char *patterns, const char *top,
+                                   bool required, struct pms_strings *names)
 {
     const char *root;
     PMS_TRY(pms_cgroup_root(arena, &root));
     PMS_SCOPED(release_search)
-    struct search search = {arena, open(root, O_DIRECTORY | O_CLOEXEC), .names = names};
+    struct search search = {arena, open(root, O_DIRECTORY | O_CLOEXEC), top, .names = names};
     if (search.root < 0)
         return pms_error_system(errno, "cannot open %s", root);
     PMS_SCOPED(pms_vector_release) struct pms_strings list = {0};
@@ -129,4 +147,26 @@ struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *pattern
                                  *pattern);
     }
     return NULL;
+}
+
+struct pms_error *pms_cgroups_match(struct pms_arena *arena, const char *patterns, bool required,
+                                    struct pms_strings *names)
+{
+    return match_all(arena, patterns, "/", required, names);
+}
+
+struct pms_error *pms_cgroups_match_below(struct pms_arena *arena, const char *patterns,
+                                          const char *top, struct pms_strings *names)
+{
+    return match_all(arena, patterns, top, false, names);
+}
+
+double pms_cgroup_cpu_seconds(int fd)
+{
+    static const char key[] = "usage_usec ";
+    char text[64] = "";
+    PMS_CLOSED int file = openat(fd, "cpu.stat", O_RDONLY | O_CLOEXEC);
+    if (file < 0 || read(file, text, sizeof(text) - 1) < 0 || !pms_starts_with(text, key))
+        return PMS_NO_VALUE;
+    return (double)strtoull(text + strlen(key), NULL, 10) / 1e6;
 }

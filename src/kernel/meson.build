@@ -2,6 +2,7 @@ counting_sources += files(
   'attach.c',
   'attach.c',
   'cgroup.c',
+  'cgroup_births.c',
   'command.c',
   'cpuid.c',
   'explain.c',

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 from conftest import BUILD
 from counting import WRITES, wait_until
+from saved_counts import table
 
 
 class Exporter:
@@ -29,6 +31,19 @@ class Exporter:
         connection.request(method, path)
         response = connection.getresponse()
         return response.status, response.read().decode()
+
+    def status(self, key):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return re.search(rf"{key}:\s*(\S*)", status)[1]
+
+    def stall(self):
+        """A client that asks, and then reads nothing."""
+        client = socket.socket()
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        client.settimeout(30)
+        client.connect(("127.0.0.1", self.port))
+        client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        return client
 
     def samples(self, family, **labels):
         return [float(line.rsplit(" ", 1)[1]) for line in self.get()[1].splitlines()
@@ -97,6 +112,49 @@ def test_cgroups_come_and_go(serve, cgroups, known_counts, tracepoints):
     wait_until(lambda: not counted(), "the cgroup is dropped")
 
 
+def test_a_new_cgroup_is_counted_at_once(serve, cgroups, known_counts):
+    name, parent = cgroups("parent")
+    exporter = serve("-e", "page-faults", "--for-each-cgroup", f"^{name}/.*/job$")
+    # Each must be there by the second reply, which a search once a second would not manage.
+    for index in range(10):
+        job = parent / str(index) / "job"
+        job.mkdir(parents=True)
+        try:
+            exporter.get()
+            labels = {"cgroup": f"{name}/{index}/job"}
+            assert exporter.samples("pmuscope_events_total", **labels) == [0]
+            run_in(job, known_counts, "touch", 3000)
+            assert 3000 <= exporter.samples("pmuscope_events_total", **labels)[0] < 3500
+            assert exporter.samples("pmuscope_event_failed", **labels) == [0]
+        finally:
+            job.rmdir()
+            job.parent.rmdir()
+
+    def watches():
+        return sum(path.read_text().count("inotify wd")
+                   for path in Path(f"/proc/{exporter.process.pid}/fdinfo").iterdir()
+                   if "inotify" in os.path.realpath(path.parent.parent / "fd" / path.name))
+    wait_until(lambda: watches() == len(list(os.walk(parent.parent))), "the watches are dropped")
+
+
+def test_a_job_that_was_not_observed_is_not_shown_as_nothing(serve, cgroups, known_counts):
+    exporter = serve("-e", "page-faults", "--metric", "m=page-faults", "-I", 3600000,
+                     "--for-each-cgroup", f"pmuscope-test-{os.getpid()}-.*")
+    exporter.process.send_signal(signal.SIGSTOP)
+    try:
+        name, folder = cgroups("job")
+        run_in(folder, known_counts, "touch", 3000)
+    finally:
+        exporter.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: exporter.samples("pmuscope_event_failed", cgroup=name) == [1], "it is found")
+    assert not exporter.samples("pmuscope_events_total") + exporter.samples("pmuscope_metric_value")
+    assert "busy before its counters could start" in exporter.get()[1]
+    if (folder / "cgroup.controllers").exists():
+        assert exporter.samples("pmuscope_cgroup_unobserved_cpu_seconds", cgroup=name)[0] > 0
+    run_in(folder, known_counts, "touch", 1000)
+    assert 1000 <= exporter.samples("pmuscope_events_total", cgroup=name)[0] < 1500
+
+
 def test_too_many_cgroups_do_not_stop_it(serve, cgroups):
     for index in range(60):
         cgroups(f"many-{index}")
@@ -153,10 +211,71 @@ def test_memory_is_flat(serve):
                 for _ in range(100):
                     head = b"".join(iter(reader.readline, b"\r\n"))
                     reader.read(int(re.search(rb"Length: (\d+)", head)[1]))
-        status = Path(f"/proc/{exporter.process.pid}/status").read_text()
-        return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
+        return int(exporter.status("RssAnon"))
     early = resident_after(2000)
     assert resident_after(100000) - early < 128
+
+
+def large_exporter(serve):
+    """Its reply has about 5 MB, whatever the number of CPUs."""
+    Path("table.json").write_text(json.dumps([
+        {"MetricName": f"m{index}_{'x' * 240}", "MetricExpr": "duration_time", "MetricGroup": "All"}
+        for index in range(8000)]))
+    return serve("--tables", "table.json", "-M", "All", "-e", "cpu-clock")
+
+
+def test_stalled_clients_share_a_reply_and_give_it_back(serve):
+    exporter = large_exporter(serve)
+    size = len(exporter.get()[1])
+    before = int(exporter.status("RssAnon"))
+    clients = [exporter.stall() for _ in range(200)]
+    assert all(client.recv(1) == b"H" for client in clients)
+    peak = int(exporter.status("RssAnon"))
+    assert len(clients[-1].makefile("rb").read()) > size > 4 << 20
+    for client in clients:
+        client.close()
+    # The sanitizer holds freed memory back.
+    if "sanitize" not in BUILD.name:
+        assert peak - before < 60 << 10
+        wait_until(lambda: int(exporter.status("RssAnon")) < before + 2048, "memory is given back")
+
+
+def test_clients_that_stall_in_turn_are_cut_off_oldest_first(serve):
+    exporter = large_exporter(serve)
+    clients = []
+    for _ in range(10):
+        clients.append(exporter.stall())
+        clients[-1].recv(1)
+        # A scrape that is read leaves the next client no reply to share.
+        seen = exporter.samples("pmuscope_event_seconds_total")
+        wait_until(lambda: exporter.samples("pmuscope_event_seconds_total") > seen, "it is fresh")
+    with pytest.raises(ConnectionResetError):
+        clients[0].makefile("rb").read()
+    assert len(clients[-1].makefile("rb").read()) > 4 << 20
+    for client in clients:
+        client.close()
+
+
+CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON = (1 << number for number in (2, 21, 38))
+
+
+@pytest.mark.parametrize("private_tables", ["none", "named", "added"])
+def test_root_is_given_up(serve, pmuscope, private_tables):
+    options = ["-e", "cpu-clock"]
+    if private_tables != "none":
+        table({"MetricName": "mine", "MetricExpr": "duration_time"})
+        options += ["-M", "mine"] + ["--tables", "table.json"] * (private_tables == "named")
+    if private_tables == "added":
+        pmuscope("tables", "add", "table.json")
+    os.chmod(".", 0o700)
+    exporter = serve(*options)
+    needed = CAP_PERFMON | CAP_DAC_READ_SEARCH * (private_tables != "none")
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        needed |= CAP_SYS_ADMIN
+    assert [int(exporter.status(f"Cap{kind}"), 16) for kind in ("Eff", "Prm", "Bnd", "Inh")] == \
+        [needed, needed, needed, 0]
+    assert list(map(exporter.status, ("Uid", "Gid", "NoNewPrivs"))) == ["65534", "65534", "1"]
+    assert exporter.samples("pmuscope_event_seconds_total")[0] > 0
 
 
 def test_cap_perfmon_is_enough(serve):

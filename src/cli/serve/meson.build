@@ -1,1 +1,1 @@
-count_sources += files('serve.c')
+count_sources += files('privileges.c', 'serve.c')

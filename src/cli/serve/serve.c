@@ -1,18 +1,21 @@
 /* `pmuscope serve`: the command line, and the loop that ties the exporter to its clock and clients.
  */
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/messages.h"
+#include "cli/serve/privileges.h"
 #include "cli/signals.h"
 #include "cli/target.h"
 #include "cli/wanted.h"
 #include "counting/serve/exporter.h"
 #include "counting/serve/http.h"
+#include "kernel/cgroup_births.h"
 
-enum { LONGEST_WINDOW_MS = 24 * 3600 * 1000, LONGEST_CPU_LIST = 1 << 20 };
+enum { LONGEST_WINDOW_MS = 24 * 3600 * 1000, LONGEST_CPU_LIST = 1 << 20, LARGE_BLOCK = 256 << 10 };
 
 struct service {
     struct cli_context machine;
@@ -23,6 +26,8 @@ struct service {
 
     struct pms_context *context;
     struct pms_text online_cpus;
+    struct pms_text rehearsed; /* how the events fared with every privilege */
+    struct pms_cgroup_births births;
     struct event_base *loop;
     PMS_VECTOR(struct event *) events;
     struct pms_http *http;
@@ -65,25 +70,60 @@ static void stop_counting(struct service *service)
     pms_context_free(PMS_TAKE(service->context));
 }
 
+static struct pms_error *make_request(const struct service *service, struct pms_context *context,
+                                      struct pms_request **request)
+{
+    PMS_TRY(cli_wanted_request(&service->wanted, context, request));
+    return pms_request_add_defaults(*request, cli_wanted_is_empty(&service->wanted), 0);
+}
+
+static struct pms_error *read_machine(struct service *service)
+{
+    stop_counting(service);
+    PMS_TRY(cli_context_open(&service->machine, &service->context));
+    return make_request(service, service->context, &service->exporter.request);
+}
+
+/* All that follow_cpus() would do, in silence. */
+static struct pms_error *rehearse_restart(const struct service *service, struct pms_text *outcome)
+{
+    PMS_OWNED(pms_context_free) struct pms_context *context = NULL;
+    PMS_OWNED(pms_request_free) struct pms_request *request = NULL;
+    struct pms_context_options chosen = cli_context_options(&service->machine);
+    PMS_TRY(pms_context_open(&chosen, &context));
+    PMS_TRY(make_request(service, context, &request));
+    return pms_exporter_rehearse(
+        &(struct pms_exporter){request, service->exporter.target, service->exporter.options},
+        outcome);
+}
+
+static bool still_counts(void *owner)
+{
+    struct service *service = owner;
+    PMS_SCOPED(pms_text_release) struct pms_text outcome = {0};
+    PMS_OWNED(pms_error_free) struct pms_error *error = rehearse_restart(service, &outcome);
+    return !error && pms_equal(pms_text_string(&outcome), pms_text_string(&service->rehearsed));
+}
+
+static struct pms_error *read_online_cpus(struct pms_text *online)
+{
+    online->length = 0;
+    return pms_error_ignore(
+        pms_file_read(AT_FDCWD, "/sys/devices/system/cpu/online", LONGEST_CPU_LIST, online),
+        PMS_ERROR_NOT_FOUND);
+}
+
 /* A CPU that goes offline loses its counters for good, so a change starts everything afresh. */
 static struct pms_error *follow_cpus(struct service *service)
 {
     PMS_SCOPED(pms_text_release) struct pms_text online = {0};
-    PMS_TRY(pms_error_ignore(
-        pms_file_read(AT_FDCWD, "/sys/devices/system/cpu/online", LONGEST_CPU_LIST, &online),
-        PMS_ERROR_NOT_FOUND));
-    if (service->context && !pms_exporter_lost_cpu(&service->exporter) &&
+    PMS_TRY(read_online_cpus(&online));
+    if (!pms_exporter_lost_cpu(&service->exporter) &&
         pms_equal(pms_text_string(&online), pms_text_string(&service->online_cpus)))
         return NULL;
-    if (service->context)
-        cli_note("the online CPUs have changed, so the counters start again from 0");
-    service->online_cpus.length = 0;
-    pms_text_add(&service->online_cpus, pms_text_string(&online));
-    stop_counting(service);
-    PMS_TRY(cli_context_open(&service->machine, &service->context));
-    PMS_TRY(cli_wanted_request(&service->wanted, service->context, &service->exporter.request));
-    PMS_TRY(pms_request_add_defaults(service->exporter.request,
-                                     cli_wanted_is_empty(&service->wanted), 0));
+    cli_note("the online CPUs have changed, so the counters start again from 0");
+    PMS_TRY(read_online_cpus(&service->online_cpus));
+    PMS_TRY(read_machine(service));
     return pms_exporter_start(&service->exporter);
 }
 
@@ -103,9 +143,26 @@ static void stop_on(struct service *service, struct pms_error *failure)
 CALLBACK(on_second)
 {
     struct pms_exporter *exporter = &((struct service *)service)->exporter;
+    pms_http_trim(((struct service *)service)->http);
+    pms_families_release(&exporter->families);
     struct pms_error *error = follow_cpus(service);
     error = error ? error : pms_exporter_check_target(exporter);
     stop_on(service, error ? error : pms_exporter_follow_cgroups(exporter));
+}
+
+static struct pms_error *greet_cgroups(struct service *service)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};
+    PMS_TRY(pms_cgroup_births_read(&service->births, &arena, &names));
+    PMS_FOR_EACH (name, &names)
+        PMS_TRY(pms_exporter_greet_cgroup(&service->exporter, *name));
+    return NULL;
+}
+
+CALLBACK(on_births)
+{
+    stop_on(service, greet_cgroups(service));
 }
 
 CALLBACK(on_window)
@@ -123,31 +180,52 @@ static struct pms_error *scrape(void *exporter, struct pms_text *out)
     return pms_exporter_scrape(exporter, out);
 }
 
-/* On a signal, or with `number` -1 every `milliseconds`. */
-static struct pms_error *call_on(struct service *service, int number, uint64_t milliseconds,
-                                 event_callback_fn callback)
+/* With `what` EV_SIGNAL or EV_READ, on that signal or descriptor; with 0, every `milliseconds`. */
+static struct pms_error *call_on(struct service *service, short what, int number,
+                                 uint64_t milliseconds, event_callback_fn callback)
 {
     PMS_TRY(pms_vector_reserve(&service->events, 1));
-    struct event *event = PMS_NEED(event_new(
-        service->loop, number, EV_PERSIST | (number < 0 ? 0 : EV_SIGNAL), callback, service));
+    struct event *event =
+        PMS_NEED(event_new(service->loop, number, (short)(EV_PERSIST | what), callback, service));
     service->events.items[service->events.count++] = event;
     struct timeval period = {(time_t)(milliseconds / 1000),
                              (suseconds_t)(milliseconds % 1000 * 1000)};
-    return event_add(event, number < 0 ? &period : NULL) == 0 ? NULL : pms_error_no_memory();
+    return event_add(event, what ? NULL : &period) == 0 ? NULL : pms_error_no_memory();
+}
+
+/* The search of each second finds them all the same, only later. */
+static struct pms_error *watch_for_cgroups(struct service *service)
+{
+    PMS_OWNED(pms_error_free) struct pms_error *error = pms_cgroup_births_open(&service->births);
+    if (!error)
+        return call_on(service, EV_READ, service->births.fd, 0, on_births);
+    cli_note("%s; they may be found a second late", pms_error_message(error));
+    return NULL;
 }
 
 static struct pms_error *run(struct service *service)
 {
     signal(SIGPIPE, SIG_IGN);
     cli_raise_file_limit();
-    PMS_TRY(follow_cpus(service));
+    /* Or malloc would learn to keep the replies that slow clients held. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    PMS_TRY(read_online_cpus(&service->online_cpus));
+    PMS_TRY(read_machine(service));
+    PMS_TRY(pms_exporter_rehearse(&service->exporter, &service->rehearsed));
     service->loop = PMS_NEED(event_base_new());
     PMS_TRY(
         pms_http_open(service->loop, service->listen, scrape, &service->exporter, &service->http));
-    PMS_TRY(call_on(service, -1, 1000, on_second));
-    PMS_TRY(call_on(service, -1, service->window_ms, on_window));
-    PMS_TRY(call_on(service, SIGINT, 0, on_signal));
-    PMS_TRY(call_on(service, SIGTERM, 0, on_signal));
+    const struct pms_target *target = &service->exporter.target;
+    if (target->cgroups)
+        PMS_TRY(watch_for_cgroups(service));
+    PMS_TRY(serve_drop_privileges(&(struct serve_needs){
+        target->cgroups, target->all_cpus && target->scope == PMS_SCOPE_THREAD, still_counts,
+        service}));
+    PMS_TRY(pms_exporter_start(&service->exporter));
+    PMS_TRY(call_on(service, 0, -1, 1000, on_second));
+    PMS_TRY(call_on(service, 0, -1, service->window_ms, on_window));
+    PMS_TRY(call_on(service, EV_SIGNAL, SIGINT, 0, on_signal));
+    PMS_TRY(call_on(service, EV_SIGNAL, SIGTERM, 0, on_signal));
     PMS_SCOPED(pms_text_release) struct pms_text address = {0};
     pms_http_address(service->http, &address);
     PMS_TRY(pms_text_check(&address));
@@ -169,6 +247,8 @@ static void release_service(struct service *service)
         event_base_free(service->loop);
     }
     stop_counting(service);
+    pms_cgroup_births_release(&service->births);
+    pms_text_release(&service->rehearsed);
     pms_text_release(&service->online_cpus);
     cli_wanted_release(&service->wanted);
     cli_context_release(&service->machine);
@@ -179,6 +259,7 @@ int serve_main(int argc, char **argv)
     PMS_SCOPED(release_service)
     struct service service = {.listen = "127.0.0.1:9745",
                               .window_ms = 10000,
+                              .births.fd = -1,
                               .exporter.target.size = sizeof(struct pms_target)};
     int status = cli_parse(&syntax, argc, argv, &service, NULL);
     if (status != CLI_PROCEED)

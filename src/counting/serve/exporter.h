@@ -11,13 +11,22 @@ struct pms_exporter {
 
     PMS_VECTOR(struct pms_series_source) sources;
     size_t failed_cgroups;
+    bool started; /* cgroups that are found from now on are new */
     struct pms_families families;
 };
 
-/* Fails if none of the events can be counted. */
 PMS_MUST_USE struct pms_error *pms_exporter_start(struct pms_exporter *exporter);
 
-/* Starts counting new cgroups, and drops those that are gone. */
+/* Opens counters once and closes them, and appends a line on how each event and metric fared. Fails
+ * if none of the events can be counted. */
+PMS_MUST_USE struct pms_error *pms_exporter_rehearse(const struct pms_exporter *exporter,
+                                                     struct pms_text *outcome);
+
+/* Starts counting what matches in a cgroup that has just been made. */
+PMS_MUST_USE struct pms_error *pms_exporter_greet_cgroup(struct pms_exporter *exporter,
+                                                         const char *name);
+
+/* Searches all cgroups: starts counting new ones, and drops those that are gone. */
 PMS_MUST_USE struct pms_error *pms_exporter_follow_cgroups(struct pms_exporter *exporter);
 
 bool pms_exporter_lost_cpu(const struct pms_exporter *exporter);

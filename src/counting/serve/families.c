@@ -22,6 +22,8 @@ static const struct {
                                   "1 if the metric lacks an input or is outside its range."},
     [PMS_FAMILY_METRIC_FAILURE] = {"pmuscope_metric_failure_info", "gauge",
                                    "Why a metric has failed."},
+    [PMS_FAMILY_UNOBSERVED] = {"pmuscope_cgroup_unobserved_cpu_seconds", "gauge",
+                               "The CPU time that a new cgroup used before its counters started."},
 };
 
 enum pms_family pms_family_for_unit(const char *unit, double *factor)

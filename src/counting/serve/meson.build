@@ -1,1 +1,1 @@
-analysis_sources += files('exporter.c', 'families.c', 'http.c', 'source.c')
+analysis_sources += files('exporter.c', 'families.c', 'http.c', 'replies.c', 'source.c')

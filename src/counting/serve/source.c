@@ -1,5 +1,12 @@
 #include "counting/serve/source.h"
 
+#include "kernel/cgroup.h"
+
+/* The share of its CPU time that a cgroup's counts may lack and still pass for whole. */
+#define NEGLIGIBLE 0.01
+
+static const char late_start[] = "the cgroup may have been busy before its counters could start";
+
 struct pms_error *pms_series_source_open(struct pms_series_source *source,
                                          struct pms_request *request,
                                          const struct pms_target *target,
@@ -11,6 +18,27 @@ struct pms_error *pms_series_source_open(struct pms_series_source *source,
     if (cgroup)
         source->cgroup = pms_session_watched(source->session)->cgroups.items[0].name;
     return pms_session_start(source->session);
+}
+
+static double cpu_seconds(const struct pms_series_source *source)
+{
+    return pms_cgroup_cpu_seconds(pms_session_watched(source->session)->cgroups.items[0].fd);
+}
+
+void pms_series_source_check_start(struct pms_series_source *source)
+{
+    source->unobserved = cpu_seconds(source);
+    source->lacks_start = source->unobserved != 0;
+}
+
+/* Where the kernel keeps no CPU time, a job is known to be observed only once it is seen to run. */
+static void review_start(struct pms_series_source *source, const struct pms_result *result)
+{
+    if (source->lacks_start && source->unobserved > 0)
+        source->lacks_start = !(source->unobserved < NEGLIGIBLE * cpu_seconds(source));
+    else if (source->lacks_start)
+        PMS_FOR_EACH (count, &result->counts)
+            source->lacks_start &= !(count->cgroup && count->status == PMS_COUNTED && count->raw);
 }
 
 /* NULL for labels that have been given out before: a repeated series would spoil the scrape. */
@@ -69,13 +97,16 @@ static struct pms_error *keep_metrics(struct pms_series_source *source,
         PMS_TRY(claim_labels(&given, &text, &labels));
         if (!labels)
             continue;
-        bool ok = metric->status == PMS_METRIC_OK;
+        /* A later window is whole, whatever came before the first. */
+        bool unobserved = source->lacks_start && !source->has_window;
+        bool ok = metric->status == PMS_METRIC_OK && !unobserved;
         pms_families_add(&source->metrics, PMS_FAMILY_METRIC_FAILED, labels, NULL, !ok);
         if (ok)
             pms_families_add(&source->metrics, PMS_FAMILY_METRIC, labels, NULL, metric->value);
         else
-            pms_families_add(&source->metrics, PMS_FAMILY_METRIC_FAILURE, labels,
-                             pms_metric_status_name(metric->status), 1);
+            pms_families_add(
+                &source->metrics, PMS_FAMILY_METRIC_FAILURE, labels,
+                pms_metric_status_name(unobserved ? PMS_METRIC_MISSING_INPUT : metric->status), 1);
     }
     return NULL;
 }
@@ -101,15 +132,17 @@ struct pms_error *pms_series_source_end_window(struct pms_series_source *source)
         series->coverage = count->idle ? PMS_NO_VALUE : count->coverage;
         series->works = works(count++);
     }
+    review_start(source, result);
+    PMS_TRY(keep_metrics(source, result));
     source->has_window = true;
-    return keep_metrics(source, result);
+    return NULL;
 }
 
 static void expose(const struct pms_series_source *source, struct pms_event_series *series,
                    const struct pms_count *count, struct pms_families *families)
 {
     /* Early in a window, an event may just be waiting for its turn on a counter. */
-    bool good = works(count) || series->works;
+    bool counts = works(count) || series->works, good = counts && !source->lacks_start;
     /* An estimate of the unfinished window can shrink, and a counter must not. */
     series->shown = PMS_MAX(series->shown, series->settled + value_of(series, count));
     if (good || series->shown > 0)
@@ -121,7 +154,18 @@ static void expose(const struct pms_series_source *source, struct pms_event_seri
         pms_families_add(families, PMS_FAMILY_COVERAGE, series->labels, NULL, coverage);
     pms_families_add(families, PMS_FAMILY_EVENT_FAILED, series->labels, NULL, !good);
     if (!good)
-        pms_families_add(families, PMS_FAMILY_EVENT_FAILURE, series->labels, count->reason, 1);
+        pms_families_add(families, PMS_FAMILY_EVENT_FAILURE, series->labels,
+                         counts ? late_start : count->reason, 1);
+}
+
+static struct pms_error *expose_unobserved(const struct pms_series_source *source,
+                                           struct pms_families *families)
+{
+    PMS_SCOPED(pms_text_release) struct pms_text labels = {0};
+    pms_labels_add(&labels, "cgroup", source->cgroup);
+    pms_families_add(families, PMS_FAMILY_UNOBSERVED, pms_text_string(&labels), NULL,
+                     source->unobserved);
+    return pms_text_check(&labels);
 }
 
 struct pms_error *pms_series_source_scrape(struct pms_series_source *source,
@@ -130,6 +174,9 @@ struct pms_error *pms_series_source_scrape(struct pms_series_source *source,
     const struct pms_result *result;
     PMS_TRY(pms_session_peek_interval(source->session, &result));
     PMS_TRY(name_series(source, result));
+    review_start(source, result);
+    if (source->unobserved > 0)
+        PMS_TRY(expose_unobserved(source, families));
     if (!source->has_window)
         PMS_TRY(keep_metrics(source, result));
     for (size_t i = 0; i < source->series.count; i++)

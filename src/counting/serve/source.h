@@ -25,6 +25,8 @@ struct pms_series_source {
     PMS_VECTOR(struct pms_event_series) series; /* one for each row of the session's results */
     struct pms_intern labels;
     bool has_window;
+    double unobserved; /* CPU seconds of a new cgroup before it was counted; NaN if not known */
+    bool lacks_start;  /* they may still be a part worth mentioning */
     struct pms_families metrics; /* of the last finished window */
 };
 
@@ -34,6 +36,9 @@ PMS_MUST_USE struct pms_error *pms_series_source_open(struct pms_series_source *
                                                       const struct pms_target *target,
                                                       struct pms_session_options options,
                                                       const char *cgroup);
+/* For a cgroup that was made while the exporter ran: finds what it did before it was counted. */
+void pms_series_source_check_start(struct pms_series_source *source);
+
 PMS_MUST_USE struct pms_error *pms_series_source_end_window(struct pms_series_source *source);
 PMS_MUST_USE struct pms_error *pms_series_source_scrape(struct pms_series_source *source,
                                                         struct pms_families *families);
