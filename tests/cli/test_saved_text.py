@@ -207,6 +207,12 @@ def test_compare_takes_the_spread_that_the_text_states(pmuscope, factor, verdict
         assert found[name]["verdict"] == verdict
 
 
+def test_a_spread_that_was_cut_off_is_not_taken_for_none(pmuscope):
+    before, after = (each_line(lambda line: line[:60])(
+        run_text([Row("all", "cycles", value)], runs=9, spread=5)) for value in (5e6, 5.01e6))
+    assert measures(pmuscope, before, after)["cycles"]["verdict"] == "unknown"
+
+
 def test_compare_pools_repeated_measurements(pmuscope):
     # The runs were 9000, 11000, and then 19000, 21000.
     text = "".join(run_text([Row("all", "cycles", mean)], runs=2, spread=1e5 / mean)

@@ -212,8 +212,9 @@ void pms_saved_set_coverage(struct pms_count *count, double running_ns, double p
     count->running_ns = pms_saved_round(running_ns);
     count->enabled_ns = count->coverage > 0 ? pms_saved_round(running_ns / count->coverage) : 0;
     /* perf prints the estimate alone, so this is what the counter must have read. */
-    count->raw = pms_saved_round(count->value * count->coverage *
-                                 (pms_equal_any_case(count->unit, "msec") ? 1e6 : 1));
+    count->raw =
+        pms_saved_round(count->value * count->coverage *
+                        (*count->unit && pms_equal_any_case(count->unit, "msec") ? 1e6 : 1));
 }
 
 static bool may_outlast(const struct pms_count *a, const struct pms_count *b, double share,

@@ -8,11 +8,14 @@ static const struct replacement {
     const char *from, *to;
     bool between_digits;
 } replacements[] = {
-    {"\t", "  "},          {"\u00a0", " "},       {"\u2002", " "},
-    {"\u2003", " "},       {"\u2007", " "},       {"\u2009", " "},
-    {"\u202f", " "},       {"\u200b", ""},        {PMS_BYTE_ORDER_MARK, ""},
-    {"&nbsp;", " "},       {"&lt;", "<"},         {"&gt;", ">"},
-    {"&#39;", "'"},        {"\u2019", "'", true}, {"\u066c", "'", true},
+    {"\t", "  "},          {"\u00a0", " "},
+    {"\u2002", " "},       {"\u2003", " "},
+    {"\u2007", " "},       {"\u2009", " "},
+    {"\u202f", " "},       {"\u200b", ""},
+    {"\u00b1", "+-"},      {PMS_BYTE_ORDER_MARK, ""},
+    {"&nbsp;", " "},       {"&lt;", "<"},
+    {"&gt;", ">"},         {"&#39;", "'"},
+    {"\u2019", "'", true}, {"\u066c", "'", true},
     {"\u066b", ".", true}, {"\xa0", " ", true}, /* the no-break space of the one-byte locales */
 };
 

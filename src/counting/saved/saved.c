@@ -159,10 +159,20 @@ struct pms_error *pms_saved_keep(struct pms_saved *saved, const char **text)
 
 struct pms_error *pms_saved_add_count(struct pms_saved *saved, struct pms_count count)
 {
+    static const struct pms_count none;
+    const struct pms_count *last =
+        saved->result.counts.count ? pms_vector_last(&saved->result.counts) : &none;
     const char **texts[] = {&count.scope, &count.cgroup, &count.event,
                             &count.pmu,   &count.unit,   &count.reason};
-    for (size_t i = 0; i < PMS_LENGTH(texts); i++)
-        PMS_TRY(pms_saved_keep(saved, texts[i]));
+    const char *before[] = {last->scope, last->cgroup, last->event,
+                            last->pmu,   last->unit,   last->reason};
+    for (size_t i = 0; i < PMS_LENGTH(texts); i++) {
+        /* Most are those of the row before, which saves looking them up. */
+        if (*texts[i] && before[i] && pms_equal(*texts[i], before[i]))
+            *texts[i] = before[i];
+        else if (*texts[i])
+            PMS_TRY(pms_saved_keep(saved, texts[i]));
+    }
     return pms_vector_push(&saved->result.counts, count);
 }
 
@@ -357,16 +367,24 @@ static struct pms_error *read_run(struct pms_saved *saved, bool *found)
     return take_from_backlog(saved);
 }
 
-/* A row without a spread had none, unless perf split it by scope: then it keeps none. */
+/*
+ * A row without a spread had none. But perf keeps none for rows that it splits by scope, and where
+ * no row has one, a time or a large count must have lost it when the lines were cut short.
+ */
 static struct pms_error *complete_errors(struct pms_saved *saved)
 {
+    enum { LARGE_COUNT = 1000000 };
     struct pms_stated_runs *stated = &saved->stated;
-    bool known = stated->errors.count || stated->elapsed_error >= 0;
-    if (saved->from_perf && saved->result.scope_kind != PMS_SCOPE_ALL)
-        known = false;
+    bool any_stated = stated->errors.count;
+    bool split = saved->from_perf && saved->result.scope_kind != PMS_SCOPE_ALL;
     PMS_TRY(pms_vector_resize(&stated->errors, stated->runs > 1 ? saved->result.counts.count : 0));
-    for (size_t i = 0; !known && i < stated->errors.count; i++)
-        stated->errors.items[i] = PMS_NO_VALUE;
+    for (size_t i = 0; i < stated->errors.count; i++) {
+        const struct pms_count *count = &saved->result.counts.items[i];
+        bool may_be_steady =
+            stated->elapsed_error >= 0 && !*count->unit && count->value < LARGE_COUNT;
+        if (split || !(any_stated || may_be_steady))
+            stated->errors.items[i] = PMS_NO_VALUE;
+    }
     return NULL;
 }
 

@@ -12,6 +12,7 @@
 #include "counting/saved/text_line.h"
 
 #define LONGEST_SEPARATOR 8
+#define LONGEST_COUNT 20
 /* Before the value: the time, the scope, its CPUs, and the whole part of a decimal comma. */
 #define MOST_LEADING_FIELDS 4
 
@@ -70,7 +71,9 @@ static struct pms_error *cut_line(struct pms_saved *saved, const char *separator
 static bool is_number(const char *text)
 {
     struct pms_count count;
-    return pms_saved_parse_value(text, true, false, &count);
+    size_t digits = strspn(text, "0123456789");
+    return (digits && digits <= LONGEST_COUNT && !text[digits]) ||
+           pms_saved_parse_value(text, true, false, &count);
 }
 
 static bool is_digits(const char *text, size_t count)

@@ -145,9 +145,7 @@ static bool has_unit(const struct word *words, size_t count, size_t gap)
     if (gap > 1)
         return pms_text_is_event(words[1].start, words[1].length) &&
                !pms_text_is_event(words->start, words->length) && words->length <= 6;
-    return is_name(words[1]) && (words->length < 5 && !is_word(words->start, "cs")
-                                     ? true
-                                     : !pms_text_is_event(words->start, words->length));
+    return is_name(words[1]) && !pms_text_is_event(words->start, words->length);
 }
 
 static const char *cut(struct word word)
@@ -329,7 +327,8 @@ size_t pms_text_stated_runs(const char *line)
     const char *at = strrchr(line, '(');
     double runs;
     char mark;
-    return at++ && take_decimal(&at, &runs, &mark) && take_words(&at, "runs)") && runs <= UINT32_MAX
+    return at && take_words(&at, "(") && take_decimal(&at, &runs, &mark) &&
+                   take_words(&at, "runs)") && runs <= UINT32_MAX
                ? (size_t)runs
                : 0;
 }
@@ -391,8 +390,8 @@ bool pms_text_footer_parse(const char *line, bool own, struct pms_text_footer *f
         footer->elapsed_error = seconds * spread / 100;
     const char *split = own ? strrchr(line, '(') : NULL;
     double user, system;
-    if (split++ && take_decimal(&split, &user, mark) && take_words(&split, "user,") &&
-        take_decimal(&split, &system, mark)) {
+    if (split && take_words(&split, "(") && take_decimal(&split, &user, mark) &&
+        take_words(&split, "user,") && take_decimal(&split, &system, mark)) {
         footer->user = user;
         footer->system = system;
     }
