@@ -24,7 +24,8 @@ static void compiler_release(struct compiler *compiler)
 bool pms_ratio_takes(const char *input, const struct pms_event *event)
 {
     if (pms_equal(input, ANY_COUNT))
-        return !event->tool && !*event->unit && event->encodings[0].pmu->kind != PMS_PMU_UNCORE;
+        return !event->tool && !*event->unit &&
+               (!event->encoding_count || event->encodings[0].pmu->kind != PMS_PMU_UNCORE);
     return event->generic &&
            (pms_equal(input, event->generic) ||
             (pms_equal(input, "task-clock") && pms_equal(event->generic, "cpu-clock")));
@@ -37,7 +38,7 @@ static bool find_scale(const struct pms_event_list *events, struct pms_ratio_inp
     PMS_FOR_EACH (event, &events->events) {
         if (!pms_ratio_takes(input->name, event))
             continue;
-        if (!pms_equal(input->name, ANY_COUNT))
+        if (!pms_equal(input->name, ANY_COUNT) && event->encoding_count)
             input->scale = event->encodings[0].scale;
         return true;
     }
