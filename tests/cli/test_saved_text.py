@@ -74,6 +74,8 @@ def test_rows_that_mail_wrapped(pmuscope):
      "     70      r01c2\n", [{"cycles": 1234, "r01c2": 77}, {"cycles": 1000, "r01c2": 70}]),
     (HEADING + "  5      cycles\n3 warnings\n  7      instructions   <-- too many\n",
      [{"cycles": 5, "instructions": 7}]),
+    (HEADING + "  500      cycles\nAfter:\n  900      cycles\n\n  1.0 seconds time elapsed\n",
+     [{"cycles": 500}, {"cycles": 900}]),
     (HEADING + "  5      cycles\n# 6      branches\n", [{"cycles": 5}]),
     (" Performance counter stats for 'sh -c\n sleep 1' (3 runs):\n\n  5      cycles\n",
      [{"cycles": 5}]),
@@ -89,7 +91,7 @@ def test_rows_that_mail_wrapped(pmuscope):
      [{"task-clock": 1500}]),
     ((HEADING + "  1 234 567      cycles\n").replace("1 234 ", "1\xa0234\xa0").encode("latin-1"),
      [{"cycles": 1234567}]),
-], ids=range(11))
+], ids=range(12))
 def test_text_that_people_trimmed_or_typed(pmuscope, text, expected):
     assert list(map(counts, read(pmuscope, text))) == expected
 
@@ -211,6 +213,11 @@ def test_a_spread_that_was_cut_off_is_not_taken_for_none(pmuscope):
     before, after = (each_line(lambda line: line[:60])(
         run_text([Row("all", "cycles", value)], runs=9, spread=5)) for value in (5e6, 5.01e6))
     assert measures(pmuscope, before, after)["cycles"]["verdict"] == "unknown"
+
+
+def test_compare_says_when_a_file_mixes_commands(pmuscope):
+    Path("both").write_text("".join(run_text([Row("all", "cs", 1)], title=name) for name in "ab"))
+    assert "both holds runs of different commands" in pmuscope("compare", "both", "both").stdout
 
 
 def test_compare_pools_repeated_measurements(pmuscope):

@@ -26,6 +26,7 @@ struct block {
     bool proven;        /* no program's own output would look like this */
     bool after_row;     /* no other text has come since the heading or the last row */
     bool after_blank;
+    bool has_gaps; /* between its rows, where another run may have lost its heading */
     enum { CLOSED, OPEN, OPEN_IN_RATIO } last_row; /* whether later lines may add to it */
     bool last_is_metric;
     double cpus_utilized; /* beside the first row that has it */
@@ -305,6 +306,8 @@ static struct pms_error *read_row(struct block *block, struct pms_text_row *row)
     }
     block->ended = false;
     block->proven |= is_decorated(row) || row->perf.has_time;
+    block->has_gaps |=
+        result->counts.count && !saved->text.own && (block->after_blank || !block->after_row);
     block->after_row = true;
     block->last_row = CLOSED;
     if (!*count->unit && !saved->text.own)
@@ -351,7 +354,7 @@ static struct pms_error *read_other_line(struct block *block, const char *line)
     /* A command line of several lines, or a wrapped one. */
     if (block->headed && !holds_anything(block))
         saved->stated.runs = saved->stated.runs ?: pms_text_stated_runs(line);
-    else
+    else if (!strstr(line, " # "))
         block->after_row = false;
     return NULL;
 }
@@ -444,9 +447,9 @@ struct pms_error *pms_saved_read_text(struct pms_saved *saved, bool *found)
     PMS_FOR_EACH (doubt, &block.doubts)
         PMS_TRY(settle_doubt(saved, doubt));
     name_clock_units(&block);
-    saved->bounds = block.headed && block.ended       ? PMS_RUN_ENCLOSED
-                    : block.headed && saved->text.own ? PMS_RUN_STARTED
-                                                      : PMS_RUN_UNMARKED;
+    saved->bounds = block.headed && block.ended && !block.has_gaps ? PMS_RUN_ENCLOSED
+                    : block.headed && saved->text.own              ? PMS_RUN_STARTED
+                                                                   : PMS_RUN_UNMARKED;
     *found = holds_anything(&block);
     return NULL;
 }

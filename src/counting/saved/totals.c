@@ -129,7 +129,8 @@ struct gathering {
     /* Beside each result in `runs`: how many runs it stands for, and its errors in their place. */
     PMS_VECTOR(double) weights;
     struct pms_repeat errors;
-    bool has_means;
+    bool has_means, titles_differ;
+    const char *title;
     struct pms_result scratch;
 };
 
@@ -209,6 +210,9 @@ static struct pms_error *add_result(struct gathering *gathering, const struct pm
                                     const struct pms_result *result)
 {
     struct pms_result run = *result;
+    gathering->titles_differ |=
+        gathering->title && saved->title && gathering->title != saved->title;
+    gathering->title = saved->title ?: gathering->title;
     double elapsed = PMS_NO_VALUE;
     if (!result->is_interval || saved->begins_run)
         PMS_TRY(end_intervals(gathering, saved->begins_run ? NULL : result, &elapsed));
@@ -278,6 +282,12 @@ struct pms_error *pms_saved_gather(struct pms_saved *saved, struct pms_saved_run
                        : end_intervals(&gathering, NULL, NULL));
     } while (result);
     PMS_TRY(pms_repeat_finish(&runs->all));
+    if (gathering.titles_differ)
+        PMS_TRY(pms_vector_push(
+            &runs->all.total.notes,
+            PMS_NEED(pms_arena_printf(
+                &runs->all.total.arena,
+                "%s holds runs of different commands, which were taken together", saved->name))));
     return gathering.has_means ? pool_means(&gathering, runs) : NULL;
 }
 
