@@ -276,6 +276,14 @@ def test_a_weaker_table_does_not_add_to_a_stronger_one_s_split(topdown):
     assert {"tma_waiting", "tma_fetch_latency"} <= set(shown) and "tma_memory_bound" not in shown
 
 
+@pytest.mark.parametrize("machine, advised", [
+    ("graviton2", False), ("graviton3", False), ("v3", False), ("ampereone", False),
+    ("zen3", False), ("zen4", False), ("skx", True), ("spr", True)])
+def test_a_table_is_advised_only_where_it_has_more_levels(pmuscope, machines, machine, advised):
+    done = pmuscope("eval", save(ARM), "--machine", machines / machine, "--topdown", "-l6")
+    assert "tables end at level" in done.stderr and ("tables update" in done.stderr) == advised
+
+
 def test_a_table_that_would_not_help_is_not_advised(pmuscope, machines):
     done = pmuscope("eval", "-i", save(ARM), "--machine", machines / "m1", "--topdown", status=1)
     assert done.stderr == "pmuscope: no table has top-down metrics for this processor\n"
