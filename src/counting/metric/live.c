@@ -62,13 +62,14 @@ static struct pms_error *probe(struct pms_metric_source *source, const char *nam
     return NULL;
 }
 
+/* A lack of permission says nothing of the event, and would stop its stand-in too. */
 static bool kernel_refuses(const struct pms_encoding *encoding)
 {
     union pms_attr attr;
     pms_attr_init(&attr, encoding);
     attr.fields.disabled = attr.fields.exclude_kernel = attr.fields.exclude_hv = true;
     PMS_CLOSED int fd = pms_perf_open(&attr, (struct pms_open_site){0, -1, -1}, -1);
-    return fd == -EINVAL || fd == -ENOENT || fd == -EOPNOTSUPP || fd == -EACCES || fd == -EPERM;
+    return fd == -EINVAL || fd == -ENOENT || fd == -EOPNOTSUPP;
 }
 
 /* Old kernels open an event for a fixed counter that the hypervisor hides. */
