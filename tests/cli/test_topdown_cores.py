@@ -50,11 +50,13 @@ def planned(pmuscope, machines):
     return run
 
 
-@pytest.fixture(params=["built in", "linux", "vendor"])
+@pytest.fixture(params=["built in", "linux", "newest linux", "vendor"])
 def tables(request):
     """The options for a table that a user may have added."""
     if request.param == "linux":
         return ["--tables", request.getfixturevalue("kernel_tables")]
+    if request.param == "newest linux":
+        return ["--tables", request.getfixturevalue("newest_kernel_tables")]
     if request.param == "vendor":
         vendor = request.getfixturevalue("corpus") / "vendor"
         return ["--tables", vendor / "intel-perfmon", "--tables", vendor / "arm-telemetry"]
@@ -99,18 +101,19 @@ def test_arm_s_cores_have_arm_s_formulas(pmuscope, topdown, model, corpus, name,
                   "retired_fraction")),
     (0xC00FAC40, ("frontend_bound", "slots_lost_misspeculation_fraction", "backend_bound",
                   "retired_fraction")),
-    (0x481FD010, CATEGORIES),
+    (0x481FD010, CATEGORIES), (0x4E0F0100, CATEGORIES),
 ])
-def test_other_makers_cores_have_linux_s_formulas(topdown, planned, model, kernel_tables, midr,
-                                                  theirs):
+def test_other_makers_cores_have_linux_s_formulas(topdown, planned, model, newest_kernel_tables,
+                                                  midr, theirs):
     machine = model("neoverse", midr, 4)
     events = planned(machine)
     assert not events & {"STALL_SLOT_FRONTEND", "STALL_FRONTEND", "STALL"}
     known = {"CPU_CYCLES": 1000, "OP_SPEC": 1500, "INST_SPEC": 1500, "OP_RETIRED": 1100,
-             "INST_RETIRED": 1100, "STALL_SLOT_BACKEND": 1900, "FETCH_BUBBLE": 700}
+             "INST_RETIRED": 1100, "STALL_SLOT_BACKEND": 1900, "FETCH_BUBBLE": 700,
+             "CPU_SLOT": 4000, "STALL_SLOT": 2600, "STALL_SLOT_FRONTEND_WITHOUT_MISPRED": 500}
     counts = {event: known[event] for event in events}
     ours = shares(topdown(counts, machine))
-    linux = shares(topdown(counts, machine, "--tables", kernel_tables / "arm64"))
+    linux = shares(topdown(counts, machine, "--tables", newest_kernel_tables / "arm64"))
     assert [ours[name] for name in CATEGORIES] == pytest.approx([linux[name] for name in theirs])
 
 
