@@ -1,5 +1,7 @@
 /* Finds the table files in a file, a folder or a tarball. */
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "hardware/tables/sources.h"
@@ -88,10 +90,11 @@ static bool leads_in_circle(const struct ancestry *folder)
     return false;
 }
 
-static bool holds(struct pms_arena *arena, const char *folder, const char *name)
+static bool holds(const char *folder, const char *name)
 {
-    const char *path = pms_arena_printf(arena, "%s/%s", folder, name);
-    return path && access(path, F_OK) == 0;
+    char path[PATH_MAX];
+    return snprintf(path, sizeof(path), "%s/%s", folder, name) < PATH_MAX &&
+           access(path, F_OK) == 0;
 }
 
 /*
@@ -104,11 +107,11 @@ static struct pms_error *find_way(struct pms_arena *arena, const char *path, con
     *only = *except = NULL;
     for (const char *way = PMS_KERNEL_TABLES; !*only && strchr(way, '/');
          way = strchr(way, '/') + 1)
-        if (holds(arena, path, way))
+        if (holds(path, way))
             *only = PMS_NEED(pms_arena_strndup(arena, way, strcspn(way, "/")));
-    if (!*only && holds(arena, path, PMS_ARM_TABLES) && holds(arena, path, "tools"))
+    if (!*only && holds(path, PMS_ARM_TABLES) && holds(path, "tools"))
         *only = "data";
-    if (holds(arena, path, "mapfile.csv") && holds(arena, path, "scripts/config"))
+    if (holds(path, "mapfile.csv") && holds(path, "scripts/config"))
         *except = "scripts";
     return NULL;
 }
