@@ -74,6 +74,14 @@ def test_modifiers(opens, letters, excluded):
         excluded.split())
 
 
+@pytest.mark.parametrize("name, config", [
+    ("TOPDOWN_BAD_SPECULATION.ALL", 0x73), ("TOPDOWN_FE_BOUND.ALL", 0x19c),
+    ("TOPDOWN_RETIRING.ALL", 0x2c2)])
+def test_pseudo_codes_of_fixed_counters_are_replaced(opens, newest_kernel_tables, name, config):
+    [opened] = opens("lnl", "--tables", newest_kernel_tables / "x86/lunarlake", f"cpu_atom/{name}/")
+    assert words(opened) == (config, 0, 0)
+
+
 def test_generic_events_open_on_each_core_type(opens):
     assert [(o["pmu"], o["config"], o["cpus"]) for o in opens("adl", "instructions")] == [
         ("cpu_core", "0x400000001", "0-11"), ("cpu_atom", "0xa00000001", "12-19")]

@@ -39,7 +39,9 @@ def with_pmu(machines, tmp_path, model, name):
     (("-e", "cycles:P", "-c", 127), [2]),
     (("-e", "cpu/mem-loads/P"), [2]),
     (("-e", "cpu/mem-loads/"), [2]),
-    (("-e", "instructions:P"), [2]),
+    (("-e", "instructions:P"), [3]),
+    (("-e", "{instructions,cycles}:ppp"), [3, 3]),
+    (("-e", "cpu/event=0xc0,umask=2/P"), [2]),
     (("-e", "{cycles,branches}:P"), [3, 2]),
     (("-e", "{cycles,cpu/event=0,umask=1/}:ppp"), [3, 3]),
     (("-e", "cycles:p,branches"), [1, 0]),
@@ -114,6 +116,21 @@ def test_amd_samples_memory_with_ibs(dry_run, refusal, machines, tmp_path):
     assert columns(dry_run(root, "mem record"), "event", "type", "precise") == [("ibs_op//", 99, 0)]
     assert "multiple of 16" in refusal(root, "mem record", "-c", 1000)
     assert "--ldlat" in refusal(root, "mem record", "--ldlat", 50)
+    assert "leave out --all-user" in refusal(root, "mem record", "--all-user")
+
+
+def test_a_newer_ibs_driver_filters_levels_and_latencies(dry_run, refusal, pmuscope, machines,
+                                                         tmp_path):
+    root = with_pmu(machines, tmp_path, "zen4", "ibs_op")
+    formats = root / "sys/bus/event_source/devices/ibs_op/format"
+    (formats / "swfilt").write_text("config2:0\n")
+    (formats / "ldlat").write_text("config1:0-11\n")
+    for event in pmuscope.json("encode", "--machine", root, "ibs_op//,ibs_op//u")["events"]:
+        assert columns(event["opens"], "config2") == [("0x1",)]
+    assert columns(dry_run(root, "mem record", "--all-user"), "event") == [("ibs_op//",)]
+    assert columns(dry_run(root, "mem record", "--ldlat", 128), "config1") == [("0x80",)]
+    for latency in (127, 2049):
+        assert "from 128 to 2048" in refusal(root, "mem record", "--ldlat", latency)
 
 
 @pytest.mark.parametrize("model", ["zen4", "m1", "yitian"])

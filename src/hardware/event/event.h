@@ -9,6 +9,7 @@
 struct pms_modifiers {
     bool exclude_user, exclude_kernel, exclude_hv, exclude_idle, exclude_host, exclude_guest;
     bool levels_given; /* u, k or h was written, or the driver has no levels: do not narrow them */
+    bool lacks_levels; /* the driver cannot tell user space from the kernel */
     bool guest_given;  /* G or H was written, or the driver leaves no choice */
     bool pinned, exclusive, sample_read;
     bool most_precise; /* :P */

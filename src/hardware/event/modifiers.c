@@ -74,12 +74,20 @@ struct pms_error *pms_modifiers_apply(struct pms_resolver *resolver, struct pms_
     const struct pms_rule *excludes = &pms_no_rule;
     if (pmu->kind != PMS_PMU_UNCORE)
         PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_EXCLUDES, &excludes));
-    if (pmu->kind == PMS_PMU_UNCORE || pms_rule_term(excludes, "none")) {
+    const struct pms_format_field *filter = NULL;
+    if (pms_rule_text(excludes, "unless"))
+        PMS_TRY(pms_pmu_field(pmu, pms_rule_text(excludes, "unless"), &filter));
+    if (filter) {
+        if (modifiers->exclude_host || modifiers->exclude_guest || modifiers->exclude_idle)
+            return refuse(resolver, pmu, "takes none of the modifiers G H I");
+        /* Set in any case: --all-user, or the user's privilege, may yet leave a level out. */
+        pms_format_field_set(filter, encoding->config, 1);
+    } else if (pmu->kind == PMS_PMU_UNCORE || pms_rule_term(excludes, "none")) {
         if (modifiers->exclude_user || modifiers->exclude_kernel || modifiers->exclude_hv ||
             modifiers->exclude_host || modifiers->exclude_guest || modifiers->exclude_idle)
             return refuse(resolver, pmu,
                           "counts whatever runs, so it takes none of the modifiers u k h G H I");
-        modifiers->levels_given = modifiers->guest_given = true;
+        modifiers->lacks_levels = modifiers->levels_given = modifiers->guest_given = true;
     }
     if (pms_rule_term(excludes, "guest")) {
         if (!modifiers->exclude_guest)

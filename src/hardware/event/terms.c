@@ -348,6 +348,28 @@ static struct pms_error *fill(const struct filling *filling, struct pms_terms te
     return NULL;
 }
 
+/* A driver that does not know a pseudo-code takes it for an event, and counts something else. */
+static struct pms_error *replace_pseudo_code(struct pms_resolver *resolver,
+                                             struct pms_encoding *encoding)
+{
+    const struct pms_rule *rule = &pms_no_rule;
+    if (encoding->pmu->kind == PMS_PMU_CORE && encoding->type == encoding->pmu->type)
+        PMS_TRY(pms_encoding_rule(resolver->list->context, encoding->pmu, PMS_RULE_PSEUDO_CODES,
+                                  &rule));
+    const struct pms_rule_term *pseudo = pms_rule_term(rule, "pseudo");
+    const struct pms_rule_term *real = pms_rule_term(rule, "real");
+    for (size_t i = 0; pseudo && real && i < PMS_MIN(pseudo->count, real->count); i++) {
+        uint64_t mask = pseudo->items[i].mask;
+        if ((encoding->config[0] & mask) == pseudo->items[i].low) {
+            encoding->config[0] = (encoding->config[0] & ~mask) | real->items[i].low;
+            /* The table's fixed counter is no longer the only one that it can use. */
+            encoding->counters = encoding->fixed_counters = 0;
+            break;
+        }
+    }
+    return NULL;
+}
+
 struct pms_error *pms_terms_apply(struct pms_resolver *resolver,
                                   const struct pms_definition *definition, struct pms_terms terms,
                                   struct pms_encoding *encoding)
@@ -361,5 +383,6 @@ struct pms_error *pms_terms_apply(struct pms_resolver *resolver,
         PMS_TRY(fill(&filling, defined));
     }
     filling.definition = NULL;
-    return fill(&filling, terms);
+    PMS_TRY(fill(&filling, terms));
+    return replace_pseudo_code(resolver, encoding);
 }

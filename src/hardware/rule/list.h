@@ -17,7 +17,8 @@
 /* clang-format off */
 #define PMS_RULE_LIST(RULE) \
     /* How events are encoded. */ \
-    RULE(EXCLUDES, "Excludes", TERMS({"none", BARE}, {"guest", BARE})) \
+    RULE(EXCLUDES, "Excludes", TERMS({"none", BARE}, {"guest", BARE}, {"unless", NAME})) \
+    RULE(PSEUDO_CODES, "PseudoCodes", TERMS({"pseudo", MASKED}, {"real", RANGES})) \
     RULE(IMPLIED_TERMS, "ImpliedTerms", TERMS({ANY_FIELD, FIELD})) \
     RULE(RANGE_TERMS, "RangeTerms", TERMS({ANY_FIELD, FIELD})) \
     RULE(LISTED_EVENTS, "ListedEvents", TERMS({ANY_FIELD, RANGES, .optional = true})) \
@@ -49,9 +50,11 @@
     /* How to sample. */ \
     RULE(MEMORY_SAMPLING, "MemorySampling", \
          TERMS({"loads", NAME}, {"stores", NAME}, {"threshold", NAME}, {"latency", NUMBER}, \
+               {"least", NUMBER}, {"most", NUMBER}, \
                {"samples", NAME, .among = "operations|trace"})) \
     RULE(DATA_SOURCE_LEADER, "DataSourceLeader", TERMS({"event", MASKED}, {"leader", NAME})) \
     RULE(SAMPLING_PERIOD, "SamplingPeriod", TERMS({"multiple", NUMBER})) \
+    RULE(TASK_SAMPLING, "TaskSampling", TERMS({"since", NAME})) \
     RULE(COUNT_ONLY, "CountOnly", TERMS({"event", MASKED})) \
     RULE(PRECISE_DISTRIBUTION, "PreciseDistribution", \
          TERMS({"counter", NUMBER}, {"period", NUMBER}, {"fixed", MASKED}, {"never", MASKED})) \

@@ -133,10 +133,17 @@ static struct pms_error *set_fields(struct pms_selection *selection, struct pms_
         return pms_error_new(PMS_ERROR_INVALID, "it leaves out %s, which is all that %s keeps",
                              sampling->only_user ? "user space" : "the kernel",
                              sampling->only_user ? "--all-user" : "--all-kernel");
-    if (sampling->only_user || sampling->only_kernel) {
-        attr->exclude_user = sampling->only_kernel;
-        attr->exclude_kernel = sampling->only_user;
-    }
+    if (!sampling->only_user && !sampling->only_kernel)
+        return NULL;
+    if (sampler->encoding->modifiers.lacks_levels)
+        return pms_error_new(
+            PMS_ERROR_UNSUPPORTED,
+            "this kernel's %s cannot tell user space from the kernel; leave out %s",
+            sampler->encoding->pmu->name, sampling->only_user ? "--all-user" : "--all-kernel");
+    attr->exclude_user = sampling->only_kernel;
+    attr->exclude_kernel = sampling->only_user;
+    /* A branch stack takes its levels from these, and the hypervisor's needs privilege. */
+    attr->exclude_hv = true;
     return NULL;
 }
 

@@ -24,6 +24,12 @@ static struct pms_error *threshold_term(struct chooser *chooser, const char **te
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s cannot choose loads by their latency; leave out --ldlat",
                              chooser->pmu->name);
+    uint64_t least = pms_rule_number(chooser->rule, "least");
+    uint64_t most = pms_rule_number(chooser->rule, "most") ?: UINT64_MAX;
+    if (latency && (latency < least || latency > most))
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "%s takes an --ldlat from %" PRIu64 " to %" PRIu64 " cycles",
+                             chooser->pmu->name, least, most);
     if (!latency)
         latency = pms_rule_number(chooser->rule, "latency");
     *term =

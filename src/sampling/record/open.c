@@ -1,6 +1,7 @@
 #include "sampling/record/open.h"
 
 #include <errno.h>
+#include <sys/utsname.h>
 
 #include "kernel/attach.h"
 #include "kernel/opener.h"
@@ -223,9 +224,37 @@ static const char *find_objection(struct opening *opening, const struct pms_samp
     return NULL;
 }
 
+/* The remedy is only known to be enough once a CPU has been tried, so its refusal is added. */
+static struct pms_error *explain_cpus_only(struct opening *opening,
+                                           const struct pms_sampler *sampler,
+                                           struct pms_open_site site, const char *since)
+{
+    union pms_attr attr = sampler->attr;
+    site.task = -1;
+    PMS_CLOSED int fd = open_attr(opening, sampler, &attr, site, -1);
+    bool denied = fd == -EACCES || fd == -EPERM;
+    const char *sentence = PMS_NEED(pms_arena_printf(
+        &opening->selection->arena,
+        "cannot sample %s: before Linux %s, %s samples only whole CPUs; use -a, and choose the "
+        "program in the report with --comms",
+        sampler->name, since, sampler->encoding->pmu->name));
+    if (!denied)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", sentence);
+    return pms_error_wrap(pms_opener_explain(&opening->opener, sampler->encoding, &attr, site, -fd),
+                          "%s. That takes privilege", sentence);
+}
+
 static struct pms_error *explain(struct opening *opening, const struct pms_sampler *sampler,
                                  struct pms_open_site site, int leader, int number)
 {
+    const struct pms_rule *rule;
+    PMS_TRY(pms_encoding_rule(opening->opener.context, sampler->encoding->pmu,
+                              PMS_RULE_TASK_SAMPLING, &rule));
+    const char *since = pms_rule_text(rule, "since");
+    struct utsname host;
+    if (since && site.task >= 0 && number != EMFILE && uname(&host) == 0 &&
+        strverscmp(host.release, since) < 0)
+        return explain_cpus_only(opening, sampler, site, since);
     const char *objection =
         number == EMFILE ? NULL : find_objection(opening, sampler, site, leader, number);
     /* The last attempt may have left out the kernel, which is then not the reason. */
