@@ -1,10 +1,9 @@
 # shellcheck shell=bash disable=SC2154
-# Sourced by scripts/lab: builds a guest's kernel modules, programs and RAM disk in build/lab/ARCH.
+# Sourced by scripts/lab: builds a guest's kernels, programs and RAM disk in build/lab/ARCH.
 
 declare -A cpu_of=([arm64]=aarch64 [amd64]=x86_64)
-declare -A kernel_arch_of=([arm64]=arm64 [amd64]=x86)
 declare -A emulator_of=([arm64]=qemu-system-arm [amd64]=qemu-system-x86)
-# The kernel's own modules that the guests load, where the architecture has them.
+# The kernel's own modules that the arm64 guest loads.
 kernel_modules=(netfs 9pnet 9pnet_virtio 9p arm_smmuv3_pmu arm-cmn)
 
 # Shows a command's output only if it fails.
@@ -22,7 +21,7 @@ build_modules() {
 
 # scripts/lint has no kernel headers, so the modules are linted here, each time that they change.
 lint_modules() {
-    local folder arch_folder=arch/${kernel_arch_of[$arch]}/
+    local folder arch_folder=arch/arm64/
     local flags=(--target="$triple" -std=gnu11 -nostdinc -w -O2 -D__KERNEL__ -DMODULE
         -DCC_USING_FENTRY -DKBUILD_MODNAME='"lab"'
         -include linux/kconfig.h -include linux/compiler_types.h)
@@ -85,11 +84,11 @@ build_workloads() {
     # Binding at start-up keeps the dynamic linker out of what a meter counts.
     local with_library=(-I include "$product/libpmuscope.a" -ljson-c -lplist-2.0 "-Wl,-z,now")
     build_workload spin.c
+    build_workload as_user.c
+    build_workload direct_read.c "${with_library[@]}"
+    build_workload metered_spin.c "${with_library[@]}"
     if [ "$arch" = arm64 ]; then
         build_workload known_loops.S -nostdlib -static
-        build_workload as_user.c
-        build_workload direct_read.c "${with_library[@]}"
-        build_workload metered_spin.c "${with_library[@]}"
     else
         build_workload false_sharing.c -pthread
     fi
@@ -107,7 +106,8 @@ add_libraries() {
 }
 
 build_ram_disk() {
-    local program reference=PMUSCOPE_LAB_PERF_${arch^^}
+    local program reference
+    reference=$(scripts/reference-perf "$arch" "$sysroot")
     rm -rf "$root"
     mkdir -p "$root"/{bin,lib,modules}
     ln -s lib "$root/lib64"
@@ -115,25 +115,37 @@ build_ram_disk() {
     for program in "${programs[@]}"; do
         "$triple-strip" --strip-debug -o "$root/bin/$program" "$product/$program"
     done
-    [ -z "${!reference:-}" ] || "$triple-strip" -o "$root/bin/perf" "${!reference}"
+    "$triple-strip" -o "$root/bin/perf" "$reference"
     add_libraries "$root"/bin/*
-    cp "$kernel/busybox" "$root/bin"
-    cp "$kernel"/modules/*.ko "$out"/modules/*.ko "$root/modules"
+    cp "$(cached busybox)" "$root/bin/busybox"
+    [ "$arch" != arm64 ] || cp "$kernel"/modules/*.ko "$out"/modules/*.ko "$root/modules"
     cp tests/lab/init "$root"
     chmod -R a+rX "$root"
     (cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$out/initrd"
+}
+
+build_arm64_kernels() {
+    kernel=$(cached kernel "${kernel_modules[@]}")
     ln -sf "$kernel/vmlinuz" "$out/vmlinuz-6.12"
+    build_modules
+    lint_modules
+}
+
+build_amd64_kernels() {
+    local -x CROSS_COMPILE=$triple-
+    need_packages bc bison flex
+    tests/lab/x86/build-kernel 6.12 "$out/vmlinuz-6.12"
+    [[ " ${scenarios[*]} " == *" zen4_old "* ]] || return 0
+    tests/lab/x86/build-kernel 6.1 "$out/vmlinuz-6.1" || [ $? -eq "$SKIPPED" ]
 }
 
 build_guest() {
     local arch=$1 out=$lab/$1 root=$lab/$1/root triple=${cpu_of[$1]}-linux-gnu
     local kernel product programs sysroot
     need_packages "${emulator_of[$arch]}"
-    kernel=$(cached kernel "${kernel_modules[@]}")
     echo "lab: building the $arch guest" >&2
     mkdir -p "$out"
     build_product
-    build_modules
-    lint_modules
+    "build_${arch}_kernels"
     build_ram_disk
 }

@@ -3,7 +3,7 @@ import contextlib
 
 import pytest
 
-pytest.register_assert_rewrite("guest", "first_commands")
+pytest.register_assert_rewrite("guest", "first_commands", "x86_sampling", "zen4")
 from guest import Guest  # noqa: E402
 
 

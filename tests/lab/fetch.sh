@@ -35,14 +35,13 @@ fetch_kernel() {
     (
         cd "$work" || exit
         private_apt apt-get download "linux-image-$release" "linux-headers-$release" \
-            "linux-headers-$version-common" busybox-static
+            "linux-headers-$version-common"
         apt-get download -qq -o APT::Sandbox::User="$(id -un)" "linux-kbuild-$version"
     )
-    unpack "$work/image" "$work"/linux-image-*.deb "$work"/busybox-static_*.deb
+    unpack "$work/image" "$work"/linux-image-*.deb
     unpack "$1" "$work"/linux-headers-*.deb "$work"/linux-kbuild-*.deb
 
     mv "$work/image/boot/vmlinuz-$release" "$1/vmlinuz"
-    find "$work/image" -type f -path '*/bin/busybox' -exec mv {} "$1" \;
     mkdir "$1/modules"
     for name in "${@:2}"; do
         find "$work/image" -name "$name.ko.xz" -exec mv {} "$1/modules" \;
@@ -53,6 +52,13 @@ fetch_kernel() {
     ln -s "usr/src/linux-headers-$version-common" "$1/common-headers"
     # The packaged Makefile names its other half by an absolute path.
     echo "include ../linux-headers-$version-common/Makefile" >"$1/headers/Makefile"
+}
+
+# usage: fetch_busybox FILE
+fetch_busybox() {
+    (cd "$work" && private_apt apt-get download busybox-static)
+    unpack "$work/unpacked" "$work"/busybox-static_*.deb
+    find "$work/unpacked" -type f -path '*/bin/busybox' -exec mv {} "$1" \;
 }
 
 # usage: fetch_sysroot FOLDER PACKAGE...
@@ -66,7 +72,7 @@ fetch_sysroot() {
     done
 }
 
-# usage: cached kernel|sysroot ITEM...
+# usage: cached kernel|sysroot|busybox [ITEM...]
 # Prints the folder of the cache that holds these modules or libraries for $arch, and fetches it
 # if it is missing. An interrupted fetch leaves nothing under that name.
 cached() (
@@ -74,7 +80,7 @@ cached() (
     echo "$folder"
     exec >&2 9>"$folder.lock"
     flock 9
-    [ ! -d "$folder" ] || return 0
+    [ ! -e "$folder" ] || return 0
     echo "lab: downloading the $arch $1"
     work=$(mktemp -d "$folder.XXXXXX")
     trap 'rm -rf "$work"' EXIT

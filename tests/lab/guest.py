@@ -19,8 +19,12 @@ MACHINES = {
     # The kernel leaves the last 256 MB to the registers of modules/ram_device.c.
     "arm64": ("qemu-system-aarch64 -M virt,gic-version=3,its=off"
               " -device virtio-9p-pci,fsdev=share,mount_tag=share", "console=ttyAMA0 mem=512M"),
-    "amd64": ("qemu-system-x86_64 -M q35 -vga none"
-              " -device virtio-9p-pci,fsdev=share,mount_tag=share", "console=ttyS0 tsc=reliable"),
+    # Of QEMU's firmware, only qboot lists every thread without ACPI. The model's interrupts take
+    # longer than the kernel would put up with.
+    "amd64": ("qemu-system-x86_64 -M microvm,acpi=off -bios qboot.rom"
+              " -device virtio-9p-device,fsdev=share,mount_tag=share",
+              "console=ttyS0 reboot=t tsc=reliable tsc_early_khz=1000000"
+              " sysctl.kernel.perf_cpu_time_max_percent=0"),
 }
 # Under -icount each instruction takes one nanosecond of the guest's time, and idling takes none
 # of the host's.

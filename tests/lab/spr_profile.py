@@ -1,14 +1,9 @@
 """A program's behaviour on Sapphire Rapids, and the top-down percentages that follow from it."""
-
-
-def code(event, umask=0, cmask=0, edge=0):
-    return event | umask << 8 | edge << 18 | cmask << 24
-
+from x86_machines import ARCHITECTURAL_RATES, code
 
 # Events in a microsecond, which is 1000 cycles of six slots.
 RATES = {
-    code(0x3c): 1000,  # cycles
-    code(0xc0): 1500,  # instructions
+    **ARCHITECTURAL_RATES,
     code(0x00, 0x04): 6000,  # slots
     code(0x00, 0x80): 1800,  # topdown-retiring
     code(0x00, 0x81): 600,  # topdown-bad-spec
@@ -21,6 +16,11 @@ RATES = {
     code(0xad, 0x10): 60,  # INT_MISC.UOP_DROPPING
     code(0xcd, 0x01): 40,  # mem-loads
     code(0xcd, 0x02): 9,  # mem-stores
+    code(0xa4, 0x01): 6000,  # TOPDOWN.SLOTS_P
+    code(0xa4, 0x02): 2400,  # TOPDOWN.BACKEND_BOUND_SLOTS
+    code(0x9c, 0x01): 1200,  # IDQ_BUBBLES.CORE
+    code(0x9c, 0x01, cmask=6): 120,  # IDQ_BUBBLES.CYCLES_0_UOPS_DELIV.CORE
+    code(0xc2, 0x01): 300,  # UOPS_RETIRED.HEAVY
     code(0xa4, 0x10): 1790,  # TOPDOWN.MEMORY_BOUND_SLOTS
     code(0xa4, 0x04): 590,  # TOPDOWN.BAD_SPEC_SLOTS
     code(0xa4, 0x08): 470,  # TOPDOWN.BR_MISPREDICT_SLOTS
@@ -39,7 +39,6 @@ RATES = {
     code(0xc2, 0x02): 1800,  # UOPS_RETIRED.SLOTS
     code(0xae, 0x01): 2000,  # UOPS_ISSUED.ANY
 
-    code(0xc5): 9,  # BR_MISP_RETIRED.ALL_BRANCHES
     code(0xad, 0x01, cmask=1, edge=1): 16,  # INT_MISC.CLEARS_COUNT
     code(0xc3, 0x01, cmask=1, edge=1): 4,  # MACHINE_CLEARS.COUNT
     code(0xc3, 0x02): 1,  # MACHINE_CLEARS.MEMORY_ORDERING
@@ -73,15 +72,18 @@ RATES = {
     code(0xe7, 0x20): 4,  # INT_VEC_RETIRED.VNNI_256
     code(0xc0, 0x10): 180,  # INST_RETIRED.MACRO_FUSED
     code(0xe5, 0x03): 540,  # MEM_UOP_RETIRED.ANY
-    code(0xc4): 360,  # BR_INST_RETIRED.ALL_BRANCHES
 }
 
 # The dropped micro-operations move 1% from the front end to bad speculation.
+LEVEL_1 = {"tma_frontend_bound": 19, "tma_bad_speculation": 11, "tma_backend_bound": 40,
+           "tma_retiring": 30}
+
 LEVELS_1_AND_2 = {
-    "tma_frontend_bound": 19, "tma_fetch_latency": 11, "tma_fetch_bandwidth": 8,
-    "tma_bad_speculation": 11, "tma_branch_mispredicts": 8, "tma_machine_clears": 3,
-    "tma_backend_bound": 40, "tma_memory_bound": 30, "tma_core_bound": 10,
-    "tma_retiring": 30, "tma_heavy_operations": 5, "tma_light_operations": 25,
+    **LEVEL_1,
+    "tma_fetch_latency": 11, "tma_fetch_bandwidth": 8,
+    "tma_branch_mispredicts": 8, "tma_machine_clears": 3,
+    "tma_memory_bound": 30, "tma_core_bound": 10,
+    "tma_heavy_operations": 5, "tma_light_operations": 25,
 }
 
 LEVELS_1_TO_3 = {

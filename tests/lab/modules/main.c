@@ -12,12 +12,8 @@ static const struct model {
     const char *name;
     int (*create)(void);
 } known_models[] = {
-#ifdef CONFIG_ARM64
     {"pmuv3", pmuv3_create}, {"apple", apple_pmu_create}, {"smmu", smmu_create},
     {"cmn", cmn_create},     {"ddr", ddr_create},         {"pcie", pcie_create},
-#else
-    {"sapphire-rapids", sapphire_rapids_create},
-#endif
 };
 
 static char *models[ARRAY_SIZE(known_models)];

@@ -8,4 +8,3 @@ int smmu_create(void);
 int cmn_create(void);
 int ddr_create(void);
 int pcie_create(void);
-int sapphire_rapids_create(void);

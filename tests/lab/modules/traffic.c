@@ -29,8 +29,11 @@ static ssize_t write_flows(struct file *file, const char __user *data, size_t si
     char *text = memdup_user_nul(data, size);
     if (IS_ERR(text))
         return PTR_ERR(text);
-    int error = parse_flows(file->private_data, strim(text));
+    struct traffic *traffic = file->private_data;
+    int error = parse_flows(traffic, strim(text));
     kfree(text);
+    if (traffic->changed)
+        traffic->changed();
     *offset = size;
     return error ?: size;
 }

@@ -16,6 +16,7 @@ struct flow {
 
 struct traffic {
     struct dentry *folder;
+    void (*changed)(void); /* optional */
     unsigned count;
     struct flow flows[TRAFFIC_MAX_FLOWS];
 };

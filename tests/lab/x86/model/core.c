@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/*
+ * Counting and overflow, which are the same for every vendor.
+ *
+ * A timer plays the overflow, and calls the drivers' NMI handlers. It cannot fire while interrupts
+ * are off, so a counter that is about to overflow waits at its last value until it does.
+ */
+#include "model.h"
+
+#include <linux/debugfs.h>
+#include <linux/hardirq.h>
+#include <linux/kdebug.h>
+#include <linux/uaccess.h>
+
+#include <asm/irq_regs.h>
+#include <asm/trapnr.h>
+
+/* Nanoseconds. The first lets a program get on under the shortest period. */
+enum { LEAST_DELAY = 2000, RETRY_WHEN_BUSY = 20000, RETRY_WHEN_IDLE = 1000000 };
+
+static struct core cores[NR_CPUS];
+static struct traffic traffics[ARRAY_SIZE(processor->types)];
+static nmi_handler_t handlers[2];
+static atomic_t direct_reads;
+
+struct core *this_core(void)
+{
+    return &cores[raw_smp_processor_id()];
+}
+
+u64 *plain_register(struct core *core, u32 msr)
+{
+    return &core->registers[(msr >> 31) + (msr >> 16 & 1)][msr & 0x1fff];
+}
+
+void select_event(struct core *core, int index, u64 key, bool enabled, bool interrupting)
+{
+    struct counter *counter = &core->counters[index];
+    if (counter->key != key) {
+        counter->key = key;
+        counter->rate = traffic_rate(core->traffic, key, 0);
+    }
+    __assign_bit(index, (unsigned long *)&core->enabled, enabled);
+    __assign_bit(index, (unsigned long *)&core->interrupting, interrupting);
+}
+
+static u64 running(const struct core *core)
+{
+    return core->enabled & core->allowed;
+}
+
+static void advance(struct core *core)
+{
+    u64 now = ktime_get_mono_fast_ns(), elapsed = now - core->updated;
+    core->updated = now;
+    FOR_EACH_COUNTER (index, running(core)) {
+        struct counter *counter = &core->counters[index];
+        u64 thousandths = counter->thousandths + counter->rate * elapsed;
+        counter->thousandths = thousandths % 1000;
+        counter->value += thousandths / 1000;
+        if (core->interrupting & BIT_ULL(index))
+            counter->value = min(counter->value, COUNTER_MASK);
+        counter->value &= COUNTER_MASK;
+    }
+}
+
+/* The counters in `waiting` could not overflow where the CPU was. */
+static void set_timer(struct core *core, u64 waiting)
+{
+    u64 delay = U64_MAX, retry = is_idle_task(current) ? RETRY_WHEN_IDLE : RETRY_WHEN_BUSY;
+    FOR_EACH_COUNTER (index, running(core) & core->interrupting) {
+        const struct counter *counter = &core->counters[index];
+        if (waiting & BIT_ULL(index))
+            delay = min(delay, retry);
+        else if (counter->rate)
+            delay = min(delay, (COUNTER_MASK - counter->value) * 1000 / counter->rate + 1);
+    }
+    if (delay != U64_MAX)
+        hrtimer_start(&core->timer, max_t(u64, delay, LEAST_DELAY), HRTIMER_MODE_REL_PINNED_HARD);
+}
+
+static void interrupt(struct core *core, struct pt_regs *regs)
+{
+    core->in_handler = true;
+    nmi_enter();
+    for (size_t i = 0; i < ARRAY_SIZE(handlers) && handlers[i]; i++)
+        handlers[i](NMI_LOCAL, regs);
+    nmi_exit();
+    core->in_handler = false;
+}
+
+static enum hrtimer_restart overflow_counters(__always_unused struct hrtimer *timer)
+{
+    struct core *core = this_core();
+    struct pt_regs *regs = get_irq_regs();
+    bool interrupts = false;
+    u64 waiting = 0;
+    advance(core);
+    FOR_EACH_COUNTER (index, running(core) & core->interrupting) {
+        struct counter *counter = &core->counters[index];
+        enum overflow outcome = NOT_HERE;
+        if (counter->value != COUNTER_MASK || !counter->rate)
+            continue;
+        if (user_mode(regs) ? counter->in_user : counter->in_kernel) {
+            record_branches(core, regs);
+            outcome = processor->vendor->overflow(core, index, regs);
+        }
+        interrupts |= outcome == INTERRUPT;
+        waiting |= outcome == NOT_HERE ? BIT_ULL(index) : 0;
+    }
+    if (interrupts)
+        interrupt(core, regs);
+    set_timer(core, waiting);
+    return HRTIMER_NORESTART;
+}
+
+int model_add_handler(nmi_handler_t handler)
+{
+    handlers[handlers[0] != NULL] = handler;
+    return 0;
+}
+
+u64 model_read(u32 msr)
+{
+    unsigned long flags;
+    local_irq_save(flags);
+    advance(this_core());
+    u64 value = processor->vendor->read(this_core(), msr);
+    local_irq_restore(flags);
+    return value;
+}
+
+int model_write(u32 msr, u64 value)
+{
+    unsigned long flags;
+    local_irq_save(flags);
+    struct core *core = this_core();
+    advance(core);
+    *plain_register(core, msr) = value;
+    processor->vendor->write(core, msr, value);
+    if (!core->in_handler)
+        set_timer(core, 0);
+    local_irq_restore(flags);
+    return 0;
+}
+
+int model_store(int cpu, u32 msr, u64 value)
+{
+    *plain_register(&cores[cpu], msr) = value;
+    return 0;
+}
+
+static bool read_counter(u32 selector, u64 *value)
+{
+    unsigned long flags;
+    local_irq_save(flags);
+    advance(this_core());
+    bool exists = processor->vendor->read_counter(this_core(), selector, value);
+    local_irq_restore(flags);
+    return exists;
+}
+
+u64 model_rdpmc(u32 selector)
+{
+    u64 value = 0;
+    WARN_ON(!read_counter(selector, &value));
+    return value;
+}
+
+/*
+ * QEMU checks that user space may use rdpmc, and then calls it an invalid instruction. It stays
+ * one, and kills the program, if it names a counter that this core lacks.
+ */
+static int emulate_rdpmc(__always_unused struct notifier_block *block, unsigned long reason,
+                         void *data)
+{
+    const struct die_args *trap = data;
+    u16 opcode;
+    u64 value;
+    if (reason != DIE_TRAP || trap->trapnr != X86_TRAP_UD || !user_mode(trap->regs) ||
+        copy_from_user_nofault(&opcode, (void __user *)trap->regs->ip, sizeof(opcode)) ||
+        opcode != 0x330f || !read_counter(trap->regs->cx, &value))
+        return NOTIFY_DONE;
+    trap->regs->ax = lower_32_bits(value);
+    trap->regs->dx = upper_32_bits(value);
+    trap->regs->ip += sizeof(opcode);
+    atomic_inc(&direct_reads);
+    return NOTIFY_STOP;
+}
+
+static void take_new_rates(__always_unused void *nothing)
+{
+    struct core *core = this_core();
+    advance(core);
+    for (int i = 0; i < COUNTERS; i++)
+        core->counters[i].rate = traffic_rate(core->traffic, core->counters[i].key, 0);
+    set_timer(core, 0);
+}
+
+static void change_rates(void)
+{
+    on_each_cpu(take_new_rates, NULL, true);
+}
+
+void start_cores(void)
+{
+    for (int cpu = 0; cpu < NR_CPUS; cpu++) {
+        int type = processor->types[1].pmu ? cpu % 2 : 0;
+        cores[cpu].type = &processor->types[type];
+        cores[cpu].traffic = &traffics[type];
+        cores[cpu].allowed = BIT_ULL(IBS_OP);
+    }
+}
+
+/* No counter has a rate, and so none sets a timer, before a scenario can program one. */
+static int __init publish_model(void)
+{
+    static struct notifier_block invalid_instructions = {.notifier_call = emulate_rdpmc};
+
+    for (int cpu = 0; cpu < NR_CPUS; cpu++) {
+        hrtimer_init(&cores[cpu].timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+        cores[cpu].timer.function = overflow_counters;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(traffics) && processor->types[i].pmu; i++) {
+        traffics[i].changed = change_rates;
+        traffic_publish(&traffics[i], processor->types[i].pmu);
+    }
+    publish_accesses();
+    debugfs_create_atomic_t("direct_reads", 0600, NULL, &direct_reads);
+    return register_die_notifier(&invalid_instructions);
+}
+late_initcall(publish_model);
