@@ -10,11 +10,37 @@
 
 #define LIFT "run 'sudo sysctl kernel.perf_event_paranoid=%d'"
 
-static struct pms_error *explain_privilege(const struct pms_permissions *access,
-                                           const struct pms_encoding *encoding,
-                                           const union pms_attr *attr, struct pms_open_site site)
+/* The highest kernel.perf_event_paranoid that allows an open, and what higher ones withhold. */
+struct need {
+    int paranoid;
+    const char *withheld;
+};
+
+static struct pms_error *find_need(struct pms_context *context, const struct pms_encoding *encoding,
+                                   const union pms_attr *attr, struct pms_open_site site,
+                                   struct need *need)
 {
-    int needed = site.task < 0 ? 0 : attr->fields.exclude_kernel ? 2 : 1;
+    const struct pms_rule *rule;
+    const struct pms_format_field *field = NULL;
+    PMS_TRY(pms_encoding_rule(context, encoding->pmu, PMS_RULE_WHOLE_CORE_TERM, &rule));
+    if (rule->text)
+        PMS_TRY(pms_pmu_field(encoding->pmu, rule->text, &field));
+    if (site.task < 0)
+        *need =
+            (struct need){0, encoding->pmu->kind == PMS_PMU_UNCORE ? "uncore PMUs" : "whole CPUs"};
+    else if (field && !pms_attr_is_generic(attr) && pms_format_field_get(field, encoding->config))
+        *need = (struct need){0, "the events of a core's other thread"};
+    else if (attr->fields.branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV))
+        *need = (struct need){1, "branches outside user space"};
+    else
+        *need = (struct need){attr->fields.exclude_kernel ? 2 : 1, "events in the kernel"};
+    return NULL;
+}
+
+static struct pms_error *explain_privilege(const struct pms_permissions *access, struct need need,
+                                           struct pms_open_site site)
+{
+    int needed = need.paranoid;
     if (access->refuses_all && access->paranoid > 2 && !access->has_admin)
         return pms_error_new(PMS_ERROR_PERMISSION,
                              "kernel.perf_event_paranoid is %d, which refuses everyone without "
@@ -41,11 +67,7 @@ static struct pms_error *explain_privilege(const struct pms_permissions *access,
         return pms_error_new(PMS_ERROR_PERMISSION,
                              "kernel.perf_event_paranoid is %d, which keeps %s from ordinary "
                              "users; " LIFT ", or %s",
-                             access->paranoid,
-                             encoding->pmu->kind == PMS_PMU_UNCORE ? "uncore PMUs"
-                             : site.task < 0                       ? "whole CPUs"
-                                                                   : "events in the kernel",
-                             needed, grant);
+                             access->paranoid, need.withheld, needed, grant);
     if (site.task > 0 && kill(site.task, 0) != 0)
         return pms_error_new(PMS_ERROR_PERMISSION,
                              "watching another user's task needs the capability CAP_PERFMON; %s",
@@ -70,7 +92,9 @@ static struct pms_error *explain_denial(struct pms_opener *opener,
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "this kernel, sandbox or emulator has no perf_event_open; use a "
                              "kernel built with CONFIG_PERF_EVENTS");
-    return explain_privilege(&access, encoding, attr, site);
+    struct need need;
+    PMS_TRY(find_need(opener->context, encoding, attr, site, &need));
+    return explain_privilege(&access, need, site);
 }
 
 static struct pms_error *explain_no_pmu(void)

@@ -19,6 +19,7 @@
     /* How events are encoded. */ \
     RULE(EXCLUDES, "Excludes", TERMS({"none", BARE}, {"guest", BARE}, {"unless", NAME})) \
     RULE(PSEUDO_CODES, "PseudoCodes", TERMS({"pseudo", MASKED}, {"real", RANGES})) \
+    RULE(WHOLE_CORE_TERM, "WholeCoreTerm", TEXT) \
     RULE(IMPLIED_TERMS, "ImpliedTerms", TERMS({ANY_FIELD, FIELD})) \
     RULE(RANGE_TERMS, "RangeTerms", TERMS({ANY_FIELD, FIELD})) \
     RULE(LISTED_EVENTS, "ListedEvents", TERMS({ANY_FIELD, RANGES, .optional = true})) \
