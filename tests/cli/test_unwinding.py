@@ -150,6 +150,20 @@ def test_the_distribution_s_programs_have_whole_and_small_stacks(sampler, comman
     assert os.path.getsize("perf.data") <= 400 * written(done)
 
 
+def test_go_s_stacks_lead_from_its_scheduler_back_to_the_goroutine(sampler):
+    need("go")
+    Path("app.go").write_text("""package main
+        var kept []byte
+        func main() { for i := 0; i < 20000; i++ { kept = make([]byte, 40000) } }""")
+    run("go", "build", "app.go")
+    sampler("record", *USER_CLOCK, "-g", "./app")
+    found = stacks(sampler)
+    switched = [stack for stack in found if re.search(r"systemstack.*\(\*mheap\)\.alloc", stack)]
+    assert any(re.match(r"runtime\.goexit[^;]*;runtime\.main;main\.main;", s) for s in switched)
+    assert [each for each in switched if not re.match(r"runtime\.goexit|\[truncated", each)] == []
+    assert share_cut(found) < 0.1
+
+
 def test_no_bytes_of_the_stack_are_written(sampler, program):
     for method, leaks in (("dwarf", True), ("unwind", False)):
         sampler("record", *CLOCK, "-N", "--call-graph", method, "-z0", program, "secret", 50)
