@@ -58,20 +58,30 @@ uint64_t pms_order_oldest(const struct pms_order *order);
 /* Moves on to the run with the next record. False when none may leave. */
 bool pms_order_switch(struct pms_order *order);
 
-/* The next record, valid until the next call; NULL when none may leave. */
-static inline const unsigned char *pms_order_next(struct pms_order *order)
+/* Takes the first record of the run that is being handed out. */
+static inline const unsigned char *pms_order_take(struct pms_order *order)
 {
-    struct pms_run *run = order->current ? order->current->items : NULL;
-    if (!run || run->at == run->end || run->time > order->stop) {
-        if (!pms_order_switch(order))
-            return NULL;
-        run = order->current->items;
-    }
+    struct pms_run *run = order->current->items;
     const unsigned char *record = run->at;
     run->at += pms_record_header(record).size;
     if (run->at != run->end)
         run->time = pms_record_time(order->index, run->at);
     return record;
+}
+
+/* Whether that run's next record is also the next of all. */
+static inline bool pms_order_goes_on(const struct pms_order *order)
+{
+    const struct pms_run *run = order->current->items;
+    return run->at != run->end && run->time <= order->stop;
+}
+
+/* The next record, valid until the next call; NULL when none may leave. */
+static inline const unsigned char *pms_order_next(struct pms_order *order)
+{
+    return (order->current && pms_order_goes_on(order)) || pms_order_switch(order)
+               ? pms_order_take(order)
+               : NULL;
 }
 
 /* Where in the file the last record given out lies. */

@@ -23,24 +23,31 @@ static struct pms_error *add_recorded(struct walk *walk, const struct pms_sample
     struct pms_chain *chain = walk->chain;
     struct pms_locator *locator = walk->locator;
     struct pms_maps *maps = pms_locator_maps(locator, walk->process, PERF_RECORD_MISC_USER);
+    const struct pms_cached_location *cache = locator->cache;
+    uint32_t version = maps->version;
+    bool junk = false;
     const unsigned char *at = extras->chain;
     size_t depth = 0, max_depth = chain->max_depth;
     for (size_t left = extras->chain_length; left && depth < max_depth; left--) {
         uint64_t ip = pms_load_u64(at);
         at += sizeof(ip);
-        if (ip < PERF_CONTEXT_MAX) {
+        if (!PMS_UNLIKELY(ip >= PERF_CONTEXT_MAX)) {
             chain->ips[depth] = ip;
+            const struct pms_cached_location *slot = &cache[pms_location_hash(version, ip)];
             /* After junk comes more, which the cache would only miss. */
-            if (depth && chain->frames[depth - 1] + 1 == locator->nowhere)
-                PMS_TRY(pms_locator_resolve(locator, maps, ip, true, &chain->frames[depth]));
-            else
-                PMS_TRY(pms_locate(locator, maps, ip, depth > 0, &chain->frames[depth]));
+            if (!PMS_UNLIKELY(junk || slot->address != ip || slot->version != version)) {
+                chain->frames[depth] = slot->location;
+            } else {
+                PMS_TRY(pms_locator_resolve(locator, maps, ip, depth > 0, &chain->frames[depth]));
+                junk = chain->frames[depth] + 1 == locator->nowhere;
+            }
             depth++;
         } else if (ip == PMS_CONTEXT_USER_DEFERRED) {
             walk->deferred = true;
             break;
         } else {
             maps = pms_locator_maps(locator, walk->process, mode_of_context(ip));
+            version = maps->version;
             if (ip == PERF_CONTEXT_USER)
                 walk->user_start = (uint32_t)depth;
         }
@@ -118,9 +125,9 @@ static struct pms_error *find_rule(void *context, uint64_t address, bool in_call
     return object ? pms_object_frame_rule(object, address - shift, in_call, rule) : NULL;
 }
 
-static struct pms_error *add_unwound(struct walk *walk, const struct perf_event_attr *attr,
-                                     const struct pms_sample_extras *extras,
-                                     const struct pms_sample *sample)
+static __attribute__((noinline)) struct pms_error *
+add_unwound(struct walk *walk, const struct perf_event_attr *attr,
+            const struct pms_sample_extras *extras, const struct pms_sample *sample)
 {
     struct pms_chain *chain = walk->chain;
     if (chain->architecture == PMS_ARCH_OTHER) {

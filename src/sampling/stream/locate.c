@@ -3,6 +3,9 @@
 /* Shared files take domains from the top, and processes from 1. The kernel's is 0. */
 #define FIRST_SHARED_DOMAIN (UINT64_C(1) << 63)
 
+/* No program has this much static data, so what lies further from its code needs no search. */
+#define FURTHEST_VARIABLE (UINT64_C(1) << 40)
+
 static bool lacks_file(const char *path)
 {
     return path[0] != '/' || path[1] == '/';
@@ -296,7 +299,9 @@ struct pms_error *pms_locate_data(struct pms_locator *locator, const struct pms_
         datum->dso = locator->kernel_image.dso;
         mapped = &locator->kernel_image;
     }
-    return mapped ? find_variable(locator, mapped, address, datum) : NULL;
+    bool near = mapped && (kernel || address - mapped->code_shift + FURTHEST_VARIABLE <
+                                         2 * FURTHEST_VARIABLE);
+    return near ? find_variable(locator, mapped, address, datum) : NULL;
 }
 
 void pms_locator_release(struct pms_locator *locator)

@@ -74,11 +74,16 @@ static inline struct pms_maps *pms_locator_maps(const struct pms_locator *locato
     return mode == PERF_RECORD_MISC_KERNEL ? locator->kernel_maps : locator->no_maps;
 }
 
+static inline size_t pms_location_hash(uint32_t version, uint64_t address)
+{
+    return (address + ((uint64_t)version << 32)) * 0x9e3779b97f4a7c15U >>
+           (64 - PMS_LOCATION_CACHE_BITS);
+}
+
 static inline struct pms_cached_location *
 pms_locator_slot(const struct pms_locator *locator, const struct pms_maps *maps, uint64_t address)
 {
-    uint64_t hash = (address + ((uint64_t)maps->version << 32)) * 0x9e3779b97f4a7c15U;
-    return &locator->cache[hash >> (64 - PMS_LOCATION_CACHE_BITS)];
+    return &locator->cache[pms_location_hash(maps->version, address)];
 }
 
 PMS_MUST_USE struct pms_error *pms_locator_resolve(struct pms_locator *locator,

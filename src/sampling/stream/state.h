@@ -19,20 +19,23 @@ struct pms_stream {
 
     struct pms_sample sample;
     struct pms_sample_extras extras;
-    size_t decoded_event;   /* whose fields the two above hold */
-    bool resolved, chained; /* how far the record has been worked out */
+    size_t decoded_event;               /* whose fields the two above hold */
+    const struct perf_event_attr *attr; /* of that event */
+    bool resolved, chained;             /* how far the record has been worked out */
 
     struct pms_task_event task_event;
     bool wants_task_event, has_task_event;
     struct pms_intern stacks;
     struct pms_deferred deferred;
+    bool
+        has_deferred; /* a sample has had to wait, so the next record may not be the next in turn */
     const unsigned char *postponed; /* a change that waits until the samples before it have left */
 
     /* The last count read of each event id, for the periods of samples that carry counts. */
     struct pms_map count_by_id;
     PMS_VECTOR(uint64_t) counts;
 
-    uint64_t records, next_progress;
+    uint64_t turns, next_progress;
     bool progress_shown;
     const char *damage;
 

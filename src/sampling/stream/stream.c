@@ -7,7 +7,7 @@
 #include "sampling/stream/changes.h"
 #include "sampling/stream/state.h"
 
-enum { RECORDS_BETWEEN_CLOCK_READS = 1024, BYTES_FETCHED_AHEAD = 2048 };
+enum { TURNS_BETWEEN_CLOCK_READS = 64, BYTES_FETCHED_AHEAD = 2048 };
 #define PROGRESS_DELAY (400 * PMS_MILLISECOND)
 #define PROGRESS_INTERVAL (100 * PMS_MILLISECOND)
 
@@ -146,24 +146,37 @@ static void note_damage(struct pms_stream *stream, const unsigned char *record, 
     pms_source_note_damage(stream->source, pms_order_offset(&stream->source->order, record), what);
 }
 
-static bool decode(struct pms_stream *stream, const unsigned char *record)
+static __attribute__((noinline)) bool change_event(struct pms_stream *stream,
+                                                   const unsigned char *record, size_t event)
 {
-    size_t event = pms_record_event(&stream->source->index, record);
-    if (PMS_UNLIKELY(event == PMS_NONE)) {
+    static const struct pms_sample blank = {.pid = -1, .tid = -1, .cpu = -1};
+    if (event == PMS_NONE) {
         note_damage(stream, record, "a sample belongs to no event");
         return false;
     }
     const struct perf_event_attr *attr = &stream->source->header.events.items[event].attr;
-    if (event != stream->decoded_event) {
-        static const struct pms_sample blank = {.pid = -1, .tid = -1, .cpu = -1};
+    if (!stream->attr || stream->attr->sample_type != attr->sample_type) {
         stream->sample = blank;
-        stream->sample.period = attr->freq ? 1 : PMS_MAX(attr->sample_period, 1);
         stream->extras = (struct pms_sample_extras){0};
-        stream->decoded_event = event;
     }
+    stream->sample.period = attr->freq ? 1 : PMS_MAX(attr->sample_period, 1);
+    stream->attr = attr;
+    stream->decoded_event = event;
+    return true;
+}
+
+static inline __attribute__((always_inline)) bool decode(struct pms_stream *stream,
+                                                         const unsigned char *record)
+{
+    /* Records wait for their turn long enough to leave the caches. */
+    pms_prefetch((const void *)((uintptr_t)record + BYTES_FETCHED_AHEAD));
+    size_t event = pms_record_event(&stream->source->index, record);
+    if ((event != stream->decoded_event || event == PMS_NONE) &&
+        !change_event(stream, record, event))
+        return false;
     stream->sample.event = (uint32_t)event;
     stream->resolved = stream->chained = false;
-    if (pms_sample_decode(attr, record, &stream->sample, &stream->extras, &stream->room))
+    if (pms_sample_decode(stream->attr, record, &stream->sample, &stream->extras, &stream->room))
         return true;
     stream->extras.value_count = 0;
     note_damage(stream, record, "a sample is shorter than its fields");
@@ -227,15 +240,25 @@ static struct pms_error *next_record(struct pms_stream *stream, const unsigned c
         return NULL;
     }
     PMS_TRY(pms_source_next(stream->source, record));
-    if (PMS_UNLIKELY(++stream->records % RECORDS_BETWEEN_CLOCK_READS == 0))
+    if (PMS_UNLIKELY(++stream->turns % TURNS_BETWEEN_CLOCK_READS == 0))
         report_progress(stream);
-    /* Records wait for their turn long enough to leave the caches. */
-    pms_prefetch((const void *)((uintptr_t)*record + BYTES_FETCHED_AHEAD));
     return NULL;
 }
 
+static bool is_deferred(const struct pms_stream *stream)
+{
+    return stream->options.call_chains && PMS_UNLIKELY(pms_chain_is_deferred(&stream->extras));
+}
+
+static struct pms_error *hold(struct pms_stream *stream, const unsigned char *record)
+{
+    stream->has_deferred = true;
+    stream->extras.value_count = 0;
+    return pms_deferred_hold(&stream->deferred, stream->sample.tid, record);
+}
+
 /* Reads up to the next whole sample or wanted task event, applying the changes on the way. */
-static struct pms_error *read_sample(struct pms_stream *stream, bool *found)
+static __attribute__((noinline)) struct pms_error *read_on(struct pms_stream *stream, bool *found)
 {
     struct pms_deferred *deferred = &stream->deferred;
     *found = false;
@@ -252,17 +275,33 @@ static struct pms_error *read_sample(struct pms_stream *stream, bool *found)
             PMS_TRY(pms_deferred_give_up_all(deferred));
         } else if (PMS_UNLIKELY(pms_record_header(record).type != PERF_RECORD_SAMPLE)) {
             PMS_TRY(use_change(stream, record));
-        } else if ((*found = decode(stream, record)) && stream->options.call_chains &&
-                   PMS_UNLIKELY(pms_chain_is_deferred(&stream->extras))) {
+        } else if ((*found = decode(stream, record)) && is_deferred(stream)) {
             *found = released;
-            if (released) {
+            if (released)
                 pms_deferred_join(deferred, &stream->extras);
-            } else {
-                stream->extras.value_count = 0;
-                PMS_TRY(pms_deferred_hold(deferred, stream->sample.tid, record));
-            }
+            else
+                PMS_TRY(hold(stream, record));
         }
     }
+    return NULL;
+}
+
+/* Nearly every sample follows the one before it in the same run. */
+static struct pms_error *read_sample(struct pms_stream *stream, bool *found)
+{
+    struct pms_order *order = &stream->source->order;
+    if (order->current == &order->samples && pms_order_goes_on(order) && !stream->has_deferred) {
+        const unsigned char *record = pms_order_take(order);
+        if (decode(stream, record)) {
+            *found = !is_deferred(stream);
+            if (*found)
+                return NULL;
+            PMS_TRY(hold(stream, record));
+        }
+    }
+    bool later; /* keeps the caller's flag in a register */
+    PMS_TRY(read_on(stream, &later));
+    *found = later;
     return NULL;
 }
 
@@ -305,10 +344,8 @@ static struct pms_error *resolve(struct pms_stream *stream)
     sample->comm = stream->tasks.threads.items[sample->thread].comm;
     const struct pms_process *process = pms_tasks_process(&stream->tasks, sample->thread);
     if (stream->tables.locations.count > PMS_MANY_LOCATIONS && stream->source->order.current)
-        sample->coming =
-            pms_look_ahead(&stream->lookahead, &stream->source->order,
-                           &stream->source->header.events.items[stream->decoded_event].attr,
-                           &stream->locator, process);
+        sample->coming = pms_look_ahead(&stream->lookahead, &stream->source->order, stream->attr,
+                                        &stream->locator, process);
     struct pms_maps *maps =
         pms_locator_maps(&stream->locator, process, sample->misc & PERF_RECORD_MISC_CPUMODE_MASK);
     stream->resolved = true;
@@ -351,8 +388,7 @@ struct pms_error *pms_stream_next(struct pms_stream *stream, const struct pms_sa
     }
     if (stream->options.call_chains && !stream->chained) {
         stream->chained = true;
-        PMS_TRY(pms_chain_build(&stream->chain, &stream->locator,
-                                &stream->source->header.events.items[stream->decoded_event].attr,
+        PMS_TRY(pms_chain_build(&stream->chain, &stream->locator, stream->attr,
                                 pms_tasks_process(&stream->tasks, stream->sample.thread),
                                 &stream->extras, &stream->sample));
     }

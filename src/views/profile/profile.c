@@ -146,13 +146,17 @@ static struct pms_event_profile *event_of(const struct pms_profile *profile,
     return &profile->events.items[context_of(profile, row->context)[0]];
 }
 
+static bool keeps_context(const struct pms_profile *profile, const struct pms_sample *sample)
+{
+    const struct pms_task_state *last = &profile->last_task;
+    return profile->context_follows_task && profile->last_context && last->event == sample->event &&
+           last->thread == sample->thread && last->comm == sample->comm && last->cpu == sample->cpu;
+}
+
 static struct pms_error *find_context(struct pms_profile *profile, const struct pms_sample *sample)
 {
-    struct pms_task_state *last = &profile->last_task;
-    if (profile->context_follows_task && profile->last_context && last->event == sample->event &&
-        last->thread == sample->thread && last->comm == sample->comm && last->cpu == sample->cpu)
-        return NULL;
-    *last = (struct pms_task_state){sample->event, sample->thread, sample->comm, sample->cpu};
+    profile->last_task =
+        (struct pms_task_state){sample->event, sample->thread, sample->comm, sample->cpu};
     uint64_t context[PMS_MAX_KEYS + 1];
     context[0] = sample->event;
     PMS_TRY(pms_keys_of_sample(&profile->options.sort, &profile->values, sample, context + 1));
@@ -211,7 +215,8 @@ struct pms_error *pms_profile_add(struct pms_profile *profile, const struct pms_
     if (options->hide_unresolved && !is_named(profile, sample->location))
         return NULL;
     uint64_t period = options->by_latency ? PMS_MAX(sample->weight, 1) : sample->period;
-    PMS_TRY(find_context(profile, sample));
+    if (!keeps_context(profile, sample))
+        PMS_TRY(find_context(profile, sample));
     if (sample->location >= profile->gathered.count)
         PMS_TRY(pms_vector_resize(&profile->gathered, (size_t)sample->location + 1));
     if (sample->coming < profile->gathered.count)
