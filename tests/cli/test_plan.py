@@ -81,7 +81,7 @@ def test_top_down_takes_few_groups(plan, request, tables, levels, most):
     groups = [group for group in document["groups"] if group["pmu"] == "cpu"]
     for group in groups:
         check_sapphire_rapids(group)
-    assert len(groups) <= most
+    assert len(document["groups"]) <= most
     on_core = {index for index, group in enumerate(document["groups"]) if group["pmu"] == "cpu"}
     whole = [metric for metric in document["metrics"] if len(on_core & {*metric["groups"]}) == 1]
     assert len(whole) >= 0.9 * len(document["metrics"]) > 30

@@ -118,10 +118,20 @@ static struct pms_error *compile_formula(struct compiler *compiler, const struct
                                          const struct setting *setting, const char *formula,
                                          size_t *step);
 
-/* Where the machine does not tell the rate of its time stamp counter, a count of it does. */
+/*
+ * Where the rate of the time stamp counter is not known, a count of it tells. A plan for a snapshot
+ * leaves that count out, since the machine itself knows the rate.
+ */
 static struct pms_error *measure_tsc(struct compiler *compiler, const struct chain *chain,
                                      struct setting setting, size_t *step)
 {
+    struct pms_metrics *metrics = compiler->metrics;
+    if (compiler->source->bundle && !pms_machine_is_host(metrics->context->machine)) {
+        static const char reason[] = "the snapshot lacks #system_tsc_freq";
+        struct pms_input input = {.kind = PMS_INPUT_HOST_ONLY};
+        PMS_TRY(pms_intern_add(&metrics->texts, reason, strlen(reason), &input.subject));
+        return pms_metrics_input(metrics, input, step);
+    }
     bool supplied;
     PMS_TRY(compiler->source->supplies(compiler->source, "TSC", setting.core, &supplied));
     setting.modifiers = "";

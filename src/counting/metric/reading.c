@@ -156,7 +156,7 @@ const char *pms_input_reading_explain(const struct pms_metrics *metrics,
                                       struct pms_arena *arena)
 {
     const struct pms_input *input = &operand->input;
-    if (input->kind == PMS_INPUT_ABSENT)
+    if (input->kind == PMS_INPUT_ABSENT || input->kind == PMS_INPUT_HOST_ONLY)
         return pms_intern_text(&metrics->texts, input->subject);
     if (input->kind == PMS_INPUT_SIZE)
         return "the number of sockets or dies is not known";

@@ -22,10 +22,11 @@ struct pms_input {
         PMS_INPUT_COUNTERS, /* how many were summed */
         PMS_INPUT_SECONDS,  /* for which they were enabled, all together */
         PMS_INPUT_SOURCES,
-        PMS_INPUT_METRIC,  /* the outcome of an entry, for a threshold */
-        PMS_INPUT_SIZE,    /* `subject` is #num_cores or its like, of which a scope has a share */
-        PMS_INPUT_ASSUMED, /* `subject` is a figure in `assumed` */
-        PMS_INPUT_ABSENT,  /* `subject` is the reason, in `texts` */
+        PMS_INPUT_METRIC,    /* the outcome of an entry, for a threshold */
+        PMS_INPUT_SIZE,      /* `subject` is #num_cores or its like, of which a scope has a share */
+        PMS_INPUT_ASSUMED,   /* `subject` is a figure in `assumed` */
+        PMS_INPUT_HOST_ONLY, /* like the next, but the machine itself has it, unlike its snapshot */
+        PMS_INPUT_ABSENT,    /* `subject` is the reason, in `texts` */
     } kind;
     struct pms_expr_view view;
     size_t subject; /* the index of an event or an entry */
