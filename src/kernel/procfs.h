@@ -45,6 +45,9 @@ PMS_MUST_USE struct pms_error *pms_process_threads(pid_t process, struct pms_tas
 /* Appends its children, their children, and so on. */
 PMS_MUST_USE struct pms_error *pms_process_descendants(pid_t process, struct pms_processes *found);
 
+/* The id that a process has in its own namespace; the same id if it has ended. */
+PMS_MUST_USE struct pms_error *pms_process_innermost_id(pid_t process, pid_t *id);
+
 bool pms_process_ignores(pid_t process, int signal_number);
 
 PMS_MUST_USE struct pms_error *pms_cpus_time(struct pms_cpuset cpus, struct pms_cpu_time *time);

@@ -3,9 +3,17 @@
 #include "cli/commands.h"
 #include "cli/target.h"
 
+/* `c2c record` has another -k. */
+static const struct cli_option options[] = {
+    {'k', NULL, "CLOCK", record_set_clock, offsetof(struct record_settings, sampling),
+     "the same as --clockid"},
+    {0},
+};
+
 static const struct cli_option_group groups[] = {
     {cli_task_options, offsetof(struct record_settings, target)},
     RECORD_OPTION_GROUPS,
+    {options},
     {0},
 };
 

@@ -35,3 +35,5 @@ int record_run(const struct cli_syntax *syntax, int argc, char **argv,
 /* For --dry-run. */
 PMS_MUST_USE struct pms_error *record_print_selection(const struct pms_selection *selection,
                                                       enum pms_format format);
+
+cli_setter record_set_clock; /* struct pms_sampling */

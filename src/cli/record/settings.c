@@ -1,4 +1,6 @@
 /* The options of the recording commands. */
+#include <time.h>
+
 #include "base/parse.h"
 #include "cli/record/record.h"
 
@@ -109,6 +111,34 @@ static CLI_SETTER(set_ring_size)
     return NULL;
 }
 
+CLI_SETTER(record_set_clock)
+{
+    static const struct {
+        const char *name;
+        clockid_t id;
+    } clocks[] = {{"mono", CLOCK_MONOTONIC},
+                  {"monotonic", CLOCK_MONOTONIC},
+                  {"raw", CLOCK_MONOTONIC_RAW},
+                  {"monotonic_raw", CLOCK_MONOTONIC_RAW},
+                  {"real", CLOCK_REALTIME},
+                  {"realtime", CLOCK_REALTIME},
+                  {"boot", CLOCK_BOOTTIME},
+                  {"boottime", CLOCK_BOOTTIME},
+                  {"tai", CLOCK_TAI}};
+    const char *name =
+        value + (strncasecmp(value, "CLOCK_", strlen("CLOCK_")) ? 0 : strlen("CLOCK_"));
+    uint64_t number = UINT64_MAX;
+    pms_parse_unsigned(value, &number);
+    for (size_t i = 0; i < PMS_LENGTH(clocks); i++) {
+        if (pms_equal_any_case(name, clocks[i].name) || number == (uint64_t)clocks[i].id) {
+            ((struct pms_sampling *)field)->has_clock = true;
+            ((struct pms_sampling *)field)->clock = clocks[i].id;
+            return NULL;
+        }
+    }
+    return pms_error_new(PMS_ERROR_INVALID, "'%s' is not mono, raw, real, boot or tai", value);
+}
+
 static CLI_SETTER(set_cgroup)
 {
     if (strchr(value, ',') || *(const char **)field)
@@ -146,6 +176,8 @@ const struct cli_option record_options[] = {
      "record the last branches taken"},
     {'j', "branch-filter", "KINDS", set_branches, FIELD(sampling.branch_filter),
      "record the last branches of these kinds, such as any_call,u"},
+    {0, "clockid", "CLOCK", record_set_clock, FIELD(sampling),
+     "date samples by mono, raw, real, boot or tai; mono is the clock of jitdump files"},
     {0, "switch-events", NULL, cli_set_true, FIELD(sampling.switches), "record context switches"},
     {0, "all-user", NULL, cli_set_true, FIELD(sampling.only_user), "sample user space only"},
     {0, "all-kernel", NULL, cli_set_true, FIELD(sampling.only_kernel), "sample the kernel only"},
@@ -176,7 +208,7 @@ const struct cli_option record_options[] = {
 };
 
 const char record_perf_only[] =
-    "-I --intr-regs -k --clockid -n --no-samples -P --period -r --realtime -S --snapshot -s --stat "
+    "-I --intr-regs -n --no-samples -P --period -r --realtime -S --snapshot -s --stat "
     "-u --uid -v --verbose --affinity --aio --all-cgroups --aux-sample --clang-opt --clang-path "
     "--control --debuginfod --exclude-perf --filter --group --kcore --kernel-callchains --max-size "
     "--mmap-flush --namespaces --no-buffering --num-thread-synthesize --off-cpu --overwrite "

@@ -89,8 +89,7 @@ static struct pms_error *pack(const struct settings *settings, struct pms_stream
 
 int archive_main(int argc, char **argv)
 {
-    struct settings settings = {
-        .input.options = {.for_archive = true, .call_chains = true, .any_order = true}};
+    struct settings settings = {.input.options = {.call_chains = true, .any_order = true}};
     char **operands;
     int status = cli_parse(&syntax, argc, argv, &settings, &operands);
     if (status != CLI_PROCEED)

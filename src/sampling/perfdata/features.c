@@ -120,7 +120,7 @@ static struct pms_error *read_pmus(const struct section *from)
 bool pms_feature_is_read(uint64_t feature)
 {
     return (feature >= PMS_FEATURE_TRACING_DATA && feature <= PMS_FEATURE_GROUP_DESCRIPTION) ||
-           feature == PMS_FEATURE_SAMPLE_TIME;
+           feature == PMS_FEATURE_SAMPLE_TIME || feature == PMS_FEATURE_JIT_FILES;
 }
 
 struct pms_error *pms_feature_read(struct pms_perfdata_header *header, struct pms_arena *arena,
@@ -169,6 +169,10 @@ struct pms_error *pms_feature_read(struct pms_perfdata_header *header, struct pm
         return read_pmus(&from);
     case PMS_FEATURE_GROUP_DESCRIPTION:
         return read_groups(&from);
+    case PMS_FEATURE_JIT_FILES:
+        /* The symbols point into it, so a pipe may not add to it. */
+        pms_text_append(&header->jit_files, section->at, header->pipe ? 0 : section->left);
+        return pms_text_check(&header->jit_files);
     case PMS_FEATURE_SAMPLE_TIME:
         header->first_time = pms_cursor_u64(section);
         header->last_time = pms_cursor_u64(section);
@@ -205,4 +209,5 @@ void pms_perfdata_header_release(struct pms_perfdata_header *header)
     pms_vector_release(&header->pmus);
     pms_vector_release(&header->build_ids);
     pms_text_release(&header->digest);
+    pms_text_release(&header->jit_files);
 }

@@ -56,7 +56,8 @@ struct pms_perfdata_header {
     PMS_VECTOR(struct pms_recorded_build_id) build_ids;
     const void *tracing_data; /* tracepoint formats, from the magic "\027\010\104tracing" on */
     size_t tracing_size;
-    int64_t modified;       /* when the file was last written, in seconds since 1970 */
-    struct pms_text digest; /* of an archive: what stands in for the binaries */
+    int64_t modified;          /* when the file was last written, in seconds since 1970 */
+    struct pms_text jit_files; /* the maps and dumps that the recorder kept */
+    struct pms_text digest;    /* of an archive: what stands in for the binaries */
     bool pipe, compressed, archived;
 };

@@ -63,6 +63,7 @@ enum pms_feature {
     PMS_FEATURE_DIRECTORY = 24,
     PMS_FEATURE_COMPRESSED = 27,
     PMS_FEATURE_HYBRID_TOPOLOGY = 30,
+    PMS_FEATURE_JIT_FILES = 250, /* our own; other readers pass over it */
     PMS_FEATURE_LIMIT = 256,
 };
 

@@ -7,7 +7,7 @@
 #include "base/vector.h"
 #include "sampling/perfdata/layout.h"
 
-#define PMS_KNOWN_FEATURES 32
+#define PMS_KNOWN_FEATURES PMS_FEATURE_LIMIT
 
 /* The optional sections of a header. A zeroed set is empty, and so is each that is left out. */
 struct pms_features {

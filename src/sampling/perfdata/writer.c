@@ -81,7 +81,7 @@ static size_t make_table(const struct pms_writer *writer, struct pms_file_header
     size_t count = 0;
     for (size_t i = 0; i < PMS_KNOWN_FEATURES; i++) {
         if (writer->sections[i].size) {
-            header->features[0] |= UINT64_C(1) << i;
+            header->features[i / 64] |= UINT64_C(1) << i % 64;
             table[count++] = writer->sections[i];
         }
     }

@@ -123,6 +123,8 @@ static struct pms_error *set_fields(struct pms_selection *selection, struct pms_
     attr->sample_type =
         PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | sampling->fields;
     attr->sample_id_all = 1;
+    attr->use_clockid = sampling->has_clock;
+    attr->clockid = sampling->clock;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
     attr->branch_sample_type = sampling->branch_filter;

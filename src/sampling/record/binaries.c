@@ -8,6 +8,7 @@
 #include "sampling/record/binary_cache.h"
 #include "sampling/record/features.h"
 #include "sampling/symbols/elf_file.h"
+#include "sampling/symbols/jit_dump.h"
 #include "sampling/symbols/mapped_file.h"
 #include "sampling/symbols/symbols.h"
 
@@ -21,7 +22,8 @@ struct pms_error *pms_binaries_guard(struct pms_binaries *binaries, bool caches,
 
 static bool is_file(const struct pms_binary *binary)
 {
-    return binary->pid >= 0 && binary->path[0] == '/' && !pms_path_is_anonymous(binary->path);
+    return binary->pid >= 0 && binary->path[0] == '/' && !pms_path_is_anonymous(binary->path) &&
+           !pms_is_jit_dump(binary->path);
 }
 
 /* Packages replace their files by renaming, and seldom. */

@@ -5,6 +5,7 @@ analysis_sources += files(
   'collectors.c',
   'features.c',
   'hardware.c',
+  'jit_files.c',
   'kernel_maps.c',
   'memory_events.c',
   'moved_code.c',

@@ -28,6 +28,7 @@ struct pms_recorder {
     struct pms_collectors *collectors;
     struct pms_filled_blocks round;
     struct pms_binaries binaries;
+    struct pms_jit_files jit_files;
     struct pms_side_band side_band;
     struct pms_recorder_totals totals;
     uint64_t first_time, last_time;
@@ -85,13 +86,14 @@ struct pms_error *pms_recorder_open(struct pms_selection *selection,
     struct pms_recorder *recorder = PMS_NEED(calloc(1, sizeof(*recorder)));
     recorder->selection = selection;
     recorder->options = *options;
+    recorder->jit_files.start = time(NULL);
     PMS_TRY(open_events(recorder));
     if (!options->no_build_ids)
         PMS_TRY(pms_binaries_guard(&recorder->binaries, !options->no_cache,
                                    !recorder->opened.watched.threads.count));
     recorder->side_band = (struct pms_side_band){
         &selection->samplers.items[recorder->opened.tracker], &recorder->binaries,
-        .id = selection->samplers.items[0].ids.items[0]};
+        .jit_files = &recorder->jit_files, .id = selection->samplers.items[0].ids.items[0]};
 
     recorder->sink = options->sink ?: &recorder->writer.sink;
     if (!options->sink)
@@ -173,8 +175,10 @@ static struct pms_error *notice_mapping(struct pms_recorder *recorder,
         binary.inode = body->file.inode;
         binary.generation = body->file.generation;
     }
-    return body->protection & PROT_EXEC ? pms_binaries_add(&recorder->binaries, binary, NULL)
-                                        : NULL;
+    if (!(body->protection & PROT_EXEC))
+        return NULL;
+    PMS_TRY(pms_jit_files_see_code(&recorder->jit_files, body->pid, binary.path));
+    return pms_binaries_add(&recorder->binaries, binary, NULL);
 }
 
 static struct pms_error *notice(struct pms_recorder *recorder,
@@ -197,6 +201,9 @@ static struct pms_error *notice(struct pms_recorder *recorder,
         totals->throttled++;
     } else if (record->type == PERF_RECORD_MMAP2) {
         return notice_mapping(recorder, record);
+    } else if (record->type == PERF_RECORD_FORK) {
+        const int32_t *ids = (const int32_t *)words;
+        return pms_jit_files_see_fork(&recorder->jit_files, ids[1], ids[0]);
     }
     return NULL;
 }
@@ -344,6 +351,12 @@ struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->last_time);
     if (!recorder->options.no_build_ids)
         pms_binaries_describe(&recorder->binaries, &late.bytes[PMS_FEATURE_BUILD_ID]);
+    PMS_SCOPED(pms_vector_release) struct pms_strings left_out = {0};
+    PMS_TRY(
+        pms_jit_files_keep(&recorder->jit_files, &late.bytes[PMS_FEATURE_JIT_FILES], &left_out));
+    PMS_FOR_EACH (note, &left_out)
+        PMS_TRY(pms_selection_note(recorder->selection,
+                                   pms_arena_strdup(&recorder->selection->arena, *note)));
     PMS_TRY(recorder->sink->finish(recorder->sink, &late));
 
     if (recorder->kernel_sampled && !recorder->kernel_visible &&
@@ -375,6 +388,7 @@ void pms_recorder_free(struct pms_recorder *recorder)
     pms_opened_release(&recorder->opened);
     pms_writer_release(&recorder->writer);
     pms_binaries_release(&recorder->binaries);
+    pms_jit_files_release(&recorder->jit_files);
     pms_text_release(&recorder->side_band.out);
     free(recorder);
 }

@@ -22,7 +22,9 @@ struct pms_sampling {
     uint64_t fields;        /* PERF_SAMPLE_* to add */
     uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_* */
     bool only_user, only_kernel;
-    bool switches; /* also record context switches */
+    bool switches;  /* also record context switches */
+    bool has_clock; /* in place of the kernel's own for samples */
+    int clock;
 };
 
 /* One event on one PMU, as it will be opened and as the recording describes it. */

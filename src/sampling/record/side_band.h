@@ -5,6 +5,7 @@
 
 #include "sampling/record/binaries.h"
 #include "sampling/record/features.h"
+#include "sampling/record/jit_files.h"
 
 /* The fixed part of a PERF_RECORD_MMAP2 after its header. The path follows. */
 struct pms_mmap_body {
@@ -33,6 +34,7 @@ struct pms_record_trailer {
 struct pms_side_band {
     const struct pms_sampler *tracker;
     struct pms_binaries *binaries;
+    struct pms_jit_files *jit_files;
     struct pms_text out;
     uint64_t time; /* 0 comes before everything that the kernel reports */
     uint64_t id;   /* of the event that the records are put down to */

@@ -52,6 +52,8 @@ static struct pms_error *describe_mapping(struct pms_side_band *band, pid_t pid,
     const char *path = pms_trace_moved_code(loaded, living, *line ? line : "//anon", &body);
     if (!(body.protection & PROT_EXEC) && !band->tracker->attr.fields.mmap_data)
         return NULL;
+    if (body.protection & PROT_EXEC)
+        PMS_TRY(pms_jit_files_see_code(band->jit_files, pid, path));
     struct pms_binary *binary = NULL;
     if (body.protection & PROT_EXEC && (*line || body.file.inode)) {
         size_t known = band->binaries->list.count;

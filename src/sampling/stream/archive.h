@@ -5,7 +5,7 @@
 #include "sampling/stream/stream.h"
 #include "sampling/symbols/digest.h"
 
-/* Reads a stream to its end. It must come from a path, with `for_archive` and `call_chains`. */
+/* Reads a stream to its end. It must come from a path, with `call_chains`. */
 PMS_MUST_USE struct pms_error *pms_stream_archive(struct pms_stream *stream, bool with_source,
                                                   struct pms_sink *sink);
 

@@ -1,5 +1,9 @@
 #include "sampling/stream/locate.h"
 
+#include <time.h>
+
+#include "sampling/stream/runtimes.h"
+
 /* Shared files take domains from the top, and processes from 1. The kernel's is 0. */
 #define FIRST_SHARED_DOMAIN (UINT64_C(1) << 63)
 
@@ -26,6 +30,7 @@ static struct pms_error *dso_of_object(struct pms_locator *locator, struct pms_o
         return NULL;
     PMS_TRY(add_dso(locator, (struct pms_dso){pms_object_path(object), pms_object_name(object),
                                               kernel, object}));
+    locator->has_generated |= locator->dsos.items[*dso].generated = pms_object_jit_process(object);
     return pms_map_put(&locator->dso_by_object, (uintptr_t)object, *dso);
 }
 
@@ -127,6 +132,8 @@ struct pms_error *pms_locator_map(struct pms_locator *locator, struct pms_maps *
     PMS_TRY(dso_of_object(locator, object, mapping->kernel, &mapped.dso));
     find_code(*maps, mapping, &mapped);
     mapped.is_file_code = pms_mapping_is_file_code(mapping);
+    if (mapped.is_file_code && !mapping->kernel)
+        PMS_TRY(pms_locator_see_runtime(locator, mapping->pid, mapped.dso));
     /* The image is kept apart from the maps, and what they gain may lie over it. */
     if (mapping->kernel)
         locator->kernel_maps->version = ++locator->versions;
@@ -164,11 +171,15 @@ struct pms_error *pms_locator_map_kernel_code(struct pms_locator *locator, const
 struct pms_error *pms_locator_init(struct pms_locator *locator,
                                    const struct pms_stream_options *options)
 {
+    const struct perf_event_attr *first = &locator->header->events.items[0].attr;
     const struct pms_text *digest = &locator->header->digest;
     PMS_TRY(pms_digest_open(pms_cursor_over(digest->bytes, digest->length), &locator->digest));
     const struct pms_symbols_options symbols = {
         .digest = locator->header->archived ? &locator->digest : NULL,
-        .for_digest = options->for_archive,
+        .jit_files =
+            pms_cursor_over(locator->header->jit_files.bytes, locator->header->jit_files.length),
+        .monotonic = first->use_clockid && first->clockid == CLOCK_MONOTONIC,
+        .trusts_any_owner = options->force,
         .symfs = options->symfs,
         .vmlinux = options->vmlinux,
         .kallsyms = options->kallsyms,
@@ -210,11 +221,27 @@ static struct pms_error *add_location(struct pms_locator *locator, uint32_t dso,
         const struct pms_symbol *symbol;
         PMS_TRY(pms_object_symbol(object, offset, &symbol));
         PMS_TRY(number_symbol(locator, symbol, dso, &location.function));
-        locator->some_absent |= !symbol && pms_object_is_absent(object);
+        locator->counts_samples |= !symbol && pms_object_is_absent(object);
     }
     PMS_TRY(pms_vector_push(&tables->locations, location));
     return pms_map_put(&locator->dsos.items[dso].location_by_offset, offset,
                        tables->locations.count - 1);
+}
+
+static struct pms_error *find_location(struct pms_locator *locator, uint32_t dso, uint64_t offset,
+                                       uint32_t *location)
+{
+    size_t found = pms_map_get(&locator->dsos.items[dso].location_by_offset, offset);
+    *location = (uint32_t)(found == PMS_NONE ? locator->tables->locations.count : found);
+    return found == PMS_NONE ? add_location(locator, dso, offset) : NULL;
+}
+
+struct pms_error *pms_locator_place(struct pms_locator *locator, struct pms_object *object,
+                                    uint64_t offset, uint32_t *location)
+{
+    uint32_t dso;
+    PMS_TRY(dso_of_object(locator, object, false, &dso));
+    return find_location(locator, dso, offset, location);
 }
 
 static struct pms_error *locate_truncation(struct pms_locator *locator, uint32_t *location)
@@ -243,10 +270,7 @@ struct pms_error *pms_locator_resolve(struct pms_locator *locator, struct pms_ma
     }
     uint32_t dso = mapped ? mapped->dso : PMS_UNKNOWN_ID;
     uint64_t offset = mapped ? address - mapped->shift : caller ? 0 : address;
-    size_t found = pms_map_get(&locator->dsos.items[dso].location_by_offset, offset);
-    *location = (uint32_t)(found == PMS_NONE ? locator->tables->locations.count : found);
-    if (found == PMS_NONE)
-        PMS_TRY(add_location(locator, dso, offset));
+    PMS_TRY(find_location(locator, dso, offset, location));
     if (!mapped && caller)
         locator->nowhere = *location + 1;
     if (!mapped)
@@ -316,6 +340,9 @@ void pms_locator_release(struct pms_locator *locator)
     pms_intern_release(&locator->build_id_paths);
     pms_map_release(&locator->build_id_by_path);
     pms_intern_release(&locator->shared_files);
+    pms_vector_release(&locator->refinements);
+    pms_map_release(&locator->refinement_by_key);
+    pms_vector_release(&locator->runtime_processes);
     pms_arena_release(&locator->arena);
     free(locator->cache);
     if (locator->symbols)

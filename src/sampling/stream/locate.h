@@ -4,6 +4,7 @@
 #include "sampling/stream/stream.h"
 #include "sampling/stream/tasks.h"
 #include "sampling/symbols/digest.h"
+#include "sampling/symbols/jit.h"
 
 #define PMS_LOCATION_CACHE_BITS 16
 
@@ -15,8 +16,20 @@ struct pms_cached_location {
 
 struct pms_dso_state {
     struct pms_map location_by_offset;
-    uint64_t samples;       /* counted once some object is absent */
+    uint64_t samples;       /* counted once the notes may need it */
     uint32_t only_function; /* of generated kernel code, which has no object */
+    bool generated, examined;
+    uint8_t runtime; /* its number, plus one; or 0 */
+};
+
+struct pms_refinement {
+    struct pms_jit_period period;
+    uint32_t location;
+};
+
+struct pms_runtime_process {
+    int32_t pid;
+    uint8_t runtime;
 };
 
 struct pms_locator {
@@ -25,7 +38,8 @@ struct pms_locator {
     struct pms_symbols *symbols;
     struct pms_digest digest;
     bool no_symbols;
-    bool some_absent; /* an object that was asked for a name is missing or has changed */
+    bool counts_samples; /* an object is missing or has changed, or a runtime was seen */
+    bool has_generated;
 
     struct pms_maps *kernel_maps, *no_maps;
     struct pms_mapped kernel_image; /* where the kernel's variables are looked for */
@@ -40,6 +54,9 @@ struct pms_locator {
     struct pms_map build_id_by_path;
     size_t indexed_build_ids;
     struct pms_intern shared_files;
+    PMS_VECTOR(struct pms_refinement) refinements;
+    struct pms_map refinement_by_key; /* the process, and the location as it is mapped */
+    PMS_VECTOR(struct pms_runtime_process) runtime_processes;
     struct pms_arena arena;
     struct pms_cached_location *cache;
 };
@@ -48,6 +65,11 @@ struct pms_locator {
 PMS_MUST_USE struct pms_error *pms_locator_init(struct pms_locator *locator,
                                                 const struct pms_stream_options *options);
 void pms_locator_release(struct pms_locator *locator);
+
+/* The location of an offset in an object of user code. */
+PMS_MUST_USE struct pms_error *pms_locator_place(struct pms_locator *locator,
+                                                 struct pms_object *object, uint64_t offset,
+                                                 uint32_t *location);
 
 /* What a PERF_RECORD_MMAP or PERF_RECORD_MMAP2 says. */
 struct pms_map_record {

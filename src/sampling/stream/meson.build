@@ -5,11 +5,13 @@ analysis_sources += files(
   'decode.c',
   'deferred.c',
   'filter.c',
+  'generated.c',
   'locate.c',
   'lookahead.c',
   'map_tree.c',
   'maps.c',
   'notes.c',
+  'runtimes.c',
   'stream.c',
   'tasks.c',
 )

@@ -1,6 +1,7 @@
 /* What the user is told about a recording, besides its samples. */
 #include <inttypes.h>
 
+#include "sampling/stream/runtimes.h"
 #include "sampling/stream/state.h"
 
 enum { FEWEST_CHAINS_TO_JUDGE = 20, MOST_ABSENCES_NAMED = 3 };
@@ -128,6 +129,7 @@ struct pms_error *pms_stream_notes(struct pms_stream *stream, struct pms_strings
                  "pointers\n'pmuscope record -g' gives whole stacks without them",
                  100.0 * (double)chain->broken / (double)chain->walked);
     PMS_TRY(note_absences(stream, notes));
+    PMS_TRY(pms_locator_advise_runtimes(&stream->locator, all_samples(stream), notes));
     PMS_FOR_EACH (note, pms_symbols_notes(stream->locator.symbols))
         PMS_TRY(pms_vector_push(notes, *note));
     return NULL;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "sampling/perfdata/reader.h"
 #include "sampling/stream/changes.h"
+#include "sampling/stream/generated.h"
 #include "sampling/stream/state.h"
 
 enum { TURNS_BETWEEN_CLOCK_READS = 64, BYTES_FETCHED_AHEAD = 2048 };
@@ -201,6 +202,24 @@ static struct pms_error *find_task(struct pms_stream *stream)
     return NULL;
 }
 
+static struct pms_error *notice_jit_dump(struct pms_stream *stream, const unsigned char *record)
+{
+    uint32_t type = pms_record_header(record).type;
+    struct pms_map_record map;
+    if ((type != PERF_RECORD_MMAP && type != PERF_RECORD_MMAP2) ||
+        !pms_map_record_decode(record, &map) || !pms_is_jit_dump(map.mapping.path))
+        return NULL;
+    return pms_symbols_add_jit_dump(stream->locator.symbols, map.mapping.pid, map.mapping.path,
+                                    decode_trailer(stream, record) ? stream->task_event.time : 0);
+}
+
+static struct pms_error *refine(struct pms_stream *stream, uint32_t *locations, size_t count)
+{
+    if (!stream->locator.has_generated || stream->options.no_symbols)
+        return NULL;
+    return pms_locator_refine(&stream->locator, &stream->tasks, &stream->sample, locations, count);
+}
+
 static struct pms_error *use_change(struct pms_stream *stream, const unsigned char *record)
 {
     const struct pms_task_event *event = &stream->task_event;
@@ -223,6 +242,7 @@ static struct pms_error *use_change(struct pms_stream *stream, const unsigned ch
         }
         if (exits && stream->wants_task_event)
             PMS_TRY(find_task(stream));
+        PMS_TRY(notice_jit_dump(stream, record));
         PMS_TRY(pms_change_apply(&stream->tasks, &stream->locator, record, &whole));
         if (of_task && !exits && whole && stream->wants_task_event)
             PMS_TRY(find_task(stream));
@@ -349,7 +369,8 @@ static struct pms_error *resolve(struct pms_stream *stream)
     struct pms_maps *maps =
         pms_locator_maps(&stream->locator, process, sample->misc & PERF_RECORD_MISC_CPUMODE_MASK);
     stream->resolved = true;
-    return pms_locate(&stream->locator, maps, sample->ip, false, &sample->location);
+    PMS_TRY(pms_locate(&stream->locator, maps, sample->ip, false, &sample->location));
+    return refine(stream, &sample->location, 1);
 }
 
 /* Counts the sample, and works out as much as it takes to know whether it is wanted. */
@@ -364,7 +385,7 @@ static struct pms_error *admit(struct pms_stream *stream, bool *wanted)
     totals->period += sample->period;
     if (!stream->resolved)
         PMS_TRY(resolve(stream));
-    if (stream->locator.some_absent)
+    if (stream->locator.counts_samples)
         stream->locator.dsos.items[stream->tables.locations.items[sample->location].dso].samples++;
     if (stream->filter.by_name)
         PMS_TRY(pms_filter_names(&stream->filter, &stream->tables, sample, wanted));
@@ -391,6 +412,7 @@ struct pms_error *pms_stream_next(struct pms_stream *stream, const struct pms_sa
         PMS_TRY(pms_chain_build(&stream->chain, &stream->locator, stream->attr,
                                 pms_tasks_process(&stream->tasks, stream->sample.thread),
                                 &stream->extras, &stream->sample));
+        PMS_TRY(refine(stream, stream->chain.frames, stream->sample.depth));
     }
     *sample = &stream->sample;
     return NULL;
@@ -433,7 +455,8 @@ struct pms_error *pms_stream_locate(struct pms_stream *stream, uint64_t ip, uint
     unsigned mode =
         pms_locator_in_kernel(locator, ip) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     const struct pms_process *process = pms_tasks_process(&stream->tasks, stream->sample.thread);
-    return pms_locate(locator, pms_locator_maps(locator, process, mode), ip, false, location);
+    PMS_TRY(pms_locate(locator, pms_locator_maps(locator, process, mode), ip, false, location));
+    return refine(stream, location, 1);
 }
 
 struct pms_error *pms_stream_locate_data(struct pms_stream *stream, struct pms_datum *datum)

@@ -30,7 +30,6 @@ struct pms_stream_options {
     bool force;    /* reads a file that belongs to neither this user nor root */
     bool switches; /* reads a file's context switches, for pms_stream_next_item() */
     bool no_demangle;
-    bool for_archive;   /* see archive.h */
     bool names_as_perf; /* overloads share a name, and stripped functions have none */
     bool no_symbols;    /* opens no binaries: every function is PMS_UNKNOWN_ID */
     bool call_chains;   /* resolves them, and unwinds where needed */

@@ -14,7 +14,8 @@ static struct pms_error *number_name(struct pms_tasks *tasks, const char *name, 
 
 static struct pms_error *add_process(struct pms_tasks *tasks, int32_t pid)
 {
-    PMS_TRY(pms_vector_push(&tasks->processes, (struct pms_process){.domain = ++tasks->domains}));
+    PMS_TRY(pms_vector_push(&tasks->processes,
+                            (struct pms_process){.domain = ++tasks->domains, .pid = pid}));
     return pms_map_put(&tasks->process_by_pid, (uint32_t)pid, tasks->processes.count - 1);
 }
 
@@ -66,6 +67,7 @@ struct pms_error *pms_tasks_rename(struct pms_tasks *tasks, int32_t pid, int32_t
     struct pms_process *process = pms_tasks_process(tasks, number);
     if (exec) {
         process->domain = ++tasks->domains;
+        process->parent = 0;
         PMS_TRY(pms_maps_exec(&process->maps, versions));
     }
     /* A thread that calls exec takes over the id of its leader, which has just exited. */
@@ -83,9 +85,10 @@ struct pms_error *pms_tasks_fork(struct pms_tasks *tasks, struct pms_fork fork, 
     pms_tasks_exit(tasks, fork.tid);
     if (fork.pid != fork.parent_pid && fork.pid == fork.tid) {
         PMS_TRY(add_process(tasks, fork.pid));
-        if (inherit_maps)
-            pms_vector_last(&tasks->processes)->maps =
-                pms_maps_share(tasks->processes.items[parent.process].maps);
+        struct pms_process *child = pms_vector_last(&tasks->processes);
+        child->parent = inherit_maps ? parent.process + 1 : 0;
+        child->maps =
+            inherit_maps ? pms_maps_share(tasks->processes.items[parent.process].maps) : NULL;
     }
     return add_thread(tasks, fork.pid, fork.tid, &parent);
 }

@@ -17,6 +17,8 @@ struct pms_process {
     struct pms_maps *maps; /* or NULL */
     uint64_t domain;       /* of its private memory; new at each exec */
     size_t running;        /* threads */
+    int32_t pid;
+    uint32_t parent; /* the process whose memory it inherited, plus one; or 0 */
 };
 
 struct pms_tasks {

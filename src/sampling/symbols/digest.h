@@ -12,13 +12,14 @@
 #define PMS_LARGEST_SOURCE_FILE ((size_t)16 << 20)
 
 enum pms_digest_entry {
-    PMS_DIGEST_OBJECT = 1, /* holds entries of the next six kinds */
+    PMS_DIGEST_OBJECT = 1, /* holds entries of the next seven kinds */
     PMS_DIGEST_SEGMENT,
     PMS_DIGEST_SYMBOL,
     PMS_DIGEST_SOURCE,
     PMS_DIGEST_MEMBER,
     PMS_DIGEST_RULE,
     PMS_DIGEST_CODE,
+    PMS_DIGEST_GENERATED,
     PMS_DIGEST_NOTE,
     PMS_DIGEST_SOURCE_FILE,
 };

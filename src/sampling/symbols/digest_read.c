@@ -140,6 +140,16 @@ static struct pms_error *restore_member(struct pms_debug_info *info, struct pms_
     return pms_vector_push(&info->members, member);
 }
 
+static struct pms_error *restore_generated(struct pms_jit_code *code, struct pms_cursor *entry)
+{
+    struct pms_jit_function function = {{pms_cursor_leb128(entry)}};
+    function.load.size = pms_cursor_leb128(entry);
+    function.load.time = pms_cursor_leb128(entry);
+    function.order = pms_cursor_leb128(entry);
+    function.offset = pms_cursor_leb128(entry);
+    return pms_vector_push(&code->functions, function);
+}
+
 static unsigned take_register(struct pms_cursor *entry)
 {
     uint64_t number = pms_cursor_leb128(entry);
@@ -202,6 +212,8 @@ static struct pms_error *restore_entry(struct pms_object *object, uint8_t kind,
         return restore_member(object->debug_info, entry);
     case PMS_DIGEST_RULE:
         return restore_rule(object, entry);
+    case PMS_DIGEST_GENERATED:
+        return restore_generated(&object->jit, entry);
     default:
         return NULL;
     }
@@ -225,6 +237,7 @@ struct pms_error *pms_digest_restore(const struct pms_digest *digest, struct pms
         if (entry.overrun)
             return damaged();
     }
+    pms_jit_code_sort(&object->jit);
     PMS_TRY(pms_symbol_table_sort(&object->unnamed));
     return pms_symbol_table_sort(&object->table);
 }

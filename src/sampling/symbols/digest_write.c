@@ -93,11 +93,15 @@ static void put_code(struct pms_text *out, const struct pms_object *object,
 {
     size_t size = 0;
     const char *file = object->segments.count ? elf_rawfile(object->binary, &size) : NULL;
-    if (!file || symbol->start >= size)
+    const struct pms_jit_function *generated = pms_jit_function_at(object, symbol->start);
+    struct pms_cursor code = generated
+                                 ? generated->load.code
+                                 : pms_cursor_from(pms_cursor_over(file, size), symbol->start);
+    if (!code.left)
         return;
     size_t entry = begin_entry(out, PMS_DIGEST_CODE);
     put_number(out, symbol->start);
-    pms_text_append(out, file + symbol->start, PMS_MIN(symbol->size, size - symbol->start));
+    pms_text_append(out, code.at, PMS_MIN(symbol->size, code.left));
     end_entry(out, entry);
 }
 
@@ -194,6 +198,14 @@ static struct pms_error *put_object(struct writing *writing, const struct pms_ob
         put_number(out, segment->executable);
         end_entry(out, entry);
     }
+    PMS_FOR_EACH (function, &object->jit.functions) {
+        size_t entry = begin_entry(out, PMS_DIGEST_GENERATED);
+        const uint64_t numbers[] = {function->load.start, function->load.size, function->load.time,
+                                    function->order, function->offset};
+        for (size_t i = 0; i < PMS_LENGTH(numbers); i++)
+            put_number(out, numbers[i]);
+        end_entry(out, entry);
+    }
     PMS_TRY(put_symbols(writing, object, &object->table));
     PMS_TRY(put_symbols(writing, object, &object->unnamed));
     const struct pms_debug_info *info = object->debug_info;
@@ -230,7 +242,8 @@ struct pms_error *pms_digest_write(struct pms_symbols *symbols, bool with_source
 {
     PMS_SCOPED(release_writing) struct writing writing = {out};
     PMS_FOR_EACH (object, &symbols->objects)
-        if ((*object)->laid_out && (*object)->kind != PMS_OBJECT_NAMELESS)
+        if (((*object)->laid_out || (*object)->table_loaded) &&
+            (*object)->kind != PMS_OBJECT_NAMELESS)
             PMS_TRY(put_object(&writing, *object));
     PMS_FOR_EACH (note, &symbols->notes) {
         size_t entry = begin_entry(out, PMS_DIGEST_NOTE);

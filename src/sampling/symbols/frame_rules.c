@@ -319,27 +319,31 @@ static struct pms_error *find_object_debug_frame(void *context, Dwarf_CFI **debu
     return NULL;
 }
 
-struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset, bool in_call,
-                                        const struct pms_frame_rule **rule)
+static struct pms_error *find_object_rule(struct pms_object *object, uint64_t offset, bool in_call,
+                                          const struct pms_frame_rule **rule)
 {
-    uint64_t place = offset * 2 + in_call;
-    *rule = pms_plain_frame_rule(PMS_FRAME_LINKED);
-    if (object->symbols->options.digest) {
-        size_t stored = pms_map_get(&object->rule_by_place, place);
-        *rule = stored == PMS_NONE ? *rule : (const struct pms_frame_rule *)stored;
-        return NULL;
-    }
+    uint64_t address;
+    PMS_TRY(pms_object_address(object, offset, &address)); /* finds the file and its segments */
+    if (object->kind == PMS_OBJECT_JIT)
+        return pms_jit_code_rule(&object->jit, address, in_call, rule);
     if (!object->frame_rules) {
-        uint64_t address;
-        PMS_TRY(pms_object_address(object, offset, &address)); /* finds the file and its segments */
         const struct pms_frame_rules_source source = {
             object->path, object->binary, -1, &object->segments, find_object_debug_frame, object};
         PMS_TRY(pms_frame_rules_new(&source, &object->frame_rules));
     }
-    if (!object->segments.count)
+    return object->segments.count ? pms_frame_rules_at(object->frame_rules, offset, in_call, rule)
+                                  : NULL;
+}
+
+struct pms_error *pms_object_frame_rule(struct pms_object *object, uint64_t offset, bool in_call,
+                                        const struct pms_frame_rule **rule)
+{
+    uint64_t place = offset * 2 + in_call;
+    size_t remembered = pms_map_get(&object->rule_by_place, place);
+    *rule = remembered == PMS_NONE ? pms_plain_frame_rule(PMS_FRAME_LINKED)
+                                   : (const struct pms_frame_rule *)remembered;
+    if (remembered != PMS_NONE || object->symbols->options.digest)
         return NULL;
-    PMS_TRY(pms_frame_rules_at(object->frame_rules, offset, in_call, rule));
-    return object->symbols->options.for_digest
-               ? pms_map_put(&object->rule_by_place, place, (size_t)*rule)
-               : NULL;
+    PMS_TRY(find_object_rule(object, offset, in_call, rule));
+    return pms_map_put(&object->rule_by_place, place, (size_t)*rule);
 }

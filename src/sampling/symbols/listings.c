@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/parse.h"
 #include "base/prefetch.h"
 #include "sampling/symbols/optional.h"
 
@@ -87,51 +86,15 @@ struct pms_error *pms_parse_kallsyms(char *text, const char *module, struct pms_
     return pms_symbol_table_sort(table);
 }
 
-struct pms_error *pms_parse_jit_map(char *text, struct pms_symbol_table *table)
+struct pms_error *pms_parse_jit_map(char *text, struct pms_jit_code *code)
 {
-    table->latest_wins = true;
     for (char *line; (line = take_line(&text));) {
-        uint64_t address, size;
-        if (take_hex(&line, &address) && take_hex(&line, &size) && size)
-            PMS_TRY(
-                pms_vector_push(&table->entries, (struct pms_symbol_entry){address, line, size}));
-    }
-    return pms_symbol_table_sort(table);
-}
-
-/* A process names its map by the pid that it has in its own namespace. */
-static struct pms_error *innermost_pid(struct pms_arena *arena, int pid, uint64_t *inner)
-{
-    const char *status;
-    PMS_TRY(pms_unless_mishap(pms_file_value(
-        arena, AT_FDCWD, PMS_NEED(pms_arena_printf(arena, "/proc/%d/status", pid)), &status)));
-    *inner = (uint64_t)pid;
-    const char *line = status ? strstr(status, "\nNSpid:") : NULL;
-    if (line) {
-        char *pids = PMS_NEED(pms_arena_strndup(arena, line + 1, strcspn(line + 1, "\n")));
-        const char *last = strrchr(pids, '\t');
-        if (last)
-            pms_parse_unsigned(last + 1, inner);
+        struct pms_jit_load load = {0};
+        if (!take_hex(&line, &load.start) || !take_hex(&line, &load.size) ||
+            load.start + load.size <= load.start)
+            continue;
+        load.name = line;
+        PMS_TRY(pms_jit_code_add(code, &load));
     }
     return NULL;
-}
-
-struct pms_error *pms_load_jit_symbols(struct pms_object *object)
-{
-    struct pms_arena *arena = &object->arena;
-    if (object->contained) {
-        uint64_t inner;
-        PMS_TRY(innermost_pid(arena, object->pid, &inner));
-        PMS_TRY(
-            pms_read_listing(PMS_NEED(pms_arena_printf(arena, "/proc/%d/root" PMS_JIT_MAP_FORMAT,
-                                                       object->pid, (int)inner)),
-                             &object->listing));
-    }
-    const char *roots[] = {object->symbols->options.symfs, ""};
-    for (size_t i = 0; i < PMS_LENGTH(roots) && !object->listing.length; i++)
-        if (roots[i])
-            PMS_TRY(
-                pms_read_listing(PMS_NEED(pms_arena_printf(arena, "%s%s", roots[i], object->path)),
-                                 &object->listing));
-    return object->listing.length ? pms_parse_jit_map(object->listing.bytes, &object->table) : NULL;
 }

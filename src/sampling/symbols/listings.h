@@ -9,11 +9,9 @@
 PMS_MUST_USE struct pms_error *pms_read_listing(const char *path, struct pms_text *listing);
 
 /*
- * Both parsers cut the NUL-terminated text into names, which the table borrows, and skip lines that
+ * Both parsers cut the NUL-terminated text into names, which are borrowed, and skip lines that
  * they do not understand. `module` is "[ext4]", or NULL for the kernel itself.
  */
 PMS_MUST_USE struct pms_error *pms_parse_kallsyms(char *text, const char *module,
                                                   struct pms_symbol_table *table);
-PMS_MUST_USE struct pms_error *pms_parse_jit_map(char *text, struct pms_symbol_table *table);
-
-PMS_MUST_USE struct pms_error *pms_load_jit_symbols(struct pms_object *object);
+PMS_MUST_USE struct pms_error *pms_parse_jit_map(char *text, struct pms_jit_code *code);

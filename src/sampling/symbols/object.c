@@ -3,7 +3,6 @@
 
 #include "sampling/symbols/debug_info.h"
 #include "sampling/symbols/frame_rules.h"
-#include "sampling/symbols/listings.h"
 #include "sampling/symbols/optional.h"
 #include "sampling/symbols/unnamed_functions.h"
 
@@ -23,7 +22,8 @@ bool pms_object_is_absent(const struct pms_object *object)
         return object->laid_out && !object->segments.count;
     if (object->kind == PMS_OBJECT_VDSO)
         return object->laid_out && !object->segments.count && object->saw_other_build;
-    bool empty = object->table_loaded && !object->table.entries.count;
+    bool empty =
+        object->table_loaded && !object->table.entries.count && !object->jit.functions.count;
     return empty && (object->kind == PMS_OBJECT_JIT ||
                      (object->kind == PMS_OBJECT_MODULE && object->saw_other_build));
 }
@@ -178,6 +178,9 @@ void pms_object_release(struct pms_object *object)
     pms_symbol_table_release(&object->table);
     pms_symbol_table_release(&object->unnamed);
     pms_text_release(&object->listing);
+    pms_text_release(&object->dump);
+    pms_jit_code_release(&object->jit);
+    pms_map_release(&object->jit_function_by_offset);
     pms_vector_release(&object->segments);
     elf_end(object->mini_debug);
     elf_end(object->debug);

@@ -5,9 +5,15 @@
 
 #include "base/intern.h"
 #include "sampling/symbols/elf_file.h"
+#include "sampling/symbols/jit.h"
 #include "sampling/symbols/table.h"
 
-#define PMS_JIT_MAP_FORMAT "/tmp/perf-%d.map"
+/* Where a process's generated code is described. */
+struct pms_jit_process {
+    struct pms_cursor kept[2]; /* by enum pms_jit_file_kind; at NULL if there is none */
+    const char *dump_path;
+    uint64_t dump_time;
+};
 
 struct pms_symbols {
     struct pms_symbols_options options;
@@ -15,6 +21,8 @@ struct pms_symbols {
     struct pms_intern keys; /* numbers the objects */
     PMS_VECTOR(struct pms_object *) objects;
     struct pms_map roots; /* by pid: the identity of a root that is not ours, or 0 */
+    PMS_VECTOR(struct pms_jit_process) jit_processes;
+    struct pms_map jit_process_by_pid;
     struct pms_strings notes;
     struct pms_text module_kallsyms; /* empty until a module needs it */
     void *debuginfod;                /* the library, once loaded */
@@ -53,10 +61,12 @@ struct pms_object {
     uint64_t slide;
     struct pms_symbol_table table, unnamed;
     struct pms_text listing; /* holds the names from kallsyms or a JIT's map */
+    struct pms_text dump;    /* a jitdump that the recording does not hold */
+    struct pms_jit_code jit;
+    struct pms_map jit_function_by_offset;
     struct pms_debug_info *debug_info;
     struct pms_frame_rules *frame_rules;
-    struct pms_map
-        rule_by_place; /* for a digest, or from one: twice the offset, plus 1 in a call */
+    struct pms_map rule_by_place; /* twice the offset, plus 1 inside a call */
 };
 
 /* object.c */

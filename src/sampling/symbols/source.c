@@ -127,6 +127,13 @@ static struct pms_error *find_source(struct pms_object *object, struct pms_compi
     return NULL;
 }
 
+static struct pms_error *remember(struct pms_debug_info *info, uint64_t offset, bool lines,
+                                  const struct pms_source_frames *source)
+{
+    PMS_TRY(pms_vector_push(&info->sources, *source));
+    return pms_map_put(&info->source_by_offset[lines], offset, info->sources.count - 1);
+}
+
 static struct pms_error *recall_source(struct pms_object *object, uint64_t offset, bool lines,
                                        struct pms_source_frames *source)
 {
@@ -137,6 +144,10 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
     if (remembered != PMS_NONE) {
         *source = info->sources.items[remembered];
         return NULL;
+    }
+    if (object->kind == PMS_OBJECT_JIT && lines && !object->symbols->options.digest) {
+        PMS_TRY(pms_jit_source(object, offset, source));
+        return remember(info, offset, lines, source);
     }
     if (!info->dwarf || offset > info->last_offset)
         return NULL;
@@ -152,8 +163,7 @@ static struct pms_error *recall_source(struct pms_object *object, uint64_t offse
         PMS_TRY_READING(object->path,
                         find_source(object, &info->units.items[unit], address, lines, source));
     PMS_TRY(pms_debug_info_check(object));
-    PMS_TRY(pms_vector_push(&info->sources, *source));
-    return pms_map_put(&info->source_by_offset[lines], offset, info->sources.count - 1);
+    return remember(info, offset, lines, source);
 }
 
 struct pms_error *pms_object_source(struct pms_object *object, uint64_t offset,

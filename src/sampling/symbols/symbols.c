@@ -35,6 +35,8 @@ void pms_symbols_free(struct pms_symbols *symbols)
     pms_vector_release(&symbols->notes);
     pms_intern_release(&symbols->keys);
     pms_map_release(&symbols->roots);
+    pms_vector_release(&symbols->jit_processes);
+    pms_map_release(&symbols->jit_process_by_pid);
     pms_text_release(&symbols->module_kallsyms);
     pms_arena_release(&symbols->arena);
     free(symbols);
@@ -76,20 +78,7 @@ static bool is_module_file(const char *path)
     return pms_ends_with(path, ".ko") || strstr(basename(path), ".ko.");
 }
 
-static bool has_jit_map(const struct pms_symbols *symbols, int pid)
-{
-    char path[64];
-    snprintf(path, sizeof(path), PMS_JIT_MAP_FORMAT, pid);
-    if (!symbols->options.digest)
-        return access(path, F_OK) == 0;
-    PMS_FOR_EACH (part, &symbols->options.digest->parts)
-        if (part->symbols && pms_equal(part->path, path))
-            return true;
-    return false;
-}
-
-static enum pms_object_kind kind_of(const struct pms_symbols *symbols,
-                                    const struct pms_mapping *mapping)
+static enum pms_object_kind kind_of(const struct pms_mapping *mapping, bool has_jit_files)
 {
     const char *path = mapping->path;
     if (mapping->kernel) {
@@ -98,8 +87,7 @@ static enum pms_object_kind kind_of(const struct pms_symbols *symbols,
         return path[0] == '[' || is_module_file(path) ? PMS_OBJECT_MODULE : PMS_OBJECT_NAMELESS;
     }
     /* Some JITs write their code through a second mapping of a file in memory. */
-    if (pms_path_is_anonymous(path) ||
-        (pms_starts_with(path, "/memfd:") && has_jit_map(symbols, mapping->pid)))
+    if (pms_path_is_anonymous(path) || has_jit_files)
         return mapping->executable ? PMS_OBJECT_JIT : PMS_OBJECT_NAMELESS;
     if (pms_equal(path, "[vdso]"))
         return PMS_OBJECT_VDSO;
@@ -200,7 +188,10 @@ static uint64_t shift_of(const struct pms_mapping *mapping, enum pms_object_kind
 struct pms_error *pms_symbols_object(struct pms_symbols *symbols, const struct pms_mapping *mapping,
                                      struct pms_object **object, uint64_t *shift)
 {
-    enum pms_object_kind kind = kind_of(symbols, mapping);
+    bool has_jit_files = false;
+    if (mapping->executable && pms_starts_with(mapping->path, "/memfd:"))
+        PMS_TRY(pms_jit_has_files(symbols, mapping->pid, &has_jit_files));
+    enum pms_object_kind kind = kind_of(mapping, has_jit_files);
     size_t root = 0;
     if (kind == PMS_OBJECT_FILE || kind == PMS_OBJECT_JIT)
         PMS_TRY(root_of(symbols, mapping->pid, &root));

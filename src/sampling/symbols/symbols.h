@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/vector.h"
 #include "sampling/symbols/build_id.h"
 
@@ -24,7 +25,9 @@ struct pms_symbols_options {
     const char *hostname;       /* as recorded */
     int64_t recorded_at;        /* seconds since 1970, or 0; a file that is newer has changed */
     const struct pms_digest *digest; /* answers in place of every file */
-    bool for_digest;                 /* keeps all that pms_digest_write() needs */
+    struct pms_cursor jit_files;     /* those that the recorder kept */
+    bool monotonic;                  /* the recording's times are those of CLOCK_MONOTONIC */
+    bool trusts_any_owner;           /* of a JIT's files */
     bool keep_mangled;
     bool names_as_perf; /* overloads share a name, and stripped functions have none */
 };

@@ -157,8 +157,7 @@ static struct pms_error *choose_alias(struct pms_symbol_table *table,
                                       struct pms_chosen_symbol **chosen)
 {
     const struct pms_symbol_entry *entry = last;
-    while (!table->latest_wins && entry > table->entries.items &&
-           entry[-1].address == last->address)
+    while (entry > table->entries.items && entry[-1].address == last->address)
         entry--;
     struct alias best = {0};
     for (; entry <= last; entry++) {

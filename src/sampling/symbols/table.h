@@ -35,7 +35,6 @@ struct pms_symbol_table {
     struct pms_overloads overloads;
     const char *owner; /* what stands before the address of a function without a name */
     bool keep_mangled, merge_overloads;
-    bool latest_wins; /* a JIT reuses addresses */
 };
 
 /* Call after adding entries and before finding. */

@@ -6,8 +6,6 @@
 #include "sampling/symbols/mapped_file.h"
 #include "sampling/symbols/optional.h"
 
-#define VDSO_NAME "[vdso]"
-
 struct pms_code_file {
     struct pms_mapped_file identity; /* its task is the last through which it could not be opened */
     pthread_mutex_t lock;
@@ -23,11 +21,7 @@ struct pms_code_file {
 
 static bool has_file(const char *path)
 {
-    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t i = 0; i < PMS_LENGTH(anonymous); i++)
-        if (pms_starts_with(path, anonymous[i]))
-            return false;
-    return path[0] == '/' || pms_equal(path, VDSO_NAME);
+    return (path[0] == '/' && !pms_path_is_anonymous(path)) || pms_equal(path, PMS_VDSO_NAME);
 }
 
 static struct pms_code_file *file_of(const struct pms_code_files *files,
@@ -75,7 +69,7 @@ static void open_file(struct pms_code_files *files, struct pms_code_file *file,
                                      mapped->start,        mapped->end};
     struct pms_build_id id;
     size_t size;
-    const void *vdso = pms_equal(wanted.path, VDSO_NAME) ? pms_vdso_image(&size) : NULL;
+    const void *vdso = pms_equal(wanted.path, PMS_VDSO_NAME) ? pms_vdso_image(&size) : NULL;
     file->fd = vdso ? pms_fd_holding(vdso, size) : pms_mapped_file_open(&wanted, &id);
     struct stat status;
     if (file->fd >= 0 && fstat(file->fd, &status) == 0)
@@ -199,4 +193,5 @@ void pms_code_files_release(struct pms_code_files *files)
     }
     pms_vector_release(&files->list);
     pms_intern_release(&files->keys);
+    pms_dumps_release(&files->dumps);
 }

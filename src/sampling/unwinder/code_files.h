@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "sampling/stream/locate.h"
 #include "sampling/symbols/frame_rules.h"
+#include "sampling/unwinder/generated.h"
 
 /* Past this many, the half that was used longest ago is closed until it is needed again. */
 #define PMS_MOST_OPEN_CODE_FILES 256
@@ -17,6 +18,7 @@
 struct pms_code_files {
     PMS_VECTOR(struct pms_code_file *) list;
     struct pms_intern keys;
+    struct pms_followed_dumps dumps;
     uint64_t clock; /* counts the calls of pms_code_files_trim() */
     uint64_t epoch; /* changes when rules that were handed out are freed */
     size_t opened;  /* atomic */

@@ -1,1 +1,8 @@
-analysis_sources += files('code_files.c', 'rewriter.c', 'spaces.c', 'thread.c', 'unwinder.c')
+analysis_sources += files(
+  'code_files.c',
+  'generated.c',
+  'rewriter.c',
+  'spaces.c',
+  'thread.c',
+  'unwinder.c',
+)

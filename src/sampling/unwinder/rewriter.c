@@ -31,6 +31,8 @@ static struct pms_error *find_rule(void *context, uint64_t address, bool in_call
     if (mapped)
         PMS_TRY(pms_code_files_rule(rewriter->files, mapped, rewriter->task, address, in_call, rule,
                                     &lasting));
+    if (mapped && *rule == pms_plain_frame_rule(PMS_FRAME_LINKED))
+        PMS_TRY(pms_dumps_rule(&rewriter->files->dumps, rewriter->process, address, in_call, rule));
     if (lasting)
         *slot = (struct pms_cached_rule){address, *rule, version};
     return NULL;
@@ -58,6 +60,7 @@ static struct pms_error *unwind(struct pms_rewriter *rewriter, const struct pms_
         memset(rewriter->cache, 0, sizeof(rewriter->cache));
     rewriter->epoch = rewriter->files->epoch;
     rewriter->maps = job->maps;
+    rewriter->process = sample->pid;
     rewriter->task = sample->tid;
     if (sample->user_abi == PERF_SAMPLE_REGS_ABI_64)
         PMS_TRY(pms_unwind(input, chain));

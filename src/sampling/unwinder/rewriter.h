@@ -23,7 +23,7 @@ struct pms_rewriter {
     struct pms_unwinder_totals totals;
 
     const struct pms_maps *maps;
-    int task;
+    int process, task;
     uint64_t epoch;
     struct pms_cached_rule {
         uint64_t address;

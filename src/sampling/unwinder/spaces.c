@@ -45,6 +45,10 @@ struct pms_error *pms_spaces_expect(struct pms_code_files *files, const unsigned
     struct pms_map_record map;
     struct pms_mapped mapped;
     PMS_TRY(decode_code(files, record, &map, &mapped));
+    if (mapped.end && pms_is_jit_dump(map.mapping.path)) {
+        files->epoch++;
+        return pms_dumps_follow(&files->dumps, map.mapping.pid, map.mapping.path);
+    }
     if (mapped.end)
         pms_code_files_hold(files, &mapped, map.tid);
     return NULL;

@@ -204,6 +204,9 @@ static struct pms_error *do_jobs(struct pms_unwinder *unwinder)
 {
     size_t count =
         PMS_MIN(PMS_MAX(unwinder->jobs.count / JOBS_FOR_A_THREAD, 1), unwinder->most_threads);
+    bool changed = false;
+    PMS_TRY(pms_dumps_catch_up(&unwinder->files.dumps, &changed));
+    unwinder->files.epoch += changed;
     PMS_TRY(share_out(unwinder, count));
     struct share *shares = unwinder->shares;
     for (size_t i = 1; i < count; i++)

@@ -92,6 +92,35 @@ TEST(kallsyms_keeps_the_kernel_and_each_module_apart)
     assert_string_equal(name_at(&module, 0xffffffffc000203f), "first");
 }
 
+static const char *generated_at(const struct pms_jit_code *code, uint64_t address, uint64_t time)
+{
+    struct pms_jit_period period;
+    const struct pms_jit_function *function = pms_jit_code_find(code, address, time, &period);
+    assert_in_range(time, period.first, period.last);
+    return function ? function->load.name : "none";
+}
+
+TEST(generated_code_is_found_as_a_search_of_all_would)
+{
+    static const char names[64];
+    for (uint64_t seed = 0, round = 0; round < 200; round++) {
+        struct pms_jit_load loads[PMS_LENGTH(names)];
+        PMS_SCOPED(pms_jit_code_release) struct pms_jit_code code = {0};
+        for (size_t i = 0; i < PMS_LENGTH(loads); i++) {
+            loads[i] = (struct pms_jit_load){random_below(&seed, 900), 0, 10 * i, &names[i]};
+            loads[i].size = 1 + random_below(&seed, 60);
+            assert_ok(pms_jit_code_add(&code, &loads[i]));
+        }
+        pms_jit_code_sort(&code);
+        uint64_t address = random_below(&seed, 999), time = random_below(&seed, 700);
+        const char *expected = NULL, *found = generated_at(&code, address, time);
+        for (size_t i = 0; i < PMS_LENGTH(loads); i++)
+            if (address - loads[i].start < loads[i].size && (!expected || loads[i].time <= time))
+                expected = loads[i].name;
+        assert_true(expected ? found == expected : pms_equal(found, "none"));
+    }
+}
+
 TEST(a_jit_map_is_read_however_it_is_spelled)
 {
     char text[] = "\xef\xbb\xbf"
@@ -100,11 +129,12 @@ TEST(a_jit_map_is_read_however_it_is_spelled)
                   "a title\n"
                   "0x7f0000002000\t0x10\tvoid Main::run(int, long)  \n"
                   "7f0000001000 18 new";
-    PMS_SCOPED(pms_symbol_table_release) struct pms_symbol_table table = {0};
-    assert_ok(pms_parse_jit_map(text, &table));
-    assert_string_equal(name_at(&table, 0x7f0000001008), "new");
-    assert_string_equal(name_at(&table, 0x7f000000200f), "void Main::run(int, long)");
-    assert_string_equal(name_at(&table, 0x7f0000002010), "none");
+    PMS_SCOPED(pms_jit_code_release) struct pms_jit_code code = {0};
+    assert_ok(pms_parse_jit_map(text, &code));
+    pms_jit_code_sort(&code);
+    assert_string_equal(generated_at(&code, 0x7f0000001008, 0), "new");
+    assert_string_equal(generated_at(&code, 0x7f000000200f, 0), "void Main::run(int, long)");
+    assert_string_equal(generated_at(&code, 0x7f0000002010, 0), "none");
 }
 
 TEST(damaged_listings_give_only_names_from_their_text)
@@ -116,8 +146,12 @@ TEST(damaged_listings_give_only_names_from_their_text)
         for (size_t changes = length / 8; changes--;)
             text[random_below(&seed, length)] = alphabet[random_below(&seed, sizeof(alphabet) - 1)];
         PMS_SCOPED(pms_symbol_table_release) struct pms_symbol_table table = {0};
-        assert_ok(round % 2 ? pms_parse_jit_map(text, &table)
+        PMS_SCOPED(pms_jit_code_release) struct pms_jit_code code = {0};
+        assert_ok(round % 2 ? pms_parse_jit_map(text, &code)
                             : pms_parse_kallsyms(text, NULL, &table));
+        PMS_FOR_EACH (function, &code.functions)
+            assert_ok(pms_vector_push(&table.entries,
+                                      (struct pms_symbol_entry){.name = function->load.name}));
         PMS_FOR_EACH (entry, &table.entries) {
             assert_in_range(entry->name - text, 0, length);
             assert_null(strchr(entry->name, '\n'));
@@ -157,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_function_is_found_past_the_symbols_inside_it),
         cmocka_unit_test(a_shuffled_table_answers_like_a_linear_search),
         cmocka_unit_test(kallsyms_keeps_the_kernel_and_each_module_apart),
+        cmocka_unit_test(generated_code_is_found_as_a_search_of_all_would),
         cmocka_unit_test(a_jit_map_is_read_however_it_is_spelled),
         cmocka_unit_test(damaged_listings_give_only_names_from_their_text),
         cmocka_unit_test(names_are_demangled_without_parameters_or_hashes),

@@ -1,0 +1,44 @@
+/*
+ * Keeps the maps and dumps of runtimes with the recording. Only now is it known whose each process
+ * is and when it began, and so whether it could have written a file.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/vector.h"
+
+/* Containers' folders and dumps that are kept open until the end. */
+#define PMS_MOST_HELD_JIT_FILES 256
+
+struct pms_jit_writer {
+    pid_t pid, inner_pid;
+    uid_t owner;
+    time_t start;
+    int folder; /* its /tmp, where that is not ours; or -1 */
+    int dump;   /* or -1 */
+};
+
+/* Start with zeros and the time. */
+struct pms_jit_files {
+    time_t start;
+    PMS_VECTOR(struct pms_jit_writer) writers;
+    struct pms_map writer_by_pid;
+    size_t held;
+    struct pms_arena arena;
+};
+
+/* For each executable mapping, and each new process. */
+PMS_MUST_USE struct pms_error *pms_jit_files_see_code(struct pms_jit_files *files, pid_t pid,
+                                                      const char *path);
+PMS_MUST_USE struct pms_error *pms_jit_files_see_fork(struct pms_jit_files *files, pid_t parent,
+                                                      pid_t child);
+
+/* Appends the contents of PMS_FEATURE_JIT_FILES, and a note for each file that is left out. */
+PMS_MUST_USE struct pms_error *pms_jit_files_keep(struct pms_jit_files *files, struct pms_text *out,
+                                                  struct pms_strings *notes);
+
+void pms_jit_files_release(struct pms_jit_files *files);

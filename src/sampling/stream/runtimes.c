@@ -1,0 +1,56 @@
+#include "sampling/stream/runtimes.h"
+
+#include <fnmatch.h>
+
+enum { NOTABLE_PERCENT = 5 };
+
+static const struct runtime {
+    const char *files[2], *advice;
+} runtimes[] = {
+    {{"node", "libnode.so*"},
+     "Node names its JavaScript functions when it is run with --perf-basic-prof "
+     "--interpreted-frames-native-stack"},
+    {{"libjvm.so"},
+     "Java names its methods when it is run with -XX:+UnlockDiagnosticVMOptions "
+     "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer\nfor one that still runs, 'jcmd PID "
+     "Compiler.perfmap' writes the names now"},
+    {{"python3*", "libpython3*"},
+     "Python 3.12 and later name their functions when they are run with -X perf, or with "
+     "PYTHONPERFSUPPORT=1"},
+    {{"libcoreclr.so"}, ".NET names its methods when it is run with DOTNET_PerfMapEnabled=1"},
+};
+
+struct pms_error *pms_locator_see_runtime(struct pms_locator *locator, int pid, uint32_t dso)
+{
+    struct pms_dso_state *state = &locator->dsos.items[dso];
+    for (size_t i = 0; !state->examined && i < PMS_LENGTH(runtimes); i++)
+        for (size_t j = 0; j < PMS_LENGTH(runtimes[i].files) && runtimes[i].files[j]; j++)
+            if (fnmatch(runtimes[i].files[j], locator->tables->dsos.items[dso].name, 0) == 0)
+                state->runtime = (uint8_t)(i + 1);
+    state->examined = true;
+    locator->counts_samples |= state->runtime;
+    return state->runtime ? pms_vector_push(&locator->runtime_processes,
+                                            (struct pms_runtime_process){pid, state->runtime})
+                          : NULL;
+}
+
+struct pms_error *pms_locator_advise_runtimes(struct pms_locator *locator, uint64_t samples,
+                                              struct pms_strings *notes)
+{
+    uint64_t shares[PMS_LENGTH(runtimes) + 1] = {0};
+    bool named[PMS_LENGTH(runtimes) + 1] = {0};
+    PMS_FOR_EACH (dso, &locator->dsos)
+        shares[dso->runtime] += dso->samples;
+    PMS_FOR_EACH (process, &locator->runtime_processes) {
+        struct pms_object *object;
+        PMS_TRY(pms_symbols_jit_object(locator->symbols, process->pid, &object));
+        if (!named[process->runtime])
+            PMS_TRY(pms_jit_has_names(object, &named[process->runtime]));
+        size_t dso = pms_map_get(&locator->dso_by_object, (uintptr_t)object);
+        shares[process->runtime] += dso == PMS_NONE ? 0 : locator->dsos.items[dso].samples;
+    }
+    for (size_t i = 0; i < PMS_LENGTH(runtimes); i++)
+        if (!named[i + 1] && shares[i + 1] && shares[i + 1] * 100 >= samples * NOTABLE_PERCENT)
+            PMS_TRY(pms_vector_push(notes, runtimes[i].advice));
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* Runtimes that name their code only when they are asked to, and how to ask each. */
+#pragma once
+
+#include "sampling/stream/locate.h"
+
+/* For each file of code that a process maps. */
+PMS_MUST_USE struct pms_error *pms_locator_see_runtime(struct pms_locator *locator, int pid,
+                                                       uint32_t dso);
+
+/* Appends a note for each runtime that has a fair share of the samples and named nothing. */
+PMS_MUST_USE struct pms_error *pms_locator_advise_runtimes(struct pms_locator *locator,
+                                                           uint64_t samples,
+                                                           struct pms_strings *notes);

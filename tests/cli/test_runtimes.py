@@ -1,0 +1,188 @@
+"""Generated code: JIT maps, jitdump files, and the real runtimes that write them."""
+import collections
+import os
+import platform
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+import sampling
+from conftest import folder_from_environment
+from perfdata import Recording
+from sampling import CLOCK, counts, run, running
+
+sampler, each_perf = sampling.sampler, sampling.each_perf
+JAVA_FLAGS = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"
+NODE_FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
+PROGRAMS = {
+    "app.js": """
+function inner() { let s = 0; for (let i = 0; i < 1e5; i++) s += Math.sqrt(i); return s; }
+function outer() { const t = process.cpuUsage(); while (process.cpuUsage(t).user < 4e5) inner(); }
+outer();
+""",
+    "App.java": """
+public class App {
+    static double total;
+    static void inner() { for (int i = 0; i < 100000; i++) total += Math.sqrt(i); }
+    public static void main(String[] words) { for (int i = 0; i < 2000; i++) inner(); }
+}
+""",
+    "app.py": """
+import os, sys, time
+def inner():
+    end = time.process_time() + 0.2
+    while time.process_time() < end: sum(range(1000))
+def outer(): inner()
+def only_in_child(): inner()
+if len(sys.argv) > 1 and not os.fork():
+    only_in_child()
+    os._exit(0)
+outer()
+if len(sys.argv) > 1: os.wait()
+"""}
+
+
+def stacks(sampler, *options):
+    found = collections.Counter()
+    for line in sampler("flamegraph", "--folded", *options).stdout.splitlines():
+        stack, _, samples = line.rpartition(" ")
+        found[stack] += int(samples)
+    return found
+
+
+def share(found, pattern):
+    return sum(samples for stack, samples in found.items()
+               if re.search(pattern, stack)) / sum(found.values())
+
+
+def remove_files_of_runtimes(sampler):
+    for pid in counts(sampler, "pid"):
+        for name in ("/tmp/perf-{}.map", "/tmp/jit-{}.dump", "jit-{}.dump"):
+            Path(name.format(str(pid).partition(":")[0])).unlink(missing_ok=True)
+
+
+def record(sampler, command, *options):
+    """Afterwards only the recording has the names."""
+    for name, text in PROGRAMS.items():
+        Path(name).write_text(text)
+    if "App" in command:
+        run("javac", "App.java")
+    if command.startswith("python"):
+        command = command.replace("python", str(folder_from_environment("PMUSCOPE_PYTHON")), 1)
+    sampler("record", *CLOCK, "-F", 499, "-N", "-g", *options, "--", *command.split())
+    remove_files_of_runtimes(sampler)
+
+
+@pytest.mark.parametrize("command, whole", [
+    (f"node {NODE_FLAGS} app.js", r"^node;_start;.*;node::Start;.*outer .*app\.js"),
+    ("node --perf-prof --interpreted-frames-native-stack app.js",
+     r"^node;_start;.*;node::Start;.*outer .*app\.js"),
+    (f"java {JAVA_FLAGS} App", r";start_thread;.*;JavaMain;.*App\.(inner|main)"),
+    ("python -X perf app.py", r";_start;.*;py::outer:.*;_PyEval_Eval.*;py::inner:"),
+    ("python -X perf_jit app.py", r";_start;.*;py::outer:.*;_PyEval_Eval.*;py::inner:"),
+])
+def test_a_runtime_shows_its_functions_among_native_ones(sampler, command, whole):
+    record(sampler, command)
+    found = stacks(sampler)
+    assert share(found, whole) > 0.4 and share(found, "truncated") < 0.05
+    assert "when it is run" not in sampler("report").stderr
+
+
+@pytest.mark.parametrize("command, flags", [
+    ("node app.js", NODE_FLAGS), ("java App", JAVA_FLAGS), ("python app.py", "-X perf")])
+def test_a_runtime_without_names_gets_its_flags(sampler, command, flags):
+    record(sampler, command)
+    assert flags in sampler("report").stderr
+
+
+def test_lines_of_javascript(sampler):
+    record(sampler, "node --perf-prof app.js", "-k", "mono")
+    assert counts(sampler, "srcline").most_common(1)[0][0] == "app.js:2"
+
+
+def test_a_forked_child_names_what_it_adds_to_inherited_memory(sampler):
+    record(sampler, "python -X perf app.py fork")
+    assert share(stacks(sampler), r"py::<module>.*py::only_in_child.*py::inner") > 0.25
+
+
+@pytest.fixture
+def toy_runtime(workload):
+    if platform.machine() != "x86_64":
+        pytest.skip("needs x86-64")
+    return workload("generates_code.c")
+
+
+def assert_both_functions(found):
+    assert share(found, ";main;first;spin_first") > 0.35
+    assert share(found, ";main;second;spin_second") > 0.35
+    assert share(found, "second;spin_first|first;spin_second") < 0.03
+
+
+@pytest.mark.parametrize("options", ["-g", "-g -k mono", "--call-graph=dwarf"])
+@pytest.mark.parametrize("arguments", [[], ["fork"]])
+def test_reused_addresses_and_unwind_tables(sampler, toy_runtime, options, arguments):
+    sampler("record", *CLOCK, "-F", 999, *options.split(), toy_runtime, *arguments)
+    remove_files_of_runtimes(sampler)
+    assert_both_functions(stacks(sampler))
+    assert {"source.toy:11", "source.toy:22"} <= set(re.findall(
+        r"source\.toy:\d+", sampler("script", "-F", "+srcline").stdout))
+
+
+def test_a_dump_beside_a_recording_of_perf_needs_no_injecting(sampler, toy_runtime, each_perf):
+    run(each_perf, "record", *CLOCK, "-F", 999, "-N", "--no-bpf-event", "-k", "mono",
+        "--call-graph=dwarf", "-o", "perf.data", toy_runtime)
+    assert_both_functions(stacks(sampler))
+    sampler("archive", "-o", "packed")
+    remove_files_of_runtimes(sampler)
+    assert_both_functions(stacks(sampler, "-i", "packed"))
+
+
+def test_perf_reads_a_recording_that_holds_a_dump(sampler, toy_runtime, each_perf):
+    sampler("record", *CLOCK, "-k", "CLOCK_MONOTONIC", toy_runtime)
+    assert "spin_second" in run(each_perf, "report", "--stdio", "-i", "perf.data")
+    assert "use_clockid: 1" in run(each_perf, "evlist", "-v", "-i", "perf.data")
+
+
+def test_samples_are_dated_by_the_chosen_clock(sampler, workload):
+    sampler("record", *CLOCK, "-k", "real", workload("sampled.c"), "spin", 10)
+    assert float(sampler("script", "-F", "time").stdout.split(":")[0]) == pytest.approx(
+        time.time(), abs=600)
+    assert "is not mono" in sampler("record", "-k", "wall", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("spoil, reason", [
+    (lambda path: os.chown(path, 65534, 65534), "another user owns it"),
+    (lambda path: os.utime(path, (1e9, 1e9)), "it is older than the process"),
+])
+def test_a_map_that_the_process_cannot_have_written(sampler, workload, privileged, spoil, reason):
+    with running(workload("sampled.c"), "jit", 100000) as process:
+        maps = Path(f"/proc/{process.pid}/maps")
+        while not re.search(r"xp 0+ 00:00 0 *$", maps.read_text(), re.M):
+            time.sleep(0.01)
+        path = Path(f"/tmp/perf-{process.pid}.map")
+        path.write_text("0 7fffffffffffffff planted\n")
+        try:
+            spoil(path)
+            done = sampler("record", *CLOCK, "-p", process.pid, "sleep", 0.5)
+            assert reason in done.stderr and "planted" not in sampler("report").stdout
+        finally:
+            path.unlink()
+
+
+def test_a_strangers_map_needs_force(pmuscope, privileged):
+    pid = 2**22 + os.getpid()  # above every real one
+    recording = Recording()
+    recording.mmap("//anon", 0x1000, 0x1000, pid=pid)
+    recording.sample(ip=0x1008, task=(pid, pid), time=5)
+    recording.write()
+    path = Path(f"/tmp/perf-{pid}.map")
+    path.write_text("1000 10 planted\n")
+    try:
+        os.chown(path, 65534, 65534)
+        done = pmuscope("report")
+        assert "planted" not in done.stdout and "neither you nor root" in done.stderr
+        assert "planted" in pmuscope("report", "-f").stdout
+    finally:
+        path.unlink()
