@@ -7,7 +7,8 @@ import pytest
 from conftest import BUILD, ROOT
 
 FUZZ = ROOT / "tests/fuzz"
-TARGETS = ["events", "expressions", "sysfs", "tables", "index", "saved", "recordings", "archives"]
+TARGETS = ["events", "expressions", "sysfs", "tables", "index", "saved", "recordings", "archives",
+           "binaries"]
 
 
 def replay(target, files):

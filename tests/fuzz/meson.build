@@ -1,6 +1,7 @@
 fuzz_targets = static_library(
   'fuzz_targets',
   'archives.c',
+  'binaries.c',
   'events.c',
   'expressions.c',
   'fuzz.c',

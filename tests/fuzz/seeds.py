@@ -3,6 +3,7 @@ import json
 import os
 import plistlib
 import random
+import struct
 import subprocess
 import sys
 import tempfile
@@ -170,6 +171,10 @@ def recordings(pmuscope):
         command = [pmuscope, "record", "-qN", "-e", "page-faults", "-c", "16", "-d", stacks, "true"]
         if not subprocess.run(command, capture_output=True).returncode:
             yield Path("perf.data").read_bytes()
+    subprocess.run(["cc", TESTS / "workloads/generates_code.c"], check=True)
+    subprocess.run([pmuscope, "record", "-qN", "-e", "cpu-clock:u", "-F", "20", "-k", "mono",
+                    "--call-graph=dwarf,256", "./a.out"], capture_output=True)
+    yield from (path.read_bytes() for path in Path().glob("perf.data"))
     if os.environ.get("PMUSCOPE_CORPUS"):
         others = (TESTS.parent / os.environ["PMUSCOPE_CORPUS"]).glob("recordings/*.data")
         yield from (path.read_bytes() for path in others if path.stat().st_size < 16384)
@@ -189,8 +194,27 @@ def archives(pmuscope):
         yield from (archive, subprocess.check_output(["zstd", "-d"], input=archive[16:]))
 
 
+def binaries(_):
+    Path("tiny.c").write_text("static inline int twice(int n) { return n > 5 ? n * n : 2 * n; }\n"
+                              "int _start(int n) { for (; n < 99; n = twice(n)); return n; }\n")
+    # Go's table in the layout of 1.20, with one function.
+    Path("go").write_bytes(struct.pack("<IHBB8Q8s5I", 0xfffffff1, 0, 1, 8, 1, 0, 0x400000, 72, 0, 0,
+                                       0, 80, b"main.f", 0, 12, 1024, 0, 0))
+    link = "-O2 -nostdlib -static -Wl,-z,noseparate-code -o tiny"
+    for recipe in (
+            f"cc -g {link} tiny.c", f"cc -g -Wl,--compress-debug-sections=zstd {link} tiny.c",
+            f"cc -s {link} tiny.c",
+            f"cc -s {link} tiny.c; objcopy --add-section .gopclntab=go tiny",
+            f"clang -O2 -g -gsplit-dwarf -c tiny.c; clang {link} tiny.o; llvm-dwp tiny.dwo -o dwp;"
+            " for s in $(readelf -SW dwp | grep -o '[.]debug_[a-z_.]*'); do"
+            " llvm-objcopy --dump-section $s=part dwp; objcopy --add-section $s=part tiny; done"):
+        subprocess.run(["sh", "-ec", recipe], check=True)
+        yield Path("tiny").read_bytes()
+
+
 def main(pmuscope, out):
-    for target in events, expressions, sysfs, tables, index, saved, recordings, archives:
+    for target in (events, expressions, sysfs, tables, index, saved, recordings, archives,
+                   binaries):
         folder = out / target.__name__
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:

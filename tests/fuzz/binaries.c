@@ -1,0 +1,22 @@
+/* An ELF file, which is also its own package of split DWARF, through the readers that are ours. */
+#include "fuzz.h"
+#include "sampling/symbols/symbols.h"
+
+enum { LAST_OFFSET = 1024, STEP = 8 };
+
+void fuzz_binaries(const struct fuzz_input *input)
+{
+    fuzz_write("binary", input->bytes, input->size);
+    fuzz_write("binary.dwp", input->bytes, input->size);
+    PMS_OWNED(pms_symbols_free) struct pms_symbols *symbols = NULL;
+    struct pms_object *object;
+    uint64_t shift;
+    FUZZ_REQUIRE(!pms_symbols_new(&(struct pms_symbols_options){.symfs = "."}, &symbols));
+    FUZZ_REQUIRE(!pms_symbols_object(symbols, &(struct pms_mapping){"/binary"}, &object, &shift));
+    for (uint64_t offset = input->choice % STEP; offset < LAST_OFFSET; offset += STEP) {
+        const struct pms_symbol *symbol;
+        struct pms_source_frames source;
+        pms_error_free(pms_object_symbol(object, offset, &symbol));
+        pms_error_free(pms_object_source(object, offset, &source));
+    }
+}
