@@ -27,7 +27,7 @@ static void use_sources(const struct fuzz_input *input)
 {
     PMS_SCOPED(pms_sources_release) struct pms_sources sources = {0};
     pms_text_append(&sources.pack, input->bytes, input->size);
-    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources};
+    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {&sources};
     PMS_SCOPED(pms_text_release) struct pms_text compiled = {0};
     struct pms_index index;
     if (fuzz_ok(pms_sources_unpack(&sources)) && fuzz_ok(pms_draft_read(&draft)) &&

@@ -189,7 +189,7 @@ static struct pms_error *tell_doubts(const struct pms_comparison *comparison)
 {
     PMS_FOR_EACH (measure, &comparison->measures) {
         PMS_SCOPED(pms_text_release) struct pms_text doubt = {0};
-        pms_word_doubt(comparison, measure, &doubt);
+        pms_wording_doubt(comparison, measure, &doubt);
         PMS_TRY(pms_text_check(&doubt));
         if (doubt.length)
             cli_note("%s", pms_text_string(&doubt));

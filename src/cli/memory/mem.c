@@ -12,7 +12,7 @@ struct settings {
     struct pms_memory_style style;
     const char *sort;
     struct pms_profile_options profile;
-    struct pms_table_style table;
+    struct pms_profile_style table;
     bool physical, page_sizes;
 };
 
@@ -97,7 +97,7 @@ static struct pms_error *print_table(const struct settings *settings, struct pms
     if (settings->output.format == PMS_FORMAT_TEXT)
         return pms_profile_text(profile, &settings->table, sink);
     struct pms_json json = pms_json_begin_document(&sink->text);
-    pms_totals_json(&totals, &json);
+    pms_access_totals_json(&totals, &json);
     PMS_TRY(pms_profile_json(profile, &json, sink));
     pms_json_end_document(&json);
     return NULL;

@@ -9,7 +9,7 @@ struct settings {
     struct cli_input input;
     struct cli_output output;
     struct pms_profile_options profile;
-    struct pms_table_style table;
+    struct pms_profile_style table;
     enum cli_header header;
     const char *sort;
     bool asked_for_graphs;

@@ -3,7 +3,7 @@
 #include "cli/tables/tables.h"
 #include "render/escape.h"
 
-static struct pms_error *announce(const char *name, const struct pms_table_draft *draft)
+static struct pms_error *announce(const char *name, const struct pms_draft *draft)
 {
     PMS_SCOPED(pms_sink_release) struct pms_sink sink = {0};
     PMS_TRY(pms_sink_open(&sink, NULL, PMS_SINK_STREAM, STDOUT_FILENO));
@@ -27,7 +27,7 @@ struct pms_error *add_table(const char *path, const char *origin,
         PMS_TRY(note_problems(set.drafts));
     /* Past a limit on file size, fail as on a full disk, and clean up. */
     signal(SIGXFSZ, SIG_IGN);
-    PMS_TRY(pms_table_install(set.drafts, set.sources, &installation));
+    PMS_TRY(pms_install_table(set.drafts, set.sources, &installation));
     PMS_TRY(announce(installation.name, set.drafts));
     size_t left_out = set.drafts->problem_counts[PMS_LEFT_OUT];
     if (fetched && left_out)

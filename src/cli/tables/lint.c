@@ -39,7 +39,7 @@ static const struct pms_table_column columns[] = {
     {NULL, ""}, {"file"}, {"line"}, {"level"}, {"message"},
 };
 
-static void write_problem(struct pms_table *table, const struct pms_table_draft *draft,
+static void write_problem(struct pms_table *table, const struct pms_draft *draft,
                           const struct pms_problem *problem)
 {
     const char *level = is_mistake(problem->severity) ? "error" : "note";
@@ -64,7 +64,7 @@ static struct pms_error *write_report(const struct cli_output *output,
     PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
     pms_table_begin(&table);
     for (size_t i = set->count; i--;) {
-        struct pms_table_draft *draft = &set->drafts[i];
+        struct pms_draft *draft = &set->drafts[i];
         pms_vector_sort(&draft->problems, by_place);
         PMS_FOR_EACH (problem, &draft->problems) {
             *errors += is_mistake(problem->severity);

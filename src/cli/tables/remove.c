@@ -19,8 +19,8 @@ int tables_remove_main(int argc, char **argv)
         return status;
     if (all == (*wanted != NULL))
         return cli_misuse(&syntax, "name the tables to remove, or give --all alone");
-    status = all ? cli_fail(pms_table_uninstall(NULL)) : 0;
+    status = all ? cli_fail(pms_uninstall_table(NULL)) : 0;
     for (; *wanted; wanted++)
-        status |= cli_fail(pms_table_uninstall(*wanted));
+        status |= cli_fail(pms_uninstall_table(*wanted));
     return status;
 }

@@ -14,14 +14,14 @@ int tables_main(int argc, char **argv)
     return cli_dispatch(subcommands, argc, argv);
 }
 
-void note_problem_limit(const struct pms_table_draft *draft)
+void note_problem_limit(const struct pms_draft *draft)
 {
     for (size_t severity = 0; severity < PMS_SEVERITIES; severity++)
         if (draft->problem_counts[severity] >= PMS_MAX_PROBLEMS)
             cli_note("only the first %d problems of a kind are listed", PMS_MAX_PROBLEMS);
 }
 
-struct pms_error *note_problems(const struct pms_table_draft *draft)
+struct pms_error *note_problems(const struct pms_draft *draft)
 {
     PMS_FOR_EACH (problem, &draft->problems) {
         PMS_SCOPED(pms_text_release) struct pms_text text = {0};

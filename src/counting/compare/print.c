@@ -118,7 +118,7 @@ static struct pms_error *describe_for_people(struct pms_table *table, const char
 static struct pms_error *fill_for_people(struct pms_table *table, const void *owner, size_t row)
 {
     static void (*const word_cell[])(const struct pms_candidate_measure *, struct pms_text *) = {
-        pms_word_spread, pms_word_change, pms_word_interval};
+        pms_wording_spread, pms_wording_change, pms_wording_interval};
     const struct pms_comparison *comparison = owner;
     size_t candidate = row % comparison->candidates.count;
     const struct pms_measure *measure =
@@ -129,7 +129,7 @@ static struct pms_error *fill_for_people(struct pms_table *table, const void *ow
         return NULL;
     pms_cell_text(table, candidate ? NULL : measure->name);
     pms_cell_unsigned(table, candidate + 1);
-    pms_word_mean(measure, reading, pms_cell_draft(table));
+    pms_wording_mean(measure, reading, pms_cell_draft(table));
     pms_cell_drafted(table);
     for (size_t i = 0; i < PMS_LENGTH(word_cell); i++) {
         word_cell[i](reading, pms_cell_draft(table));
@@ -139,7 +139,7 @@ static struct pms_error *fill_for_people(struct pms_table *table, const void *ow
                           : reading->verdict == PMS_VERDICT_WORSE  ? PMS_RED
                           : reading->verdict == PMS_VERDICT_BETTER ? PMS_GREEN
                                                                    : PMS_DIM);
-    pms_cell_text(table, pms_word_verdict(reading));
+    pms_cell_text(table, pms_wording_verdict(reading));
     pms_row_end(table);
     return NULL;
 }
@@ -174,12 +174,12 @@ static struct pms_error *print_for_people(const struct pms_comparison *compariso
     }
     pms_text_char(out, '\n');
     PMS_SCOPED(pms_text_release) struct pms_text interval = {0};
-    pms_word_confidence(comparison, &interval);
+    pms_wording_confidence(comparison, &interval);
     PMS_TRY(describe_for_people(table, pms_text_string(&interval)));
     table->title_style = text ? PMS_BOLD : PMS_PLAIN;
     PMS_TRY(pms_table_print(table, comparison->measures.count * comparison->candidates.count,
                             fill_for_people, comparison));
-    pms_word_remarks(comparison, table->sink, text ? text_paragraph : markdown_paragraph);
+    pms_wording_remarks(comparison, table->sink, text ? text_paragraph : markdown_paragraph);
     return pms_text_check(&interval);
 }
 

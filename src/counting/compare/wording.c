@@ -11,8 +11,8 @@ size_t pms_candidate_runs(const struct pms_comparison *comparison, size_t candid
     return runs;
 }
 
-void pms_word_mean(const struct pms_measure *measure, const struct pms_candidate_measure *reading,
-                   struct pms_text *out)
+void pms_wording_mean(const struct pms_measure *measure,
+                      const struct pms_candidate_measure *reading, struct pms_text *out)
 {
     if (!reading->runs.count) {
         pms_text_char(out, '-');
@@ -54,7 +54,7 @@ static void add_percent(double fraction, bool sign, struct pms_text *out)
     pms_text_char(out, '%');
 }
 
-void pms_word_spread(const struct pms_candidate_measure *reading, struct pms_text *out)
+void pms_wording_spread(const struct pms_candidate_measure *reading, struct pms_text *out)
 {
     if (reading->runs.count < 2 || reading->runs.mean == 0)
         return;
@@ -62,13 +62,13 @@ void pms_word_spread(const struct pms_candidate_measure *reading, struct pms_tex
     add_percent(reading->runs.stddev / reading->runs.mean, false, out);
 }
 
-void pms_word_change(const struct pms_candidate_measure *reading, struct pms_text *out)
+void pms_wording_change(const struct pms_candidate_measure *reading, struct pms_text *out)
 {
     if (!isnan(reading->found.change.estimate))
         add_percent(reading->found.change.estimate, true, out);
 }
 
-void pms_word_interval(const struct pms_candidate_measure *reading, struct pms_text *out)
+void pms_wording_interval(const struct pms_candidate_measure *reading, struct pms_text *out)
 {
     if (isnan(reading->found.change.low))
         return;
@@ -81,7 +81,7 @@ void pms_word_interval(const struct pms_candidate_measure *reading, struct pms_t
     add_percent(reading->found.change.high, true, out);
 }
 
-const char *pms_word_verdict(const struct pms_candidate_measure *reading)
+const char *pms_wording_verdict(const struct pms_candidate_measure *reading)
 {
     if (reading->decision == PMS_DECISION_FAIL)
         return "REGRESSED";
@@ -92,7 +92,7 @@ const char *pms_word_verdict(const struct pms_candidate_measure *reading)
     return reading->verdict == PMS_VERDICT_BASELINE ? "" : pms_verdict_name(reading->verdict);
 }
 
-void pms_word_confidence(const struct pms_comparison *comparison, struct pms_text *out)
+void pms_wording_confidence(const struct pms_comparison *comparison, struct pms_text *out)
 {
     pms_text_real(out, 100 * comparison->confidence);
     pms_text_add(out, "% interval");
@@ -160,8 +160,8 @@ static size_t count_decisions(const struct pms_comparison *comparison,
     return count;
 }
 
-void pms_word_doubt(const struct pms_comparison *comparison, const struct pms_measure *measure,
-                    struct pms_text *line)
+void pms_wording_doubt(const struct pms_comparison *comparison, const struct pms_measure *measure,
+                       struct pms_text *line)
 {
     if (!count_decisions(comparison, measure, PMS_DECISION_UNSURE))
         return;
@@ -202,8 +202,8 @@ static void say(struct pms_text *line, struct pms_sink *sink, pms_paragraph_prin
     line->length = 0;
 }
 
-void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *sink,
-                      pms_paragraph_printer *print)
+void pms_wording_remarks(const struct pms_comparison *comparison, struct pms_sink *sink,
+                         pms_paragraph_printer *print)
 {
     PMS_FOR_EACH (note, &comparison->notes.entries)
         print(sink, note->bytes);
@@ -222,7 +222,7 @@ void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *
     add_outcome(comparison, &line);
     say(&line, sink, print);
     PMS_FOR_EACH (measure, &comparison->measures) {
-        pms_word_doubt(comparison, measure, &line);
+        pms_wording_doubt(comparison, measure, &line);
         say(&line, sink, print);
     }
 }

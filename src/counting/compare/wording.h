@@ -8,25 +8,25 @@
 size_t pms_candidate_runs(const struct pms_comparison *comparison, size_t candidate);
 
 /* "12.35 ms": the same scale for all readings of the measure. */
-void pms_word_mean(const struct pms_measure *measure, const struct pms_candidate_measure *reading,
-                   struct pms_text *out);
+void pms_wording_mean(const struct pms_measure *measure,
+                      const struct pms_candidate_measure *reading, struct pms_text *out);
 
 /* "± 1.2%". These three append nothing where there is no value. */
-void pms_word_spread(const struct pms_candidate_measure *reading, struct pms_text *out);
-void pms_word_change(const struct pms_candidate_measure *reading, struct pms_text *out);
-void pms_word_interval(const struct pms_candidate_measure *reading, struct pms_text *out);
+void pms_wording_spread(const struct pms_candidate_measure *reading, struct pms_text *out);
+void pms_wording_change(const struct pms_candidate_measure *reading, struct pms_text *out);
+void pms_wording_interval(const struct pms_candidate_measure *reading, struct pms_text *out);
 
-const char *pms_word_verdict(const struct pms_candidate_measure *reading);
+const char *pms_wording_verdict(const struct pms_candidate_measure *reading);
 
 /* "95% interval". */
-void pms_word_confidence(const struct pms_comparison *comparison, struct pms_text *out);
+void pms_wording_confidence(const struct pms_comparison *comparison, struct pms_text *out);
 
 /* If the gate cannot tell about this measure: that, and the number of runs that it needs. */
-void pms_word_doubt(const struct pms_comparison *comparison, const struct pms_measure *measure,
-                    struct pms_text *line);
+void pms_wording_doubt(const struct pms_comparison *comparison, const struct pms_measure *measure,
+                       struct pms_text *line);
 
 typedef void pms_paragraph_printer(struct pms_sink *sink, const char *paragraph);
 
 /* Gives `print` each remark as a paragraph: notes, what is missing, and the gate's outcome. */
-void pms_word_remarks(const struct pms_comparison *comparison, struct pms_sink *sink,
-                      pms_paragraph_printer *print);
+void pms_wording_remarks(const struct pms_comparison *comparison, struct pms_sink *sink,
+                         pms_paragraph_printer *print);

@@ -30,13 +30,13 @@ static struct pms_error *find_groups(const struct pms_plan_analysis *analysis,
 {
     const struct pms_plan *plan = analysis->plan;
     for (size_t use = bundle->first_use; use < bundle->first_use + bundle->count; use++) {
-        const struct pms_event_sum *tally = &plan->tallies.items[plan->tally_of_use.items[use]];
-        const struct pms_event *event = &analysis->events->events.items[tally->event];
+        const struct pms_event_sum *sum = &plan->sums.items[plan->sum_of_use.items[use]];
+        const struct pms_event *event = &analysis->events->events.items[sum->event];
         metric->missing = metric->missing ?: pms_event_unimplemented(event);
         for (size_t i = 0; i < event->encoding_count; i++)
-            if (tally->members[i] != PMS_NONE)
+            if (sum->members[i] != PMS_NONE)
                 PMS_TRY(
-                    pms_vector_push(&metric->groups, plan->members.items[tally->members[i]].group));
+                    pms_vector_push(&metric->groups, plan->members.items[sum->members[i]].group));
     }
     pms_indexes_sort_unique(&metric->groups);
     metric->whole = !metric->missing;

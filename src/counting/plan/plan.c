@@ -27,7 +27,7 @@ static size_t *no_members(struct pms_arena *arena, const struct pms_event *event
     return members;
 }
 
-static struct pms_error *prepare_tallies(struct pms_builder *builder)
+static struct pms_error *prepare_sums(struct pms_builder *builder)
 {
     const struct pms_event_list *list = builder->list;
     struct pms_arena *kept = &builder->plan->arena;
@@ -73,29 +73,29 @@ static struct pms_error *plan_software(struct pms_builder *builder, uint32_t typ
     return NULL;
 }
 
-/* A use reads its event's own tally, unless its bundle got other members. */
-static struct pms_error *make_tallies(struct pms_builder *builder)
+/* A use reads its event's own sum, unless its bundle got other members. */
+static struct pms_error *make_sums(struct pms_builder *builder)
 {
     const struct pms_event_list *list = builder->list;
     struct pms_plan *plan = builder->plan;
     for (size_t i = 0; i < list->events.count; i++)
-        PMS_TRY(pms_vector_push(&plan->tallies,
-                                (struct pms_event_sum){i, builder->members_of_event[i]}));
+        PMS_TRY(
+            pms_vector_push(&plan->sums, (struct pms_event_sum){i, builder->members_of_event[i]}));
     PMS_SCOPED(pms_intern_release) struct pms_intern others = {0};
     for (size_t use = 0; use < list->uses.count; use++) {
-        size_t event = list->uses.items[use], tally = event;
+        size_t event = list->uses.items[use], sum = event;
         size_t count = list->events.items[event].encoding_count;
         size_t *members = builder->members_of_use[use], *own = builder->members_of_event[event];
         for (size_t i = 0; i < count; i++)
             if (members[i] == PMS_NONE)
                 members[i] = own[i];
         if (memcmp(members, own, count * sizeof(*own)) != 0) {
-            PMS_TRY(pms_intern_add(&others, members, count * sizeof(*own), &tally));
-            tally += list->events.count;
+            PMS_TRY(pms_intern_add(&others, members, count * sizeof(*own), &sum));
+            sum += list->events.count;
         }
-        if (tally == plan->tallies.count)
-            PMS_TRY(pms_vector_push(&plan->tallies, (struct pms_event_sum){event, members}));
-        PMS_TRY(pms_vector_push(&plan->tally_of_use, tally));
+        if (sum == plan->sums.count)
+            PMS_TRY(pms_vector_push(&plan->sums, (struct pms_event_sum){event, members}));
+        PMS_TRY(pms_vector_push(&plan->sum_of_use, sum));
     }
     return NULL;
 }
@@ -104,7 +104,7 @@ static struct pms_error *build(struct pms_builder *builder)
 {
     PMS_TRY(pms_ratio_kinds_read(&builder->plan->ratios, builder->list));
     PMS_TRY(pms_pmu_lanes_gather(builder));
-    PMS_TRY(prepare_tallies(builder));
+    PMS_TRY(prepare_sums(builder));
     PMS_FOR_EACH (bundle, &builder->list->bundles)
         if (bundle->strength == PMS_BUNDLE_REQUIRED)
             PMS_TRY(pms_plan_user_group(builder, bundle));
@@ -115,7 +115,7 @@ static struct pms_error *build(struct pms_builder *builder)
     PMS_TRY(plan_software(builder, PERF_TYPE_SOFTWARE));
     PMS_TRY(plan_software(builder, PERF_TYPE_TRACEPOINT));
     PMS_TRY(plan_software(builder, PERF_TYPE_MAX));
-    return make_tallies(builder);
+    return make_sums(builder);
 }
 
 struct pms_error *pms_plan_build(struct pms_event_list *events, struct pms_plan *plan)
@@ -132,8 +132,8 @@ void pms_plan_release(struct pms_plan *plan)
 {
     pms_vector_release(&plan->groups);
     pms_vector_release(&plan->members);
-    pms_vector_release(&plan->tallies);
-    pms_vector_release(&plan->tally_of_use);
+    pms_vector_release(&plan->sums);
+    pms_vector_release(&plan->sum_of_use);
     pms_vector_release(&plan->pmus);
     pms_ratio_kinds_release(&plan->ratios);
     pms_arena_release(&plan->arena);

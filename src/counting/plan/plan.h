@@ -47,9 +47,9 @@ struct pms_event_sum {
 struct pms_plan {
     PMS_VECTOR(struct pms_group) groups; /* in opening order */
     PMS_VECTOR(struct pms_group_member) members;
-    PMS_VECTOR(struct pms_event_sum) tallies; /* the first ones are the list's events, in order */
-    struct pms_indexes tally_of_use;          /* for each of the list's `uses` */
-    size_t passes;                            /* at least 1 */
+    PMS_VECTOR(struct pms_event_sum) sums; /* the first ones are the list's events, in order */
+    struct pms_indexes sum_of_use;         /* for each of the list's `uses` */
+    size_t passes;                         /* at least 1 */
     PMS_VECTOR(struct pms_planned_pmu) pmus;
     struct pms_ratio_kinds ratios; /* whose two events are kept together */
     struct pms_arena arena;

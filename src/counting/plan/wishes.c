@@ -155,7 +155,7 @@ static struct pms_error *plan_alone(struct lane_plan *state, bool all)
     return NULL;
 }
 
-/* Points an event's tally, or a use's, at the members that it has in a group. */
+/* Points an event's sum, or a use's, at the members that it has in a group. */
 static void take_members(const struct pms_builder *builder, size_t group, size_t event,
                          size_t *members)
 {

@@ -28,7 +28,8 @@ static void find_plain_events(struct pms_meter *meter)
     const struct pms_probe *probe = &meter->probe;
     size_t most = PMS_MIN(probe->session->request->events.events.count, PMS_LENGTH(meter->plain));
     for (meter->plain_events = 0; probe->core_types < 2 && meter->plain_events < most;) {
-        const struct pms_column *column = &probe->session->columns.items[meter->plain_events];
+        const struct pms_summed_column *column =
+            &probe->session->columns.items[meter->plain_events];
         const struct pms_strand *strand =
             column->count == 1 ? &probe->session->strands.items[column->strands[0]] : NULL;
         if (!strand || strand->count != 1)

@@ -10,16 +10,16 @@
 #define PMS_METRICS_SELECTOR (1U << 29)
 
 /* The count so far: the kernel's share, plus the register, which is signed in its own width. */
-static inline uint64_t pms_page_count(const volatile struct perf_event_mmap_page *page,
-                                      uint64_t raw)
+static inline uint64_t pms_counter_page_count(const volatile struct perf_event_mmap_page *page,
+                                              uint64_t raw)
 {
     unsigned spare = (64 - page->pmc_width) & 63;
     return (uint64_t)page->offset + (uint64_t)((int64_t)(raw << spare) >> spare);
 }
 
 /* Nanoseconds since the kernel last wrote the page's times. Needs cap_user_time. */
-static inline uint64_t pms_page_age(const volatile struct perf_event_mmap_page *page,
-                                    uint64_t cycles)
+static inline uint64_t pms_counter_page_age(const volatile struct perf_event_mmap_page *page,
+                                            uint64_t cycles)
 {
     if (page->cap_user_time_short)
         cycles = page->time_cycles + ((cycles - page->time_cycles) & page->time_mask);

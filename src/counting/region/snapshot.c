@@ -27,7 +27,7 @@ static bool read_times(const volatile struct perf_event_mmap_page *page, enum pm
     *times = (struct pms_counter_reading){0, page->time_enabled, page->time_running};
     if (!page->cap_user_time && times->enabled != times->running)
         return false;
-    uint64_t age = page->cap_user_time ? pms_page_age(page, pms_read_clock_cycles()) : 0;
+    uint64_t age = page->cap_user_time ? pms_counter_page_age(page, pms_read_clock_cycles()) : 0;
     age += moment != PMS_AT_START;
     times->enabled += age;
     times->running += age;
@@ -57,7 +57,7 @@ static bool read_members(struct pms_probed_group *group, struct pms_counter_read
         } else {
             if (!pms_read_register(guard, index - 1, &reading.value))
                 return false;
-            reading.value = pms_page_count(member->page, reading.value);
+            reading.value = pms_counter_page_count(member->page, reading.value);
         }
         BARRIER();
         if (member->page->lock != sequence)

@@ -62,7 +62,7 @@ static void time_core_types(const struct pms_probe *probe, struct pms_counter_re
     }
 }
 
-static double estimate(const struct pms_probe *probe, const struct pms_column *column,
+static double estimate(const struct pms_probe *probe, const struct pms_summed_column *column,
                        const struct pms_counter_reading *totals)
 {
     double sum = 0;

@@ -67,8 +67,8 @@ static struct pms_error *add_pmus(struct builder *builder, json_object *pmus)
     PMS_FOR_EACH_ELEMENT(i, pmus)
     {
         json_object *pmu = json_object_array_get_idx(pmus, i);
-        const char *name = pms_json_member_string(pmu, "name", ""),
-                   *like = pms_json_member_string(pmu, "like", "");
+        const char *name = pms_saved_member_string(pmu, "name", ""),
+                   *like = pms_saved_member_string(pmu, "like", "");
         size_t id, model = pms_intern_find(&names, like, strlen(like));
         PMS_TRY(pms_intern_add(&names, name, strlen(name), &id));
         if (id != i || !*name || i >= PMS_MAX_SAVED_PMUS)
@@ -82,8 +82,8 @@ static struct pms_error *add_pmus(struct builder *builder, json_object *pmus)
             return pms_error_new(PMS_ERROR_LIMIT, "its machine has more than %d files",
                                  PMS_MAX_SAVED_FILES);
         const char *cpus =
-            pms_json_member_string(pms_member(pmu, "files", json_type_object), "cpus", "0");
-        PMS_TRY(add_identity(builder, pms_json_member_string(pmu, "cpu_id", ""),
+            pms_saved_member_string(pms_member(pmu, "files", json_type_object), "cpus", "0");
+        PMS_TRY(add_identity(builder, pms_saved_member_string(pmu, "cpu_id", ""),
                              strtol(cpus, NULL, 10)));
     }
     return NULL;
@@ -101,7 +101,7 @@ struct pms_error *pms_saved_machine(const struct pms_saved *saved, struct pms_ma
         add_pmus(&builder, pms_member(saved->machine, "pmus", json_type_array));
     if (error)
         return pms_error_wrap(error, "%s", saved->name);
-    PMS_TRY(add_identity(&builder, pms_json_member_string(saved->machine, "cpu_id", ""), 0));
+    PMS_TRY(add_identity(&builder, pms_saved_member_string(saved->machine, "cpu_id", ""), 0));
     double cpus = pms_saved_literal(saved, PMS_LITERAL_NUM_CPUS);
     int last = cpus >= 1 && cpus <= PMS_MAX_CPUS ? (int)cpus - 1 : 0;
     PMS_TRY(add_file(&builder, CPUS "/online", pms_arena_printf(&builder.arena, "0-%d", last)));
@@ -110,8 +110,8 @@ struct pms_error *pms_saved_machine(const struct pms_saved *saved, struct pms_ma
 
 double pms_saved_literal(const struct pms_saved *saved, enum pms_literal literal)
 {
-    return pms_json_member_real(pms_member(saved->machine, "literals", json_type_object),
-                                pms_literal_name(literal), PMS_NO_VALUE);
+    return pms_saved_member_real(pms_member(saved->machine, "literals", json_type_object),
+                                 pms_literal_name(literal), PMS_NO_VALUE);
 }
 
 struct pms_error *pms_saved_dies(const struct pms_saved *saved, struct pms_strings *labels)

@@ -7,7 +7,7 @@ static uint64_t member_count(json_object *object, const char *key)
 {
     json_object *member = pms_member(object, key, json_type_int);
     return member ? json_object_get_uint64(member)
-                  : pms_saved_round(pms_json_member_real(object, key, 0));
+                  : pms_saved_round(pms_saved_member_real(object, key, 0));
 }
 
 static bool member_flag(json_object *object, const char *key)
@@ -17,11 +17,11 @@ static bool member_flag(json_object *object, const char *key)
 
 static struct pms_usage read_usage(json_object *object)
 {
-    return (struct pms_usage){pms_json_member_real(object, "elapsed", PMS_NO_VALUE),
-                              pms_json_member_real(object, "user", PMS_NO_VALUE),
-                              pms_json_member_real(object, "system", PMS_NO_VALUE),
-                              pms_json_member_real(object, "peak_memory", PMS_NO_VALUE),
-                              pms_json_member_real(object, "exit_status", PMS_NO_VALUE)};
+    return (struct pms_usage){pms_saved_member_real(object, "elapsed", PMS_NO_VALUE),
+                              pms_saved_member_real(object, "user", PMS_NO_VALUE),
+                              pms_saved_member_real(object, "system", PMS_NO_VALUE),
+                              pms_saved_member_real(object, "peak_memory", PMS_NO_VALUE),
+                              pms_saved_member_real(object, "exit_status", PMS_NO_VALUE)};
 }
 
 static struct pms_error *read_runs(struct pms_saved *saved, json_object *row, struct pms_runs *runs)
@@ -48,15 +48,15 @@ static struct pms_error *read_runs(struct pms_saved *saved, json_object *row, st
 static struct pms_error *read_count(struct pms_saved *saved, json_object *row)
 {
     struct pms_count count = {
-        .scope = pms_json_member_string(row, "scope", "all"),
-        .cgroup = pms_json_member_string(row, "cgroup", NULL),
-        .event = pms_json_member_string(row, "event", ""),
-        .pmu = pms_json_member_string(row, "pmu", NULL),
-        .value = pms_json_member_real(row, "value", PMS_NO_VALUE),
+        .scope = pms_saved_member_string(row, "scope", "all"),
+        .cgroup = pms_saved_member_string(row, "cgroup", NULL),
+        .event = pms_saved_member_string(row, "event", ""),
+        .pmu = pms_saved_member_string(row, "pmu", NULL),
+        .value = pms_saved_member_real(row, "value", PMS_NO_VALUE),
         .raw = member_count(row, "raw"),
-        .coverage = pms_json_member_real(row, "coverage", 1),
-        .unit = pms_json_member_string(row, "unit", ""),
-        .reason = pms_json_member_string(row, "reason", NULL),
+        .coverage = pms_saved_member_real(row, "coverage", 1),
+        .unit = pms_saved_member_string(row, "unit", ""),
+        .reason = pms_saved_member_string(row, "reason", NULL),
         .enabled_ns = member_count(row, "enabled_ns"),
         .running_ns = member_count(row, "running_ns"),
         .cpus = (unsigned)member_count(row, "cpus"),
@@ -65,7 +65,7 @@ static struct pms_error *read_count(struct pms_saved *saved, json_object *row)
     };
     if (!*count.event)
         return pms_saved_mistake(saved, "a count has no \"event\"");
-    PMS_TRY(pms_saved_set_status(saved, &count, pms_json_member_string(row, "status", "counted")));
+    PMS_TRY(pms_saved_set_status(saved, &count, pms_saved_member_string(row, "status", "counted")));
     count.idle = count.status == PMS_NOT_COUNTED && !count.enabled_ns;
     /* Only rows that `eval` took from perf were summed from no PMU. */
     saved->from_perf &= count.status != PMS_COUNTED ||
@@ -77,20 +77,20 @@ static struct pms_error *read_count(struct pms_saved *saved, json_object *row)
 static struct pms_error *read_metric(struct pms_saved *saved, json_object *row)
 {
     struct pms_metric_value metric = {
-        .scope = pms_json_member_string(row, "scope", "all"),
-        .cgroup = pms_json_member_string(row, "cgroup", NULL),
-        .metric = pms_json_member_string(row, "metric", ""),
-        .pmu = pms_json_member_string(row, "pmu", NULL),
-        .value = pms_json_member_real(row, "value", PMS_NO_VALUE),
-        .unit = pms_json_member_string(row, "unit", ""),
-        .reason = pms_json_member_string(row, "reason", NULL),
-        .coverage = pms_json_member_real(row, "coverage", 1),
+        .scope = pms_saved_member_string(row, "scope", "all"),
+        .cgroup = pms_saved_member_string(row, "cgroup", NULL),
+        .metric = pms_saved_member_string(row, "metric", ""),
+        .pmu = pms_saved_member_string(row, "pmu", NULL),
+        .value = pms_saved_member_real(row, "value", PMS_NO_VALUE),
+        .unit = pms_saved_member_string(row, "unit", ""),
+        .reason = pms_saved_member_string(row, "reason", NULL),
+        .coverage = pms_saved_member_real(row, "coverage", 1),
     };
     if (!*metric.metric)
         return pms_saved_mistake(saved, "a metric has no name");
     if (__builtin_isnan(metric.value))
         metric.status = PMS_METRIC_MISSING_INPUT;
-    else if (!pms_equal(pms_json_member_string(row, "status", "ok"), "ok"))
+    else if (!pms_equal(pms_saved_member_string(row, "status", "ok"), "ok"))
         metric.status = PMS_METRIC_OUT_OF_RANGE;
     else
         metric.over_threshold = member_flag(row, "over_threshold");
@@ -123,19 +123,19 @@ static struct pms_error *read_each(struct pms_saved *saved, json_object *documen
 
 struct pms_error *pms_saved_read_document(struct pms_saved *saved, json_object *document)
 {
-    double version = pms_json_member_real(document, "version", NEWEST_VERSION);
+    double version = pms_saved_member_real(document, "version", NEWEST_VERSION);
     if (version > NEWEST_VERSION)
         return pms_saved_mistake(saved,
                                  "a later pmuscope wrote this, in version %g; this one reads %d",
                                  version, NEWEST_VERSION);
     struct pms_result *result = &saved->result;
-    double time = pms_json_member_real(document, "time", -1);
+    double time = pms_saved_member_real(document, "time", -1);
     saved->from_perf = saved->is_document = saved->title_is_new = true;
     saved->bounds = PMS_RUN_ENCLOSED;
     result->is_interval = time >= 0;
     result->time = PMS_MAX(time, 0);
     result->usage = read_usage(document);
-    saved->title = pms_json_member_string(document, "title", NULL);
+    saved->title = pms_saved_member_string(document, "title", NULL);
     PMS_TRY(pms_saved_keep(saved, &saved->title));
     saved->target = pms_saved_target_of(saved->title);
     json_object *machine = pms_member(document, "machine", json_type_object);

@@ -12,7 +12,7 @@ json_object *pms_member(json_object *object, const char *key, json_type type)
     return json_object_is_type(member, type) ? member : NULL;
 }
 
-const char *pms_json_member_string(json_object *object, const char *key, const char *otherwise)
+const char *pms_saved_member_string(json_object *object, const char *key, const char *otherwise)
 {
     json_object *member = pms_member(object, key, json_type_string);
     return member ? json_object_get_string(member) : otherwise;
@@ -30,7 +30,7 @@ double pms_element_real(json_object *element, double otherwise)
     return __builtin_isfinite(value) ? value : otherwise;
 }
 
-double pms_json_member_real(json_object *object, const char *key, double otherwise)
+double pms_saved_member_real(json_object *object, const char *key, double otherwise)
 {
     json_object *member = NULL;
     json_object_object_get_ex(object, key, &member);

@@ -123,7 +123,7 @@ static struct pms_error *keep_span(struct pms_saved *saved, const char *start, s
     return pms_saved_keep(saved, kept);
 }
 
-static struct pms_error *take_title(struct pms_saved *saved, struct pms_text_heading heading)
+static struct pms_error *take_title(struct pms_saved *saved, struct pms_saved_heading heading)
 {
     const char *title = heading.title, *end = title + heading.title_length;
     if (heading.kind == PMS_HEADING_PERF && end - title > 1 && *title == '\'' && end[-1] == '\'') {
@@ -138,7 +138,7 @@ static struct pms_error *take_title(struct pms_saved *saved, struct pms_text_hea
     return NULL;
 }
 
-static struct pms_error *read_heading(struct block *block, struct pms_text_heading heading)
+static struct pms_error *read_heading(struct block *block, struct pms_saved_heading heading)
 {
     struct pms_saved *saved = block->saved;
     if (!block->proven)
@@ -152,7 +152,7 @@ static struct pms_error *read_heading(struct block *block, struct pms_text_headi
     clean_line(saved, saved->line_start, 0);
     PMS_TRY(pms_text_check(&saved->line));
     const char *line = saved->line.bytes;
-    heading = pms_text_heading_parse(line);
+    heading = pms_saved_heading_parse(line);
     size_t margin = heading.margin;
     while (margin && line[margin - 1] == ' ')
         margin--;
@@ -167,7 +167,7 @@ static struct pms_error *read_heading(struct block *block, struct pms_text_headi
     return heading.title ? take_title(saved, heading) : NULL;
 }
 
-static void read_footer(struct block *block, const struct pms_text_footer *footer)
+static void read_footer(struct block *block, const struct pms_saved_footer *footer)
 {
     struct pms_saved *saved = block->saved;
     struct pms_usage *usage = &saved->result.usage;
@@ -348,7 +348,7 @@ static struct pms_error *read_other_line(struct block *block, const char *line)
     }
     block->last_row = CLOSED;
     bool in_rows = block->proven && !block->ended;
-    if (in_rows && !pms_starts_with(words, "# ") && pms_text_is_damaged_row(line))
+    if (in_rows && !pms_starts_with(words, "# ") && pms_saved_is_damaged_row(line))
         return pms_saved_mistake(saved, "expected a count, perhaps a unit, and an event: %.100s",
                                  words);
     /* A command line of several lines, or a wrapped one. */
@@ -370,9 +370,9 @@ static struct pms_error *read_line(struct block *block)
 {
     struct pms_saved *saved = block->saved;
     char *line = saved->line.bytes;
-    struct pms_text_footer footer;
+    struct pms_saved_footer footer;
     struct pms_text_row row;
-    if (pms_text_footer_parse(line, saved->text.own, &footer)) {
+    if (pms_saved_footer_parse(line, saved->text.own, &footer)) {
         read_footer(block, &footer);
         return NULL;
     }
@@ -384,7 +384,7 @@ static struct pms_error *read_line(struct block *block)
                            : read_row(block, &row);
         clean_line(saved, saved->line_start, 0);
     }
-    struct pms_text_heading heading = pms_text_heading_parse(line);
+    struct pms_saved_heading heading = pms_saved_heading_parse(line);
     if (heading.kind != PMS_HEADING_NONE)
         return read_heading(block, heading);
     if (pms_starts_with(line, "# started on") && !block->proven)
@@ -460,7 +460,7 @@ struct pms_error *pms_saved_weigh_text(struct pms_saved *saved, enum pms_saved_e
     clean_line(saved, saved->line_start, 0);
     PMS_TRY(pms_text_check(&saved->line));
     *evidence = PMS_EVIDENCE_NONE;
-    if (pms_text_heading_parse(saved->line.bytes).kind != PMS_HEADING_NONE)
+    if (pms_saved_heading_parse(saved->line.bytes).kind != PMS_HEADING_NONE)
         *evidence = PMS_EVIDENCE_SURE;
     else if (!pms_text_row_parse(saved->line.bytes, false, &row))
         return NULL;

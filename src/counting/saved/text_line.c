@@ -307,7 +307,7 @@ bool pms_text_only_remarks(const char *line)
            (*at == '[' && !isalpha((unsigned char)at[1]));
 }
 
-bool pms_text_is_damaged_row(const char *line)
+bool pms_saved_is_damaged_row(const char *line)
 {
     const char *at = line + spaces_at(line);
     bool has_figures = false;
@@ -334,7 +334,7 @@ size_t pms_text_stated_runs(const char *line)
 }
 
 /* "for process id '12' (3 runs):" names "process id 12". The caller drops the quotes. */
-static struct pms_text_heading titled(struct pms_text_heading heading, const char *title)
+static struct pms_saved_heading titled(struct pms_saved_heading heading, const char *title)
 {
     heading.title = title += spaces_at(title);
     const char *end = pms_text_stated_runs(title) ? strrchr(title, '(') : title + strlen(title);
@@ -350,12 +350,12 @@ static bool is_interval_heading(const char *at)
     return take_words(&at, "# time ") && strstr(at, "counts ") && strstr(at, " events");
 }
 
-struct pms_text_heading pms_text_heading_parse(const char *line)
+struct pms_saved_heading pms_saved_heading_parse(const char *line)
 {
     /* The heading's words inside a string are some program's data. */
     for (const char *at = line; *at && *at != '"' && at - line < LONGEST_MARGIN; at++) {
         const char *rest = at;
-        struct pms_text_heading heading = {PMS_HEADING_PERF, (size_t)(at - line)};
+        struct pms_saved_heading heading = {PMS_HEADING_PERF, (size_t)(at - line)};
         if (*at == 'P' && take_words(&rest, "Performance counter stats for"))
             return titled(heading, rest);
         heading.kind = PMS_HEADING_OWN;
@@ -366,12 +366,12 @@ struct pms_text_heading pms_text_heading_parse(const char *line)
         if (*at == '#' && is_interval_heading(at))
             return heading;
     }
-    return (struct pms_text_heading){PMS_HEADING_NONE};
+    return (struct pms_saved_heading){PMS_HEADING_NONE};
 }
 
-bool pms_text_footer_parse(const char *line, bool own, struct pms_text_footer *footer)
+bool pms_saved_footer_parse(const char *line, bool own, struct pms_saved_footer *footer)
 {
-    *footer = (struct pms_text_footer){PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
+    *footer = (struct pms_saved_footer){PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
     char *mark = &footer->decimal_mark;
     double seconds;
     if (!take_decimal(&line, &seconds, mark) ||

@@ -35,22 +35,22 @@ bool pms_text_only_remarks(const char *line);
 bool pms_text_is_event(const char *name, size_t length);
 
 /* Whether a line that is no row has an event's name where a row would have it. */
-bool pms_text_is_damaged_row(const char *line);
+bool pms_saved_is_damaged_row(const char *line);
 
-struct pms_text_heading {
+struct pms_saved_heading {
     enum { PMS_HEADING_NONE, PMS_HEADING_PERF, PMS_HEADING_INTERVALS, PMS_HEADING_OWN } kind;
     size_t margin; /* the length of what stands before it */
     const char *title;
     size_t title_length;
 };
-struct pms_text_heading pms_text_heading_parse(const char *line);
+struct pms_saved_heading pms_saved_heading_parse(const char *line);
 
 /* The N of the "(N runs):" that ends a heading, or 0. */
 size_t pms_text_stated_runs(const char *line);
 
 /* The lines after the rows. Each sets what it says, and leaves the rest NaN. */
-struct pms_text_footer {
+struct pms_saved_footer {
     double elapsed, elapsed_error, user, system;
     char decimal_mark;
 };
-bool pms_text_footer_parse(const char *line, bool own, struct pms_text_footer *footer);
+bool pms_saved_footer_parse(const char *line, bool own, struct pms_saved_footer *footer);

@@ -3,8 +3,8 @@
 
 enum { MOST_NAMES = 6, MOST_REASONS = 4 };
 
-static const char *reason_for(const struct pms_session *session, const struct pms_column *column,
-                              enum pms_count_status *status)
+static const char *reason_for(const struct pms_session *session,
+                              const struct pms_summed_column *column, enum pms_count_status *status)
 {
     const char *reason = NULL;
     for (size_t i = 0; i < column->count; i++) {

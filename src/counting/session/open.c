@@ -213,8 +213,8 @@ static struct pms_error *open_group(struct pms_session *session, const struct pm
 static struct pms_error *place_unimplemented(struct pms_session *session)
 {
     const struct pms_plan *plan = &session->request->plan;
-    for (size_t c = 0; c < plan->tallies.count; c++) {
-        const struct pms_column *column = &session->columns.items[c];
+    for (size_t c = 0; c < plan->sums.count; c++) {
+        const struct pms_summed_column *column = &session->columns.items[c];
         for (size_t i = 0; i < column->count; i++) {
             struct pms_strand *strand = &session->strands.items[column->strands[i]];
             if (column->strands[i] < plan->members.count)

@@ -2,8 +2,8 @@
 #include "counting/session/state.h"
 
 /* Whether the columns cover the same PMUs, CPUs and privilege levels. */
-static bool comparable(const struct pms_session *session, const struct pms_column *a,
-                       const struct pms_column *b)
+static bool comparable(const struct pms_session *session, const struct pms_summed_column *a,
+                       const struct pms_summed_column *b)
 {
     const struct pms_encoding *x = session->strands.items[a->strands[0]].encoding;
     const struct pms_encoding *y = session->strands.items[b->strands[0]].encoding;
@@ -19,11 +19,12 @@ static bool comparable(const struct pms_session *session, const struct pms_colum
 
 /* Of those that would do, the very event that the formula names is the best. */
 static size_t find_divisor(const struct pms_session *session, const struct pms_indexes *generic,
-                           const struct pms_column *column, const char *name)
+                           const struct pms_summed_column *column, const char *name)
 {
     size_t found = PMS_NONE;
     PMS_FOR_EACH (position, generic) {
-        const struct pms_column *other = &session->columns.items[session->shown.items[*position]];
+        const struct pms_summed_column *other =
+            &session->columns.items[session->shown.items[*position]];
         const struct pms_event *event = &session->request->events.events.items[other->event];
         if (!pms_ratio_takes(name, event) || !comparable(session, column, other))
             continue;
@@ -35,7 +36,7 @@ static size_t find_divisor(const struct pms_session *session, const struct pms_i
 }
 
 static struct pms_pairing pair(const struct pms_session *session, const struct pms_indexes *generic,
-                               const struct pms_column *column)
+                               const struct pms_summed_column *column)
 {
     const struct pms_event *event = &session->request->events.events.items[column->event];
     PMS_FOR_EACH (kind, &session->request->plan.ratios) {
@@ -55,7 +56,7 @@ struct pms_error *pms_ratios_pair(struct pms_session *session)
     if (session->request->has_metrics)
         return NULL;
     PMS_SCOPED(pms_vector_release) struct pms_indexes generic = {0};
-    const struct pms_column *columns = session->columns.items;
+    const struct pms_summed_column *columns = session->columns.items;
     for (size_t i = 0; i < session->shown.count && generic.count < MOST_DIVISORS; i++)
         if (session->request->events.events.items[columns[session->shown.items[i]].event].generic &&
             columns[session->shown.items[i]].count)

@@ -28,7 +28,7 @@ static const struct pms_count *read_input(const struct pms_metric_inputs *inputs
     if (tool)
         return &session->times[session->pass_of_use[use]].count[tool];
     return find_cell(session, kind, source->cgroup, scope,
-                     session->request->plan.tally_of_use.items[use]);
+                     session->request->plan.sum_of_use.items[use]);
 }
 
 static struct pms_error *add_metrics(struct pms_session *session, size_t cgroup)
@@ -101,7 +101,7 @@ static struct pms_error *add_scopeless(struct pms_session *session)
     const struct pms_event_list *list = &session->request->events;
     for (size_t e = 0; e < list->events.count; e++) {
         const struct pms_event *event = &list->events.items[e];
-        const struct pms_column *column = &session->columns.items[e];
+        const struct pms_summed_column *column = &session->columns.items[e];
         size_t counters = 0;
         for (size_t i = 0; i < column->count; i++)
             counters += session->strands.items[column->strands[i]].count;

@@ -56,8 +56,8 @@ struct pms_open_group {
     bool read_together, starts_on_exec;
 };
 
-/* Strands that are summed into one number. The first columns are the plan's tallies, in order. */
-struct pms_column {
+/* Strands that are summed into one number. The first columns are the plan's sums, in order. */
+struct pms_summed_column {
     size_t event;
     const size_t *strands;
     size_t count;
@@ -120,7 +120,7 @@ struct pms_session {
     bool needs_cpu_time, has_usage;
     struct pms_usage usage;
 
-    PMS_VECTOR(struct pms_column) columns;
+    PMS_VECTOR(struct pms_summed_column) columns;
     struct pms_indexes shown;     /* columns that get rows */
     struct pms_pairing *pairings; /* for each shown column; NULL beside metrics */
     size_t *pass_of_use;

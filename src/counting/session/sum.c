@@ -75,8 +75,8 @@ static void add_subtotal(const struct pms_session *session, const struct pms_str
         cell->reason = reason;
 }
 
-static void explain_stillness(const struct pms_session *session, const struct pms_column *column,
-                              struct pms_count *cell)
+static void explain_stillness(const struct pms_session *session,
+                              const struct pms_summed_column *column, struct pms_count *cell)
 {
     const struct pms_strand *strand = &session->strands.items[column->strands[0]];
     if (strand->count && strand->items[0].failure) {
@@ -94,7 +94,7 @@ static void explain_stillness(const struct pms_session *session, const struct pm
     }
 }
 
-static void finish_cell(const struct pms_session *session, const struct pms_column *column,
+static void finish_cell(const struct pms_session *session, const struct pms_summed_column *column,
                         struct pms_count *cell)
 {
     if (cell->status != PMS_COUNTED) {
@@ -113,7 +113,7 @@ static void sum_strand(struct pms_session *session, enum pms_scope_kind kind, bo
                        size_t column_index, const struct pms_strand *strand)
 {
     struct pms_scope_counts *view = &session->views[kind];
-    const struct pms_column *column = &session->columns.items[column_index];
+    const struct pms_summed_column *column = &session->columns.items[column_index];
     const struct pms_event *event = &session->request->events.events.items[column->event];
     size_t scopes = view->scopes.list.count;
     PMS_FOR_EACH (counter, strand)
@@ -151,7 +151,7 @@ struct pms_error *pms_scope_counts_sum(struct pms_session *session, enum pms_sco
     PMS_TRY(pms_vector_resize(&view->cells, slots * columns));
     PMS_TRY(pms_vector_resize(&session->subtotals, slots));
     for (size_t c = 0; c < columns; c++) {
-        const struct pms_column *column = &session->columns.items[c];
+        const struct pms_summed_column *column = &session->columns.items[c];
         for (size_t i = 0; i < column->count; i++)
             sum_strand(session, kind, interval, c, &session->strands.items[column->strands[i]]);
         for (size_t slot = 0; slot < slots; slot++)

@@ -25,7 +25,7 @@ enum pms_catalog_row_kind {
 };
 
 /* Who wrote a table, which settles conflicts within one layer. */
-enum pms_table_origin { PMS_ORIGIN_USER, PMS_ORIGIN_VENDOR, PMS_ORIGIN_KERNEL, PMS_ORIGINS };
+enum pms_catalog_origin { PMS_ORIGIN_USER, PMS_ORIGIN_VENDOR, PMS_ORIGIN_KERNEL, PMS_ORIGINS };
 
 /* A row of any kind, whatever format it came from. */
 struct pms_catalog_row {

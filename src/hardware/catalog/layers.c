@@ -63,7 +63,7 @@ struct pms_error *pms_index_applies(const struct pms_index *index, struct pms_ma
 }
 
 /* The kernel's copies of events have known defects, while its metrics are fitted to Linux. */
-unsigned pms_origin_rank(enum pms_table_origin origin, enum pms_catalog_row_kind kind)
+unsigned pms_origin_rank(enum pms_catalog_origin origin, enum pms_catalog_row_kind kind)
 {
     bool of_metrics = kind == PMS_ROW_METRIC || kind == PMS_ROW_GROUP;
     if (origin == PMS_ORIGIN_USER)

@@ -26,4 +26,4 @@ PMS_MUST_USE struct pms_error *pms_index_applies(const struct pms_index *index,
                                                  struct pms_machine *machine, bool *applies);
 
 /* Of two tables in one layer, the one with the lower rank wins. */
-unsigned pms_origin_rank(enum pms_table_origin origin, enum pms_catalog_row_kind kind);
+unsigned pms_origin_rank(enum pms_catalog_origin origin, enum pms_catalog_row_kind kind);

@@ -29,7 +29,7 @@ static struct pms_error *list_dependencies(struct pms_text *rule, const char *pa
     return NULL;
 }
 
-static struct pms_error *refuse_mistakes(const struct pms_table_draft *draft)
+static struct pms_error *refuse_mistakes(const struct pms_draft *draft)
 {
     PMS_SCOPED(pms_text_release) struct pms_text report = {0};
     PMS_FOR_EACH (problem, &draft->problems) {
@@ -45,7 +45,7 @@ static struct pms_error *compile(const char *folder, const char *index_path, con
 {
     PMS_SCOPED(pms_sources_release) struct pms_sources sources = {0};
     PMS_TRY(pms_sources_gather(&sources, folder, ""));
-    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources, .thorough = true};
+    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {&sources, .thorough = true};
     PMS_TRY(pms_draft_read(&draft));
     PMS_TRY(refuse_mistakes(&draft));
 

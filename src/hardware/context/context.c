@@ -76,7 +76,7 @@ static struct pms_error *warn(struct pms_context *context, struct pms_text *text
 }
 
 static struct pms_error *warn_of_problems(struct pms_context *context, const char *path,
-                                          const struct pms_table_draft *draft,
+                                          const struct pms_draft *draft,
                                           const struct pms_index *index)
 {
     PMS_SCOPED(pms_text_release) struct pms_text text = {0};
@@ -104,7 +104,7 @@ static struct pms_error *compile_for_run(struct pms_context *context, const char
     PMS_TRY(pms_built_in_index(&built_in));
     PMS_SCOPED(pms_sources_release) struct pms_sources sources = {0};
     PMS_TRY(pms_sources_gather(&sources, path, NULL));
-    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources, &built_in};
+    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {&sources, &built_in};
     PMS_SCOPED(pms_loaded_index_release) struct pms_loaded_index loaded = {0};
     PMS_TRY(pms_draft_read(&draft));
     PMS_TRY(pms_draft_require_rows(&draft));

@@ -3,8 +3,8 @@
 
 #include "hardware/event/resolver.h"
 
-struct pms_error *pms_table_event_find(struct pms_catalog *catalog, const struct pms_pmu *pmu,
-                                       const char *name, struct pms_table_event *event)
+struct pms_error *pms_defined_event_find(struct pms_catalog *catalog, const struct pms_pmu *pmu,
+                                         const char *name, struct pms_table_event *event)
 {
     PMS_TRY(pms_catalog_event(catalog, pmu, name, event));
     if (event->name || pmu->kind != PMS_PMU_UNCORE)
@@ -22,7 +22,7 @@ struct pms_error *pms_definition_find(struct pms_resolver *resolver, const struc
     *definition = (struct pms_definition){0};
     struct pms_table_event *table = &definition->table;
     if (pmu->kind != PMS_PMU_SOFTWARE)
-        PMS_TRY(pms_table_event_find(resolver->catalog, pmu, name, table));
+        PMS_TRY(pms_defined_event_find(resolver->catalog, pmu, name, table));
     bool numberless = table->name && table->sysfs_name && *table->sysfs_name;
     PMS_TRY(pms_pmu_event(pmu, numberless ? table->sysfs_name : name, &definition->driver));
     if (table->name && !numberless) {

@@ -105,7 +105,7 @@ static struct pms_error *add_driver_event(struct census *census, const struct pm
     bool core = pmu->kind == PMS_PMU_CORE;
     struct pms_table_event described;
     const struct pms_driver_event *event = NULL;
-    PMS_TRY(pms_table_event_find(census->context->catalog, pmu, name, &described));
+    PMS_TRY(pms_defined_event_find(census->context->catalog, pmu, name, &described));
     if (!described.name && !(core && pms_generic_find(name).name))
         PMS_TRY(pms_pmu_event(pmu, name, &event));
     if (!event)

@@ -62,9 +62,9 @@ struct pms_definition {
     const struct pms_driver_event *driver; /* or NULL */
 };
 /* Like pms_catalog_event(), and also where a table puts the family and a dot before the name. */
-PMS_MUST_USE struct pms_error *pms_table_event_find(struct pms_catalog *catalog,
-                                                    const struct pms_pmu *pmu, const char *name,
-                                                    struct pms_table_event *event);
+PMS_MUST_USE struct pms_error *pms_defined_event_find(struct pms_catalog *catalog,
+                                                      const struct pms_pmu *pmu, const char *name,
+                                                      struct pms_table_event *event);
 PMS_MUST_USE struct pms_error *pms_definition_find(struct pms_resolver *resolver,
                                                    const struct pms_pmu *pmu, const char *name,
                                                    struct pms_definition *definition);

@@ -4,7 +4,7 @@
 
 static struct pms_error *make_room(struct pms_draft_set *set, size_t most)
 {
-    set->drafts = PMS_NEED(pms_arena_new(&set->arena, struct pms_table_draft, most));
+    set->drafts = PMS_NEED(pms_arena_new(&set->arena, struct pms_draft, most));
     set->sources = PMS_NEED(pms_arena_new(&set->arena, struct pms_sources, most));
     set->room = most;
     return pms_built_in_index(&set->built_in);
@@ -13,7 +13,7 @@ static struct pms_error *make_room(struct pms_draft_set *set, size_t most)
 static struct pms_error *read_next(struct pms_draft_set *set, bool thorough)
 {
     size_t next = set->count++;
-    set->drafts[next] = (struct pms_table_draft){&set->sources[next], &set->built_in, thorough};
+    set->drafts[next] = (struct pms_draft){&set->sources[next], &set->built_in, thorough};
     return pms_draft_read(&set->drafts[next]);
 }
 
@@ -81,7 +81,7 @@ struct pms_error *pms_draft_set_read_path(struct pms_draft_set *set, const char 
 void pms_draft_set_release(struct pms_draft_set *set)
 {
     for (size_t i = 0; i < set->count; i++)
-        pms_table_draft_release(&set->drafts[i]);
+        pms_draft_release(&set->drafts[i]);
     for (size_t i = 0; i < set->room; i++)
         pms_sources_release(&set->sources[i]);
     pms_arena_release(&set->arena);

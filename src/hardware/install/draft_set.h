@@ -7,7 +7,7 @@
 struct pms_draft_set {
     struct pms_index built_in;
     struct pms_sources *sources;
-    struct pms_table_draft *drafts;
+    struct pms_draft *drafts;
     size_t count, room;
     struct pms_arena arena;
 };

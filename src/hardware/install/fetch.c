@@ -9,7 +9,7 @@ static struct pms_error *find_tables(const struct pms_scratch *scratch, const ch
     static const char *const known[] = {"HEAD:" PMS_KERNEL_TABLES, "HEAD:" PMS_ARM_TABLES};
     *folder = NULL;
     for (size_t i = 0; i < PMS_LENGTH(known) && !*folder; i++) {
-        struct pms_error *absent = pms_tool_run(
+        struct pms_error *absent = pms_scratch_run(
             scratch, (const char *[]){"git", "-C", clone, "cat-file", "-e", known[i], NULL}, true);
         *folder = absent ? NULL : known[i] + strlen("HEAD:");
         PMS_TRY(pms_error_ignore(absent, PMS_ERROR_INVALID));
@@ -22,12 +22,12 @@ static struct pms_error *clone_tables(struct pms_fetch *fetch, const char *clone
                                       const char **folder)
 {
     const struct pms_scratch *scratch = &fetch->scratch;
-    PMS_TRY(pms_tool_run(scratch,
-                         (const char *[]){"git", "clone", "--progress", "--depth=1", "--no-local",
-                                          "--filter=blob:none", "--no-checkout", "--no-tags",
-                                          "--config=core.symlinks=false", "--", fetch->url, clone,
-                                          NULL},
-                         false));
+    PMS_TRY(pms_scratch_run(scratch,
+                            (const char *[]){"git", "clone", "--progress", "--depth=1",
+                                             "--no-local", "--filter=blob:none", "--no-checkout",
+                                             "--no-tags", "--config=core.symlinks=false", "--",
+                                             fetch->url, clone, NULL},
+                            false));
     PMS_TRY(find_tables(scratch, clone, folder));
     /* Intel's scripts come with test data, much of it wrong on purpose. */
     const char *choose[] = {"git",         "-C",           clone,    "sparse-checkout",
@@ -37,8 +37,8 @@ static struct pms_error *clone_tables(struct pms_fetch *fetch, const char *clone
         choose[6] = PMS_NEED(pms_arena_printf(&fetch->arena, "/%s/", *folder));
         choose[7] = NULL;
     }
-    PMS_TRY(pms_tool_run(scratch, choose, true));
-    return pms_tool_run(
+    PMS_TRY(pms_scratch_run(scratch, choose, true));
+    return pms_scratch_run(
         scratch, (const char *[]){"git", "-C", clone, "checkout", "--progress", NULL}, false);
 }
 

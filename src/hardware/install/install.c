@@ -68,7 +68,7 @@ static struct pms_error *store(struct pms_arena *arena, struct pms_sources *sour
                          (uint64_t)now.tv_sec * PMS_SECOND + (uint64_t)now.tv_nsec, index);
 }
 
-struct pms_error *pms_table_install(struct pms_table_draft *draft, struct pms_sources *sources,
+struct pms_error *pms_install_table(struct pms_draft *draft, struct pms_sources *sources,
                                     struct pms_installation *installation)
 {
     PMS_SCOPED(pms_loaded_index_release) struct pms_loaded_index loaded = {0};
@@ -96,7 +96,7 @@ static struct pms_error *remove_one(struct pms_arena *arena, const char *folder,
                          "no added table is named '%s'; `pmuscope tables list` shows them", wanted);
 }
 
-struct pms_error *pms_table_uninstall(const char *wanted)
+struct pms_error *pms_uninstall_table(const char *wanted)
 {
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings names = {0};

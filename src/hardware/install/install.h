@@ -13,9 +13,9 @@ struct pms_installation {
 };
 
 /* `sources` are the draft's own. A name that is picked lies in the draft's arena. */
-PMS_MUST_USE struct pms_error *pms_table_install(struct pms_table_draft *draft,
+PMS_MUST_USE struct pms_error *pms_install_table(struct pms_draft *draft,
                                                  struct pms_sources *sources,
                                                  struct pms_installation *installation);
 
 /* Removes the added table of this name, or that was added from this path. NULL removes them all. */
-PMS_MUST_USE struct pms_error *pms_table_uninstall(const char *wanted);
+PMS_MUST_USE struct pms_error *pms_uninstall_table(const char *wanted);

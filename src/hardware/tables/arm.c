@@ -8,15 +8,15 @@ enum { WIDEST_CODE = 0xffff, DEEPEST_LEVEL = 9 };
 
 struct pms_error *pms_arm_event_code(struct json_object *item, uint64_t *code)
 {
-    if (pms_json_number(item, "code", code) && *code <= WIDEST_CODE)
+    if (pms_parsed_number(item, "code", code) && *code <= WIDEST_CODE)
         return NULL;
     return pms_error_new(PMS_ERROR_INVALID, "it has no code, or one too wide for 16 bits");
 }
 
 struct pms_catalog_row pms_arm_row(const char *name, struct json_object *item)
 {
-    const char *title = pms_json_text(item, "title");
-    const char *description = pms_json_text(item, "description");
+    const char *title = pms_parsed_text(item, "title");
+    const char *description = pms_parsed_text(item, "description");
     return (struct pms_catalog_row){.name = name,
                                     .brief = *title ? title : description,
                                     .description = *title ? description : NULL,
@@ -32,7 +32,7 @@ static struct pms_error *add_event(struct pms_arm_part *part, const char *name,
     snprintf(terms, sizeof(terms), "event=0x%" PRIx16, (uint16_t)code);
     struct pms_catalog_row row = pms_arm_row(name, item);
     row.value = terms;
-    row.topic = pms_json_text(item, "component");
+    row.topic = pms_parsed_text(item, "component");
     return pms_draft_add_row(part->reader->draft, part->reader->table, PMS_ROW_EVENT,
                              part->selector, &row, place);
 }
@@ -61,7 +61,7 @@ static struct pms_error *read_listed_event(struct pms_arm_part *part,
     PMS_OWNED(json_object_put) struct json_object *item = NULL;
     PMS_TRY(pms_reader_object(part->reader, member, &item));
     /* Some lists also have signals that only a trace unit sees, without a name or a code. */
-    const char *name = pms_json_text(item, "name");
+    const char *name = pms_parsed_text(item, "name");
     if (!*name || !json_object_object_get(item, "code"))
         return NULL;
     return pms_draft_refuse(part->reader->draft, member->place, name,
@@ -79,7 +79,7 @@ static bool top_number(struct pms_place root, const char *key, uint64_t *number)
 
 struct pms_error *pms_read_arm_events(struct pms_reader *reader)
 {
-    struct pms_arm_part part = {reader, pms_json_root(reader->file)};
+    struct pms_arm_part part = {reader, pms_place_of_root(reader->file)};
     PMS_TRY(pms_reader_check_outline(reader, part.place));
     uint64_t product, counters;
     if (top_number(part.place, "cpuid", &product))
@@ -118,13 +118,13 @@ struct pms_error *pms_arm_read_items(struct pms_arm_part *part, const char *key,
 static struct pms_error *join_group(struct pms_arm_part *part, const char *metric,
                                     const char *group, const char *suffix)
 {
-    const char *earlier = pms_json_text(part->groups, metric);
+    const char *earlier = pms_parsed_text(part->groups, metric);
     if (strlen(earlier) > 16 * PMS_LONGEST_ROW_NAME)
         return NULL;
     PMS_SCOPED(pms_text_release) struct pms_text groups = {0};
     pms_text_printf(&groups, "%s%s%s%s", earlier, *earlier ? ";" : "", group, suffix);
     PMS_TRY(pms_text_check(&groups));
-    return pms_json_define(part->groups, metric, pms_text_string(&groups));
+    return pms_parsed_define(part->groups, metric, pms_text_string(&groups));
 }
 
 static const char *text_at(struct json_object *list, size_t i)
@@ -137,9 +137,9 @@ static struct pms_error *read_group(struct pms_arm_part *part, const char *name,
                                     struct json_object *item, struct pms_place place)
 {
     struct json_object *members = json_object_object_get(item, "metrics");
-    for (size_t i = 0; i < pms_json_length(members); i++)
+    for (size_t i = 0; i < pms_parsed_length(members); i++)
         PMS_TRY(join_group(part, text_at(members, i), name, ""));
-    struct pms_catalog_row row = {.name = name, .brief = pms_json_text(item, "description")};
+    struct pms_catalog_row row = {.name = name, .brief = pms_parsed_text(item, "description")};
     return pms_draft_add_row(part->reader->draft, part->reader->table, PMS_ROW_GROUP,
                              (struct pms_selector){0}, &row, place);
 }
@@ -157,7 +157,7 @@ static struct pms_error *place_in_tree(struct pms_arm_part *part, struct json_ob
                                        struct json_object *names, const char *parent,
                                        unsigned level)
 {
-    for (size_t i = 0; i < pms_json_length(names) && level <= DEEPEST_LEVEL; i++) {
+    for (size_t i = 0; i < pms_parsed_length(names) && level <= DEEPEST_LEVEL; i++) {
         const char *name = text_at(names, i), digit[] = {(char)('0' + level), '\0'};
         struct json_object *node = json_object_object_get(nodes, name);
         if (!node)
@@ -181,9 +181,9 @@ static struct pms_error *read_methodology(struct pms_arm_part *part)
         json_object_object_get(methods, "topdown_methodology"), "decision_tree");
     struct json_object *list = json_object_object_get(tree, "metrics");
     PMS_OWNED(json_object_put) struct json_object *nodes = PMS_NEED(json_object_new_object());
-    for (size_t i = 0; i < pms_json_length(list); i++) {
+    for (size_t i = 0; i < pms_parsed_length(list); i++) {
         struct json_object *node = json_object_array_get_idx(list, i);
-        if (json_object_object_add(nodes, pms_json_text(node, "name"), node) != 0)
+        if (json_object_object_add(nodes, pms_parsed_text(node, "name"), node) != 0)
             return pms_error_no_memory();
         json_object_get(node);
     }
@@ -196,16 +196,16 @@ struct pms_error *pms_arm_add_metric(struct pms_arm_part *part, const char *name
 {
     struct pms_catalog_row row = pms_arm_row(name, item);
     PMS_SCOPED(pms_text_release) struct pms_text description = {0};
-    pms_text_add(&description, pms_json_text(item, "description"));
+    pms_text_add(&description, pms_parsed_text(item, "description"));
     struct json_object *sample = part->mesh ? NULL : json_object_object_get(item, "sample_events");
-    for (size_t i = 0, count = pms_json_length(sample); i < count; i++)
+    for (size_t i = 0, count = pms_parsed_length(sample); i < count; i++)
         pms_text_printf(&description, "%s%s%s", i ? ";" : " Sample with: ", text_at(sample, i),
                         i + 1 == count ? "." : "");
     PMS_TRY(pms_text_check(&description));
     row.description = pms_text_string(&description);
     row.value = formula;
-    row.groups = pms_json_text(part->groups, name);
-    row.unit = pms_json_text(item, "units");
+    row.groups = pms_parsed_text(part->groups, name);
+    row.unit = pms_parsed_text(item, "units");
     if (pms_equal(row.unit, "None"))
         row.unit = "";
     else if (pms_equal(row.unit, "Percentage"))
@@ -217,7 +217,7 @@ struct pms_error *pms_arm_add_metric(struct pms_arm_part *part, const char *name
 static struct pms_error *add_metric(struct pms_arm_part *part, const char *name,
                                     struct json_object *item, struct pms_place place)
 {
-    return pms_arm_add_metric(part, name, item, pms_json_text(item, "formula"), place);
+    return pms_arm_add_metric(part, name, item, pms_parsed_text(item, "formula"), place);
 }
 
 /* The formulas have a revision's errata built in, so the revision counts too. */
@@ -226,12 +226,12 @@ static struct pms_error *read_product(struct pms_arm_part *part, bool *known)
     PMS_OWNED(json_object_put) struct json_object *product = NULL;
     PMS_TRY(pms_reader_part(part->reader, part->place, "product_configuration", &product));
     uint64_t implementer, number, major = 0, minor = 0;
-    *known = pms_json_number(product, "implementer", &implementer) &&
-             pms_json_number(product, "part_num", &number);
+    *known = pms_parsed_number(product, "implementer", &implementer) &&
+             pms_parsed_number(product, "part_num", &number);
     if (!*known)
         return NULL;
-    pms_json_number(product, "major_revision", &major);
-    pms_json_number(product, "minor_revision", &minor);
+    pms_parsed_number(product, "major_revision", &major);
+    pms_parsed_number(product, "minor_revision", &minor);
     char revision[sizeof("-r255p255")];
     snprintf(revision, sizeof(revision), "-r%up%u", (uint8_t)major, (uint8_t)minor);
     return choose_cores(part->reader, implementer << 12 | number, revision);
@@ -240,7 +240,7 @@ static struct pms_error *read_product(struct pms_arm_part *part, bool *known)
 struct pms_error *pms_read_arm_telemetry(struct pms_reader *reader)
 {
     PMS_OWNED(json_object_put) struct json_object *groups = PMS_NEED(json_object_new_object());
-    struct pms_arm_part part = {reader, pms_json_root(reader->file), .groups = groups};
+    struct pms_arm_part part = {reader, pms_place_of_root(reader->file), .groups = groups};
     PMS_TRY(pms_reader_check_outline(reader, part.place));
     bool known = false;
     PMS_TRY(read_product(&part, &known));

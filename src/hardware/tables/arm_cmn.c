@@ -25,7 +25,7 @@ static struct pms_error *add_event_row(struct pms_arm_part *part, struct pms_cat
     snprintf(terms, sizeof(terms), "eventid=0x%" PRIx64 ",type=0x%" PRIx64, code, node_type);
     row.value = terms;
     row.topic = mesh->topic;
-    PMS_TRY(pms_json_define(mesh->countable, row.name, "event"));
+    PMS_TRY(pms_parsed_define(mesh->countable, row.name, "event"));
     return pms_draft_add_row(part->reader->draft, part->reader->table, PMS_ROW_EVENT,
                              part->selector, &row, place);
 }
@@ -49,23 +49,22 @@ static struct pms_error *add_event(struct pms_arm_part *part, const char *name,
 static struct pms_error *define_filter(const struct mesh *mesh, struct json_object *use,
                                        struct json_object *meanings, bool *usable)
 {
-    const char *event = pms_json_text(use, "event"), *name = pms_json_text(use, "filter_name");
+    const char *event = pms_parsed_text(use, "event"), *name = pms_parsed_text(use, "filter_name");
     struct json_object *chosen = json_object_object_get(use, "encodings");
     struct json_object *filter = json_object_object_get(mesh->filters, name);
     uint64_t value;
-    const char *choice = pms_json_length(chosen) == 1
+    const char *choice = pms_parsed_length(chosen) == 1
                              ? json_object_get_string(json_object_array_get_idx(chosen, 0))
                              : NULL;
-    *usable =
-        choice &&
-        pms_json_number(json_object_object_get(json_object_object_get(filter, "encodings"), choice),
-                        "encoding", &value);
+    *usable = choice && pms_parsed_number(json_object_object_get(
+                                              json_object_object_get(filter, "encodings"), choice),
+                                          "encoding", &value);
     if (!*usable || !value)
         return NULL;
     *usable = mesh->node_type != HNF || !pms_equal(name, "hbt_lbt_filter");
     char filtered[2 * PMS_LONGEST_ROW_NAME];
     snprintf(filtered, sizeof(filtered), "%.255s@occupid\\=%" PRIu64 "@", event, value);
-    return pms_json_define(meanings, event, filtered);
+    return pms_parsed_define(meanings, event, filtered);
 }
 
 /* Watchpoints need the port of each node, which Linux does not tell. */
@@ -76,7 +75,7 @@ static struct pms_error *has_all_inputs(struct pms_arm_part *part, const char *f
     PMS_TRY(pms_expr_parse(formula, parsed));
     *has = true;
     PMS_FOR_EACH (name, &parsed->names)
-        *has &= name->kind != PMS_NAME_VALUE || *pms_json_text(mesh->countable, name->text);
+        *has &= name->kind != PMS_NAME_VALUE || *pms_parsed_text(mesh->countable, name->text);
     return NULL;
 }
 
@@ -84,23 +83,23 @@ static struct pms_error *add_metric(struct pms_arm_part *part, const char *name,
                                     struct json_object *item, struct pms_place place)
 {
     struct mesh *mesh = part->mesh;
-    if (*pms_json_text(mesh->countable, name))
+    if (*pms_parsed_text(mesh->countable, name))
         return NULL;
-    const char *written = pms_json_text(item, "formula");
+    const char *written = pms_parsed_text(item, "formula");
     PMS_OWNED(json_object_put) struct json_object *meanings = PMS_NEED(json_object_new_object());
     /* In kilohertz, since it multiplies rates per thousand cycles. */
-    PMS_TRY(pms_json_define(meanings, "SYS_FREQUENCY", "(" CYCLES " / duration_time / 1000)"));
+    PMS_TRY(pms_parsed_define(meanings, "SYS_FREQUENCY", "(" CYCLES " / duration_time / 1000)"));
     bool usable = false;
     PMS_TRY(has_all_inputs(part, written, &usable));
     struct json_object *filters = json_object_object_get(item, "filters");
-    for (size_t i = 0; usable && i < pms_json_length(filters); i++)
+    for (size_t i = 0; usable && i < pms_parsed_length(filters); i++)
         PMS_TRY(define_filter(mesh, json_object_array_get_idx(filters, i), meanings, &usable));
     mesh->left_out += !usable;
     if (!usable)
         return NULL;
     PMS_SCOPED(pms_text_release) struct pms_text formula = {0};
     PMS_TRY(pms_reader_substitute(part->reader, written, meanings, &formula));
-    PMS_TRY(pms_json_define(mesh->countable, name, "metric"));
+    PMS_TRY(pms_parsed_define(mesh->countable, name, "metric"));
     return pms_arm_add_metric(part, name, item, pms_text_string(&formula), place);
 }
 
@@ -108,7 +107,7 @@ static struct pms_error *add_metric(struct pms_arm_part *part, const char *name,
 static struct pms_error *read_metrics(struct pms_arm_part *part)
 {
     struct mesh *mesh = part->mesh;
-    struct pms_table_draft *draft = part->reader->draft;
+    struct pms_draft *draft = part->reader->draft;
     size_t left_out = mesh->left_out, problems = draft->problem_counts[PMS_LEFT_OUT], before;
     unsigned passes = 0;
     do {
@@ -130,7 +129,7 @@ static struct pms_error *read_component(struct pms_arm_part part,
     PMS_TRY(pms_reader_check_outline(part.reader, part.place));
     PMS_TRY(pms_reader_part(part.reader, part.place, "product_configuration", &product));
     PMS_TRY(pms_reader_part(part.reader, part.place, "filter_specification", &filters));
-    if (!pms_json_number(product, "device_id", &mesh->node_type))
+    if (!pms_parsed_number(product, "device_id", &mesh->node_type))
         mesh->node_type = 0;
     mesh->filters = json_object_object_get(filters, "filters");
     snprintf(mesh->topic, sizeof(mesh->topic), "%.*s", (int)member->key_length, member->key ?: "");
@@ -151,7 +150,7 @@ static struct pms_error *identify(struct pms_arm_part *part)
     PMS_OWNED(json_object_put) struct json_object *product = NULL;
     PMS_TRY(pms_reader_part(part->reader, part->place, "product_configuration", &product));
     for (size_t i = 0; i < PMS_LENGTH(parts) && !part->selector.compat; i++)
-        if (strcasestr(pms_json_text(product, "product_name"), parts[i][0]))
+        if (strcasestr(pms_parsed_text(product, "product_name"), parts[i][0]))
             part->selector.compat = parts[i][1];
     return NULL;
 }
@@ -161,7 +160,8 @@ struct pms_error *pms_read_arm_cmn(struct pms_reader *reader)
     PMS_OWNED(json_object_put) struct json_object *groups = PMS_NEED(json_object_new_object());
     PMS_OWNED(json_object_put) struct json_object *countable = PMS_NEED(json_object_new_object());
     struct mesh mesh = {countable};
-    struct pms_arm_part part = {reader, pms_json_root(reader->file), {"arm_cmn"}, groups, &mesh};
+    struct pms_arm_part part = {
+        reader, pms_place_of_root(reader->file), {"arm_cmn"}, groups, &mesh};
     PMS_TRY(pms_reader_check_outline(reader, part.place));
     PMS_TRY(identify(&part));
     if (!part.selector.compat)
@@ -169,7 +169,7 @@ struct pms_error *pms_read_arm_cmn(struct pms_reader *reader)
                                 "the product_name is of no known mesh");
     struct pms_catalog_row cycles = {.name = CYCLES, .brief = "Cycles of the mesh", .scale = 1};
     PMS_TRY(add_event_row(&part, cycles, DTC, 0, part.place));
-    PMS_TRY(pms_json_define(countable, "SYS_FREQUENCY", "constant"));
+    PMS_TRY(pms_parsed_define(countable, "SYS_FREQUENCY", "constant"));
     PMS_TRY(pms_arm_read_groups(&part));
     PMS_FOR_EACH_MEMBER (outline, reader->draft,
                          pms_outline_member_find(part.place, "components").place)

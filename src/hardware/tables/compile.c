@@ -2,7 +2,7 @@
 #include "hardware/tables/draft.h"
 
 struct compiler {
-    const struct pms_table_draft *draft;
+    const struct pms_draft *draft;
     struct pms_text parts[PMS_INDEX_PARTS];
     size_t counts[PMS_INDEX_PARTS];
     struct pms_map offsets; /* by address: the draft keeps each string once */
@@ -143,7 +143,7 @@ static struct pms_error *join_parts(const struct compiler *compiler, struct pms_
     return NULL;
 }
 
-struct pms_error *pms_draft_compile(struct pms_table_draft *draft, struct pms_text *index)
+struct pms_error *pms_draft_compile(struct pms_draft *draft, struct pms_text *index)
 {
     PMS_SCOPED(compiler_release) struct compiler compiler = {draft};
     put_selecting_strings(&compiler);

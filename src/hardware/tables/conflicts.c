@@ -2,7 +2,7 @@
 #include "hardware/tables/lint.h"
 
 struct side {
-    struct pms_table_draft *draft;
+    struct pms_draft *draft;
     const struct pms_draft_table *table;
     const struct pms_draft_section *section;
 };
@@ -51,8 +51,7 @@ static struct pms_error *compare_tables(struct side first, struct side second)
     return NULL;
 }
 
-static struct pms_error *compare_drafts(struct pms_table_draft *first,
-                                        struct pms_table_draft *second)
+static struct pms_error *compare_drafts(struct pms_draft *first, struct pms_draft *second)
 {
     PMS_FOR_EACH (a, &first->tables) {
         PMS_FOR_EACH (b, &second->tables) {

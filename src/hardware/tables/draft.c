@@ -7,7 +7,7 @@
 #include "hardware/tables/outline.h"
 
 /* Counts on from the place last asked for. */
-static size_t line_of(struct pms_table_draft *draft, struct pms_place place)
+static size_t line_of(struct pms_draft *draft, struct pms_place place)
 {
     if (place.offset == PMS_NONE)
         return 0;
@@ -25,7 +25,7 @@ static size_t line_of(struct pms_table_draft *draft, struct pms_place place)
     return draft->counted_lines + 1;
 }
 
-struct pms_error *pms_draft_report(struct pms_table_draft *draft, struct pms_place place,
+struct pms_error *pms_draft_report(struct pms_draft *draft, struct pms_place place,
                                    enum pms_severity severity, const char *format, ...)
 {
     if (severity > PMS_NOTICE && !draft->thorough)
@@ -42,7 +42,7 @@ struct pms_error *pms_draft_report(struct pms_table_draft *draft, struct pms_pla
     return pms_vector_push(&draft->problems, problem);
 }
 
-struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft, struct pms_place place,
+struct pms_error *pms_draft_report_unknown(struct pms_draft *draft, struct pms_place place,
                                            enum pms_severity severity, const char *what,
                                            const struct pms_suggestion *nearest)
 {
@@ -53,7 +53,7 @@ struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft, struct
                             nearest->typed, nearest->best);
 }
 
-struct pms_error *pms_draft_refuse(struct pms_table_draft *draft, struct pms_place place,
+struct pms_error *pms_draft_refuse(struct pms_draft *draft, struct pms_place place,
                                    const char *name, struct pms_error *error)
 {
     if (!error || pms_error_code(error) == PMS_ERROR_NO_MEMORY)
@@ -63,7 +63,7 @@ struct pms_error *pms_draft_refuse(struct pms_table_draft *draft, struct pms_pla
                             pms_error_message(cause));
 }
 
-void pms_problem_format(const struct pms_table_draft *draft, const struct pms_problem *problem,
+void pms_problem_format(const struct pms_draft *draft, const struct pms_problem *problem,
                         struct pms_text *out)
 {
     pms_text_printf(out, "%s%s", draft->sources->prefix, problem->place.file->path);
@@ -72,7 +72,7 @@ void pms_problem_format(const struct pms_table_draft *draft, const struct pms_pr
     pms_text_printf(out, ": %s", problem->message);
 }
 
-static struct pms_error *keep(struct pms_table_draft *draft, const char **text)
+static struct pms_error *keep(struct pms_draft *draft, const char **text)
 {
     if (!*text || !**text) {
         *text = "";
@@ -84,7 +84,7 @@ static struct pms_error *keep(struct pms_table_draft *draft, const char **text)
     return NULL;
 }
 
-static struct pms_error *find_section(struct pms_table_draft *draft, size_t table,
+static struct pms_error *find_section(struct pms_draft *draft, size_t table,
                                       enum pms_catalog_row_kind kind, struct pms_selector selector,
                                       size_t *section)
 {
@@ -101,7 +101,7 @@ static struct pms_error *find_section(struct pms_table_draft *draft, size_t tabl
 }
 
 /* Leaves in `slot` the place in `row_numbers` where the name is, or would go. */
-static const struct pms_draft_row *probe(const struct pms_table_draft *draft, size_t section,
+static const struct pms_draft_row *probe(const struct pms_draft *draft, size_t section,
                                          const char *name, uint64_t *slot)
 {
     const struct pms_draft_row *rows = draft->sections.items[section].rows.items;
@@ -115,7 +115,7 @@ static const struct pms_draft_row *probe(const struct pms_table_draft *draft, si
     }
 }
 
-const struct pms_draft_row *pms_draft_find(const struct pms_table_draft *draft, size_t section,
+const struct pms_draft_row *pms_draft_find(const struct pms_draft *draft, size_t section,
                                            const char *name)
 {
     uint64_t slot;
@@ -141,9 +141,8 @@ static struct pms_error *check_selector(struct pms_selector selector)
 }
 
 /* Empties a formula that does not parse, after a report. */
-static struct pms_error *check_formula(struct pms_table_draft *draft,
-                                       const struct pms_draft_row *metric, const char *key,
-                                       const char **text)
+static struct pms_error *check_formula(struct pms_draft *draft, const struct pms_draft_row *metric,
+                                       const char *key, const char **text)
 {
     struct pms_error *error = pms_expr_parse(*text, &draft->formula);
     if (!error)
@@ -154,7 +153,7 @@ static struct pms_error *check_formula(struct pms_table_draft *draft,
 }
 
 /* `usable` is false after a report. */
-static struct pms_error *check_rule(struct pms_table_draft *draft, const struct pms_draft_row *rule,
+static struct pms_error *check_rule(struct pms_draft *draft, const struct pms_draft_row *rule,
                                     bool *usable)
 {
     *usable = false;
@@ -173,7 +172,7 @@ static struct pms_error *check_rule(struct pms_table_draft *draft, const struct 
                  : NULL;
 }
 
-static struct pms_error *report_duplicate(struct pms_table_draft *draft,
+static struct pms_error *report_duplicate(struct pms_draft *draft,
                                           const struct pms_draft_row *first,
                                           const struct pms_draft_row *again)
 {
@@ -185,7 +184,7 @@ static struct pms_error *report_duplicate(struct pms_table_draft *draft,
                             first->line ? ":" : "", first->line);
 }
 
-struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
+struct pms_error *pms_draft_add_row(struct pms_draft *draft, size_t table,
                                     enum pms_catalog_row_kind kind, struct pms_selector selector,
                                     const struct pms_catalog_row *row, struct pms_place place)
 {
@@ -224,7 +223,7 @@ struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
     return pms_map_put(&draft->row_numbers, slot, rows->count - 1);
 }
 
-struct pms_error *pms_draft_require_rows(const struct pms_table_draft *draft)
+struct pms_error *pms_draft_require_rows(const struct pms_draft *draft)
 {
     if (draft->sections.count)
         return NULL;
@@ -238,7 +237,7 @@ struct pms_error *pms_draft_require_rows(const struct pms_table_draft *draft)
     return pms_error_new(PMS_ERROR_INVALID, "no usable table: %s", pms_text_string(&first));
 }
 
-void pms_table_draft_release(struct pms_table_draft *draft)
+void pms_draft_release(struct pms_draft *draft)
 {
     PMS_FOR_EACH (table, &draft->tables) {
         pms_vector_release(&table->sections);

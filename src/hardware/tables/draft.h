@@ -12,7 +12,7 @@
 #define PMS_MAX_PROBLEMS 10000
 
 struct pms_place {
-    const struct pms_table_source *file;
+    const struct pms_imported_file *file;
     size_t offset; /* PMS_NONE for the file as a whole */
 };
 
@@ -51,7 +51,7 @@ struct pms_draft_section {
 
 struct pms_draft_table {
     const char *name, *architecture;
-    enum pms_table_origin origin;
+    enum pms_catalog_origin origin;
     struct pms_indexes sections;
     struct pms_strings cpus; /* of the mappings that choose it */
 };
@@ -62,7 +62,7 @@ struct pms_draft_mapping {
 };
 
 /* Start with the first three fields. The sources must outlive it. */
-struct pms_table_draft {
+struct pms_draft {
     const struct pms_sources *sources;
     const struct pms_index *built_in; /* says which CPUs a vendor's file is for; may be NULL */
     bool thorough;                    /* also look for mistakes that leave nothing out */
@@ -84,35 +84,34 @@ struct pms_table_draft {
 };
 
 /* Reads every file of the sources. What is wrong in them goes to `problems`, and is no error. */
-PMS_MUST_USE struct pms_error *pms_draft_read(struct pms_table_draft *draft);
+PMS_MUST_USE struct pms_error *pms_draft_read(struct pms_draft *draft);
 
 /* An error unless something usable was read. */
-PMS_MUST_USE struct pms_error *pms_draft_require_rows(const struct pms_table_draft *draft);
+PMS_MUST_USE struct pms_error *pms_draft_require_rows(const struct pms_draft *draft);
 
 /* Appends the index, to an empty text. */
-PMS_MUST_USE struct pms_error *pms_draft_compile(struct pms_table_draft *draft,
-                                                 struct pms_text *index);
+PMS_MUST_USE struct pms_error *pms_draft_compile(struct pms_draft *draft, struct pms_text *index);
 
-void pms_table_draft_release(struct pms_table_draft *draft);
+void pms_draft_release(struct pms_draft *draft);
 
 /* Copies the row, whose NULL strings become "", or reports why it is left out. */
-PMS_MUST_USE struct pms_error *pms_draft_add_row(struct pms_table_draft *draft, size_t table,
+PMS_MUST_USE struct pms_error *pms_draft_add_row(struct pms_draft *draft, size_t table,
                                                  enum pms_catalog_row_kind kind,
                                                  struct pms_selector selector,
                                                  const struct pms_catalog_row *row,
                                                  struct pms_place place);
 
 /* NULL when the section has no row of this name. */
-const struct pms_draft_row *pms_draft_find(const struct pms_table_draft *draft, size_t section,
+const struct pms_draft_row *pms_draft_find(const struct pms_draft *draft, size_t section,
                                            const char *name);
 
-PMS_MUST_USE PMS_PRINTF(4, 5) struct pms_error *pms_draft_report(struct pms_table_draft *draft,
+PMS_MUST_USE PMS_PRINTF(4, 5) struct pms_error *pms_draft_report(struct pms_draft *draft,
                                                                  struct pms_place place,
                                                                  enum pms_severity severity,
                                                                  const char *format, ...);
 
 /* `what` is "key" or the like. */
-PMS_MUST_USE struct pms_error *pms_draft_report_unknown(struct pms_table_draft *draft,
+PMS_MUST_USE struct pms_error *pms_draft_report_unknown(struct pms_draft *draft,
                                                         struct pms_place place,
                                                         enum pms_severity severity,
                                                         const char *what,
@@ -120,10 +119,9 @@ PMS_MUST_USE struct pms_error *pms_draft_report_unknown(struct pms_table_draft *
 
 /* Reports that `name` is left out because of the error, and frees it. Lack of memory is passed on.
  */
-PMS_MUST_USE struct pms_error *pms_draft_refuse(struct pms_table_draft *draft,
-                                                struct pms_place place, const char *name,
-                                                struct pms_error *error);
+PMS_MUST_USE struct pms_error *pms_draft_refuse(struct pms_draft *draft, struct pms_place place,
+                                                const char *name, struct pms_error *error);
 
 /* Appends "FILE:LINE: MESSAGE". */
-void pms_problem_format(const struct pms_table_draft *draft, const struct pms_problem *problem,
+void pms_problem_format(const struct pms_draft *draft, const struct pms_problem *problem,
                         struct pms_text *out);

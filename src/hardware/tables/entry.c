@@ -9,7 +9,7 @@
 /* The commonest first. */
 static const struct {
     const char *name;
-    enum pms_key key;
+    enum pms_entry_key key;
 } spellings[] = {
     {"BriefDescription", PMS_KEY_BRIEF},
     {"EventName", PMS_KEY_EVENT_NAME},
@@ -78,7 +78,7 @@ static const struct {
     {"SysfsEvent", PMS_KEY_SYSFS_EVENT},
 };
 
-const char *pms_key_name(enum pms_key key)
+const char *pms_entry_key_name(enum pms_entry_key key)
 {
     size_t i = 0;
     while (spellings[i].key != key)
@@ -87,7 +87,7 @@ const char *pms_key_name(enum pms_key key)
 }
 
 /* PMS_KEYS when unknown. */
-static enum pms_key key_named(const char *name)
+static enum pms_entry_key key_named(const char *name)
 {
     for (size_t i = 0; i < PMS_LENGTH(spellings); i++)
         if ((*name | 0x20) == (*spellings[i].name | 0x20) &&
@@ -97,14 +97,14 @@ static enum pms_key key_named(const char *name)
 }
 
 /* Without such a key the entry would still be read, and count something else. */
-static bool changes_the_count(enum pms_key key)
+static bool changes_the_count(enum pms_entry_key key)
 {
     return key < PMS_ENCODING_KEYS || key == PMS_KEY_UNIT || key == PMS_KEY_COMPAT ||
            key == PMS_KEY_SCALE_UNIT || key == PMS_KEY_CONTAINING;
 }
 
-static struct pms_error *report_unknown_key(struct pms_table_draft *draft,
-                                            const struct pms_table_entry *entry, const char *name,
+static struct pms_error *report_unknown_key(struct pms_draft *draft,
+                                            const struct pms_draft_entry *entry, const char *name,
                                             bool *usable)
 {
     if (draft->problem_counts[PMS_MISTAKE] >= PMS_MAX_PROBLEMS)
@@ -112,7 +112,7 @@ static struct pms_error *report_unknown_key(struct pms_table_draft *draft,
     struct pms_suggestion nearest = {.typed = name};
     for (size_t i = 0; i < PMS_LENGTH(spellings); i++)
         pms_suggestion_offer(&nearest, spellings[i].name);
-    enum pms_key meant = key_named(nearest.best);
+    enum pms_entry_key meant = key_named(nearest.best);
     bool harmful = changes_the_count(meant) && !entry->values[meant] && nearest.distance <= 2;
     *usable &= !harmful;
     if (!harmful && !draft->thorough)
@@ -122,14 +122,13 @@ static struct pms_error *report_unknown_key(struct pms_table_draft *draft,
 }
 
 /* json-c keeps the last value of a repeated key without a word. */
-static struct pms_error *report_repeated_keys(struct pms_table_draft *draft,
-                                              struct pms_place object)
+static struct pms_error *report_repeated_keys(struct pms_draft *draft, struct pms_place object)
 {
     bool seen[PMS_KEYS + 1] = {0};
     PMS_FOR_EACH_MEMBER (outline, NULL, object) {
         char name[32];
         snprintf(name, sizeof(name), "%.*s", (int)outline.member.key_length, outline.member.key);
-        enum pms_key key = key_named(name);
+        enum pms_entry_key key = key_named(name);
         if (seen[key] && key < PMS_KEY_UNUSED)
             PMS_TRY(pms_draft_report(draft, outline.member.place, PMS_MISTAKE,
                                      "duplicate key '%s'; the last value is used", name));
@@ -138,13 +137,13 @@ static struct pms_error *report_repeated_keys(struct pms_table_draft *draft,
     return NULL;
 }
 
-struct pms_error *pms_table_entry_fill(struct pms_table_draft *draft, struct json_object *object,
-                                       struct pms_table_entry *entry, bool *usable)
+struct pms_error *pms_draft_entry_fill(struct pms_draft *draft, struct json_object *object,
+                                       struct pms_draft_entry *entry, bool *usable)
 {
     *usable = true;
     bool all_known = true;
     json_object_object_foreach (object, name, value) {
-        enum pms_key key = key_named(name);
+        enum pms_entry_key key = key_named(name);
         all_known &= key != PMS_KEYS;
         const char *text = value && key != PMS_KEYS ? PMS_NEED(json_object_get_string(value)) : "";
         text += strspn(text, " ");
@@ -161,15 +160,15 @@ struct pms_error *pms_table_entry_fill(struct pms_table_draft *draft, struct jso
     return draft->thorough ? report_repeated_keys(draft, entry->place) : NULL;
 }
 
-struct pms_error *pms_table_entry_fault(struct pms_table_entry *entry, enum pms_key key,
+struct pms_error *pms_draft_entry_fault(struct pms_draft_entry *entry, enum pms_entry_key key,
                                         const char *complaint)
 {
     entry->faulty = key;
-    return pms_error_new(PMS_ERROR_INVALID, "%s '%.100s' %s", pms_key_name(key),
+    return pms_error_new(PMS_ERROR_INVALID, "%s '%.100s' %s", pms_entry_key_name(key),
                          entry->values[key] ?: "", complaint);
 }
 
-struct pms_error *pms_table_entry_number(struct pms_table_entry *entry, enum pms_key key,
+struct pms_error *pms_draft_entry_number(struct pms_draft_entry *entry, enum pms_entry_key key,
                                          uint64_t *number)
 {
     *number = 0;
@@ -183,7 +182,7 @@ struct pms_error *pms_table_entry_number(struct pms_table_entry *entry, enum pms
     if (pms_equal_any_case(first, "true") || pms_equal_any_case(first, "false"))
         *number = (*first | 0x20) == 't';
     else if (!pms_parse_unsigned(pms_trim(first), number))
-        return pms_table_entry_fault(entry, key, "is not a number, or is too wide for 64 bits");
+        return pms_draft_entry_fault(entry, key, "is not a number, or is too wide for 64 bits");
     return NULL;
 }
 

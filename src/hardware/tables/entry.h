@@ -3,7 +3,7 @@
 
 #include "hardware/tables/reader.h"
 
-enum pms_key {
+enum pms_entry_key {
     /* These make up an event's terms. */
     PMS_KEY_EVENT_CODE,
     PMS_KEY_UMASK,
@@ -64,28 +64,28 @@ enum pms_key {
     PMS_KEYS,
 };
 
-struct pms_table_entry {
+struct pms_draft_entry {
     const char *values[PMS_KEYS]; /* NULL where absent or empty; they live as long as the object */
     struct pms_place place;
     bool from_intel, umask_cut;
-    enum pms_key faulty; /* after an error, the key that it is about */
+    enum pms_entry_key faulty; /* after an error, the key that it is about */
 };
 
 /* As perf spells it. */
-const char *pms_key_name(enum pms_key key);
+const char *pms_entry_key_name(enum pms_entry_key key);
 
 /* `usable` is false, after a report, if a key that matters seems to be misspelt. */
-PMS_MUST_USE struct pms_error *pms_table_entry_fill(struct pms_table_draft *draft,
+PMS_MUST_USE struct pms_error *pms_draft_entry_fill(struct pms_draft *draft,
                                                     struct json_object *object,
-                                                    struct pms_table_entry *entry, bool *usable);
+                                                    struct pms_draft_entry *entry, bool *usable);
 
 /* The first of a list of numbers; 0 when absent. */
-PMS_MUST_USE struct pms_error *pms_table_entry_number(struct pms_table_entry *entry,
-                                                      enum pms_key key, uint64_t *number);
+PMS_MUST_USE struct pms_error *pms_draft_entry_number(struct pms_draft_entry *entry,
+                                                      enum pms_entry_key key, uint64_t *number);
 
 /* An error about a key's value, which it quotes before `complaint`. */
-PMS_NEW_ERROR struct pms_error *pms_table_entry_fault(struct pms_table_entry *entry,
-                                                      enum pms_key key, const char *complaint);
+PMS_NEW_ERROR struct pms_error *
+pms_draft_entry_fault(struct pms_draft_entry *entry, enum pms_entry_key key, const char *complaint);
 
 enum { PMS_LONGEST_UNIT = 127 };
 
@@ -96,13 +96,13 @@ void pms_unit_to_pmu(const char *unit, char pmu[PMS_LONGEST_UNIT + 1]);
 const char *pms_pmu_to_unit(const char *pmu);
 
 /* Fills what is particular to an event. Intel's free-running events change `pmu`. */
-PMS_MUST_USE struct pms_error *pms_table_entry_event(struct pms_table_entry *entry,
+PMS_MUST_USE struct pms_error *pms_draft_entry_event(struct pms_draft_entry *entry,
                                                      char pmu[PMS_LONGEST_UNIT + 1],
                                                      struct pms_text *terms,
                                                      struct pms_catalog_row *row);
 
 /* The key that yields a term; PMS_KEY_FILTER for any that perf has no key for. */
-enum pms_key pms_key_of_term(const char *term);
+enum pms_entry_key pms_entry_key_of_term(const char *term);
 
 /* The MSRIndex that yields a term, or 0. */
 uint64_t pms_register_of_term(const char *term);
@@ -119,13 +119,13 @@ PMS_MUST_USE struct pms_error *pms_read_entries(struct pms_reader *reader, struc
 
 /* The entries of the files at the top of a tree, read when ArchStdEvent first asks for one. */
 struct pms_standard_rows {
-    PMS_VECTOR(const struct pms_table_source *) files;
+    PMS_VECTOR(const struct pms_imported_file *) files;
     bool read;
     struct pms_intern names; /* in lower case, numbered like `entries` */
-    PMS_VECTOR(struct pms_table_entry) entries;
+    PMS_VECTOR(struct pms_draft_entry) entries;
     PMS_VECTOR(struct json_object *) objects;
 };
 
-PMS_MUST_USE struct pms_error *pms_table_entry_inherit(struct pms_reader *reader,
-                                                       struct pms_table_entry *entry);
+PMS_MUST_USE struct pms_error *pms_draft_entry_inherit(struct pms_reader *reader,
+                                                       struct pms_draft_entry *entry);
 void pms_standard_rows_release(struct pms_standard_rows *standard);

@@ -8,7 +8,7 @@ enum { FIXED_COUNTER_BASE = 32, UNCORE_FIXED_EVENT = 0xff };
 
 /* In the order in which they are written. A value of 0 is left out. */
 static const struct {
-    enum pms_key key;
+    enum pms_entry_key key;
     const char *term;
 } modifiers[] = {
     {PMS_KEY_UMASK, "umask"},
@@ -29,7 +29,7 @@ static const struct {
 
 /* The first of these that the entry has names the event. */
 static const struct {
-    enum pms_key key;
+    enum pms_entry_key key;
     const char *term;
 } codes[] = {
     {PMS_KEY_CONFIG_CODE, "config"},
@@ -62,7 +62,7 @@ static const struct fixed_event {
     {"cpu_clk_unhalted.ref_tsc", 0, 3, 0, 2},
 };
 
-enum pms_key pms_key_of_term(const char *term)
+enum pms_entry_key pms_entry_key_of_term(const char *term)
 {
     for (size_t i = 0; i < PMS_LENGTH(codes); i++)
         if (pms_equal(codes[i].term, term))
@@ -88,7 +88,7 @@ char *pms_next_term(char **terms, const char **value)
     return name;
 }
 
-static struct pms_error *read_counters(struct pms_table_entry *entry, struct pms_catalog_row *row)
+static struct pms_error *read_counters(struct pms_draft_entry *entry, struct pms_catalog_row *row)
 {
     const char *text = entry->values[PMS_KEY_COUNTER];
     bool fixed = text && strncasecmp(text, "fixed", 5) == 0;
@@ -101,7 +101,7 @@ static struct pms_error *read_counters(struct pms_table_entry *entry, struct pms
         unsigned long first = strtoul(text, &end, 10);
         unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
         if (!isdigit((unsigned char)*text) || first > last || last > 63)
-            return pms_table_entry_fault(entry, PMS_KEY_COUNTER,
+            return pms_draft_entry_fault(entry, PMS_KEY_COUNTER,
                                          "is not a list of counters from 0 to 63");
         uint64_t mask = pms_low_bits(last + 1) & ~pms_low_bits(first);
         if (fixed)
@@ -136,11 +136,11 @@ static void correct_fixed_event(uint64_t *numbers, struct pms_catalog_row *row)
 }
 
 /* Above its eight bits an IIO unit mask only repeats the port and flow class masks. */
-static struct pms_error *split_iio_umask(struct pms_table_entry *entry, uint64_t *numbers)
+static struct pms_error *split_iio_umask(struct pms_draft_entry *entry, uint64_t *numbers)
 {
     uint64_t excess = numbers[PMS_KEY_UMASK] >> 8;
     if (excess & ~UINT64_C(0x7fff0))
-        return pms_table_entry_fault(entry, entry->from_intel ? PMS_KEY_UMASK_EXT : PMS_KEY_UMASK,
+        return pms_draft_entry_fault(entry, entry->from_intel ? PMS_KEY_UMASK_EXT : PMS_KEY_UMASK,
                                      "is too wide for an IIO event");
     entry->umask_cut = excess && !entry->from_intel;
     numbers[PMS_KEY_UMASK] &= 0xff;
@@ -152,7 +152,7 @@ static struct pms_error *split_iio_umask(struct pms_table_entry *entry, uint64_t
 }
 
 /* Linux has PMUs of their own for free-running counters, and numbers them by kind and index. */
-static struct pms_error *number_free_running(struct pms_table_entry *entry, char *pmu,
+static struct pms_error *number_free_running(struct pms_draft_entry *entry, char *pmu,
                                              uint64_t *numbers)
 {
     static const struct {
@@ -177,11 +177,11 @@ static struct pms_error *number_free_running(struct pms_table_entry *entry, char
                  one_box ? "_" : "", one_box, one_box ? box + 3 : "");
         return NULL;
     }
-    return pms_table_entry_fault(entry, PMS_KEY_COUNTER_TYPE,
+    return pms_draft_entry_fault(entry, PMS_KEY_COUNTER_TYPE,
                                  "has no known encoding for this event");
 }
 
-static struct pms_error *adapt_intel_uncore(struct pms_table_entry *entry, char *pmu,
+static struct pms_error *adapt_intel_uncore(struct pms_draft_entry *entry, char *pmu,
                                             uint64_t *numbers, struct pms_catalog_row *row)
 {
     const char *type = entry->values[PMS_KEY_COUNTER_TYPE];
@@ -206,7 +206,7 @@ static void add_term(struct pms_text *terms, const char *term, uint64_t value)
     pms_text_hex(terms, value);
 }
 
-static struct pms_error *add_register(struct pms_table_entry *entry, const uint64_t *numbers,
+static struct pms_error *add_register(struct pms_draft_entry *entry, const uint64_t *numbers,
                                       struct pms_text *terms)
 {
     uint64_t address = numbers[PMS_KEY_MSR_INDEX];
@@ -217,12 +217,12 @@ static struct pms_error *add_register(struct pms_table_entry *entry, const uint6
         }
     }
     return address
-               ? pms_table_entry_fault(entry, PMS_KEY_MSR_INDEX, "is no register that Linux sets")
+               ? pms_draft_entry_fault(entry, PMS_KEY_MSR_INDEX, "is no register that Linux sets")
                : NULL;
 }
 
 /* perf's Filter is terms. Intel's names a register, whose value FILTER_VALUE has. */
-static struct pms_error *add_filter(struct pms_table_entry *entry, const uint64_t *numbers,
+static struct pms_error *add_filter(struct pms_draft_entry *entry, const uint64_t *numbers,
                                     struct pms_text *terms)
 {
     const char *filter = entry->values[PMS_KEY_FILTER];
@@ -236,11 +236,11 @@ static struct pms_error *add_filter(struct pms_table_entry *entry, const uint64_
     else if (value && filter && pms_equal_any_case(filter, "Filter0"))
         add_term(terms, "config1", value);
     else if (value)
-        return pms_table_entry_fault(entry, PMS_KEY_FILTER_VALUE, "is for an unknown register");
+        return pms_draft_entry_fault(entry, PMS_KEY_FILTER_VALUE, "is for an unknown register");
     return NULL;
 }
 
-static struct pms_error *write_terms(struct pms_table_entry *entry, const uint64_t *numbers,
+static struct pms_error *write_terms(struct pms_draft_entry *entry, const uint64_t *numbers,
                                      struct pms_text *terms)
 {
     size_t code = 0;
@@ -255,14 +255,14 @@ static struct pms_error *write_terms(struct pms_table_entry *entry, const uint64
     return pms_text_check(terms);
 }
 
-static struct pms_error *read_properties(struct pms_table_entry *entry, struct pms_catalog_row *row)
+static struct pms_error *read_properties(struct pms_draft_entry *entry, struct pms_catalog_row *row)
 {
     uint64_t pebs, precise, per_package, deprecated;
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_PERIOD, &row->period));
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_PEBS, &pebs));
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_PRECISE, &precise));
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_PER_PACKAGE, &per_package));
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_DEPRECATED, &deprecated));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_PERIOD, &row->period));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_PEBS, &pebs));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_PRECISE, &precise));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_PER_PACKAGE, &per_package));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_DEPRECATED, &deprecated));
     row->precise = pebs == 2 ? 2 : pebs || precise;
     row->per_package = per_package != 0;
     row->deprecated = deprecated != 0;
@@ -270,21 +270,21 @@ static struct pms_error *read_properties(struct pms_table_entry *entry, struct p
     return read_counters(entry, row);
 }
 
-struct pms_error *pms_table_entry_event(struct pms_table_entry *entry,
+struct pms_error *pms_draft_entry_event(struct pms_draft_entry *entry,
                                         char pmu[PMS_LONGEST_UNIT + 1], struct pms_text *terms,
                                         struct pms_catalog_row *row)
 {
     uint64_t numbers[PMS_ENCODING_KEYS] = {0};
-    for (enum pms_key key = 0; key < PMS_ENCODING_KEYS; key++)
+    for (enum pms_entry_key key = 0; key < PMS_ENCODING_KEYS; key++)
         if (entry->values[key] && key != PMS_KEY_FILTER && key != PMS_KEY_SYSFS_EVENT)
-            PMS_TRY(pms_table_entry_number(entry, key, &numbers[key]));
+            PMS_TRY(pms_draft_entry_number(entry, key, &numbers[key]));
     PMS_TRY(read_properties(entry, row));
     if (row->sysfs_name)
         return NULL;
     if (numbers[PMS_KEY_UMASK_EXT] >> 56)
-        return pms_table_entry_fault(entry, PMS_KEY_UMASK_EXT, "is too wide");
+        return pms_draft_entry_fault(entry, PMS_KEY_UMASK_EXT, "is too wide");
     if (numbers[PMS_KEY_EXT_SEL] > 1)
-        return pms_table_entry_fault(entry, PMS_KEY_EXT_SEL, "is too wide");
+        return pms_draft_entry_fault(entry, PMS_KEY_EXT_SEL, "is too wide");
     numbers[PMS_KEY_UMASK] |= numbers[PMS_KEY_UMASK_EXT] << 8;
     numbers[PMS_KEY_EVENT_CODE] |= numbers[PMS_KEY_EXT_SEL] << 8;
 

@@ -18,7 +18,7 @@ struct map_row {
 
 struct tree {
     struct pms_export *export;
-    const struct pms_table_draft *draft;
+    const struct pms_draft *draft;
     const char *architecture;
     PMS_VECTOR(struct map_row) rows;
     struct pms_intern patterns; /* of the rows */
@@ -206,7 +206,7 @@ static bool is_for(const struct tree *tree, const struct pms_draft_mapping *mapp
 
 static struct pms_error *write_row(struct tree *tree, const struct map_row *row)
 {
-    const struct pms_table_draft *draft = tree->draft;
+    const struct pms_draft *draft = tree->draft;
     PMS_SCOPED(pms_vector_release) struct pms_indexes tables = {0};
     PMS_SCOPED(pms_map_release) struct pms_map choices = {0};
     PMS_FOR_EACH (mapping, &draft->mappings) {
@@ -230,7 +230,7 @@ static struct pms_error *write_row(struct tree *tree, const struct map_row *row)
     return pms_text_check(mapfile);
 }
 
-struct pms_error *pms_export_tree(struct pms_export *export, const struct pms_table_draft *draft,
+struct pms_error *pms_export_tree(struct pms_export *export, const struct pms_draft *draft,
                                   const char *architecture)
 {
     PMS_SCOPED(tree_release) struct tree tree = {export, draft, architecture};

@@ -17,14 +17,13 @@ struct pms_export {
 };
 
 /* Adds the draft's tables. `architecture` is for those that do not show theirs. */
-PMS_MUST_USE struct pms_error *pms_export_tree(struct pms_export *export,
-                                               const struct pms_table_draft *draft,
-                                               const char *architecture);
+PMS_MUST_USE struct pms_error *
+pms_export_tree(struct pms_export *export, const struct pms_draft *draft, const char *architecture);
 
 /* Appends the table's events, metrics and rules as members of an array. `written` has those that it
  * holds already, which win over their namesakes. */
 PMS_MUST_USE struct pms_error *pms_export_rows(struct pms_export *export,
-                                               const struct pms_table_draft *draft,
+                                               const struct pms_draft *draft,
                                                const struct pms_draft_table *table,
                                                struct pms_intern *written, struct pms_text *out);
 

@@ -18,23 +18,23 @@ static void writer_release(struct writer *writer)
 }
 
 /* perf's values are all strings, and what is empty is left out. */
-static void put(struct writer *writer, enum pms_key key, const char *value)
+static void put(struct writer *writer, enum pms_entry_key key, const char *value)
 {
     if (!*value)
         return;
     pms_text_printf(writer->out, "%s\n        \"%s\": ", writer->has_members ? "," : "",
-                    pms_key_name(key));
+                    pms_entry_key_name(key));
     pms_escape_json(writer->out, value);
     writer->has_members = true;
 }
 
-static void put_built(struct writer *writer, enum pms_key key)
+static void put_built(struct writer *writer, enum pms_entry_key key)
 {
     put(writer, key, pms_text_string(&writer->value));
     writer->value.length = 0;
 }
 
-static void put_number(struct writer *writer, enum pms_key key, uint64_t number)
+static void put_number(struct writer *writer, enum pms_entry_key key, uint64_t number)
 {
     if (number)
         pms_text_unsigned(&writer->value, number);
@@ -49,7 +49,7 @@ static struct pms_error *put_terms(struct writer *writer, const char *text)
     for (char *terms = copy; terms;) {
         const char *value, *term = pms_next_term(&terms, &value);
         uint64_t address = pms_register_of_term(term);
-        enum pms_key key = address ? PMS_KEY_MSR_VALUE : pms_key_of_term(term);
+        enum pms_entry_key key = address ? PMS_KEY_MSR_VALUE : pms_entry_key_of_term(term);
         /* A second code, or a second value for a key, came from Filter and goes back there. */
         if (taken[key] || !*value) {
             pms_text_printf(&filter, "%s%s%s%s", filter.length ? "," : "", term, *value ? "=" : "",
@@ -158,7 +158,7 @@ static struct pms_error *remember(struct pms_intern *written,
     return pms_intern_add(written, key->bytes, length, &id);
 }
 
-struct pms_error *pms_export_rows(struct pms_export *export, const struct pms_table_draft *draft,
+struct pms_error *pms_export_rows(struct pms_export *export, const struct pms_draft *draft,
                                   const struct pms_draft_table *table, struct pms_intern *written,
                                   struct pms_text *out)
 {

@@ -1,21 +1,21 @@
 #include "hardware/tables/formats.h"
 
-static const struct pms_table_format perf_rows = {pms_read_perf_rows};
-static const struct pms_table_format perf_groups = {pms_read_perf_groups};
-static const struct pms_table_format kpep = {pms_read_kpep, true, true};
-static const struct pms_table_format intel_events = {pms_read_intel_events, true};
-static const struct pms_table_format intel_metrics = {pms_read_intel_metrics, true};
-static const struct pms_table_format intel_latencies = {pms_read_intel_latencies, true};
-static const struct pms_table_format arm_events = {pms_read_arm_events, true, true};
-static const struct pms_table_format arm_telemetry = {pms_read_arm_telemetry, true, true};
-static const struct pms_table_format arm_cmn = {pms_read_arm_cmn, true, true};
+static const struct pms_import_format perf_rows = {pms_read_perf_rows};
+static const struct pms_import_format perf_groups = {pms_read_perf_groups};
+static const struct pms_import_format kpep = {pms_read_kpep, true, true};
+static const struct pms_import_format intel_events = {pms_read_intel_events, true};
+static const struct pms_import_format intel_metrics = {pms_read_intel_metrics, true};
+static const struct pms_import_format intel_latencies = {pms_read_intel_latencies, true};
+static const struct pms_import_format arm_events = {pms_read_arm_events, true, true};
+static const struct pms_import_format arm_telemetry = {pms_read_arm_telemetry, true, true};
+static const struct pms_import_format arm_cmn = {pms_read_arm_cmn, true, true};
 
 static bool holds(const struct pms_outline_member *member, const char *key, char opener)
 {
     return pms_outline_member_is(member, key) && pms_place_character(member->place) == opener;
 }
 
-static const struct pms_table_format *format_of_object(struct pms_place root)
+static const struct pms_import_format *format_of_object(struct pms_place root)
 {
     bool from_intel = false, has_events = false, has_metrics = false, has_product = false;
     bool has_components = false, has_platform = false, has_data = false;
@@ -41,9 +41,9 @@ static const struct pms_table_format *format_of_object(struct pms_place root)
     return strcasestr(pms_path_name(root.file->path), "metricgroups") ? &perf_groups : NULL;
 }
 
-const struct pms_table_format *pms_table_format_of(const struct pms_table_source *file)
+const struct pms_import_format *pms_import_format_of(const struct pms_imported_file *file)
 {
-    struct pms_place root = pms_json_root(file);
+    struct pms_place root = pms_place_of_root(file);
     char opener = pms_place_character(root);
     if (pms_starts_with(file->bytes, "bplist") || (opener == '<' && strstr(file->bytes, "<plist")))
         return &kpep;

@@ -3,11 +3,11 @@
 
 #include "hardware/tables/reader.h"
 
-struct pms_table_format {
+struct pms_import_format {
     pms_read_function *read;
     bool from_vendor;
     bool names_its_cpus; /* so that it is used even where a mapfile above it is silent */
 };
 
 /* NULL for a file that is no table. */
-const struct pms_table_format *pms_table_format_of(const struct pms_table_source *file);
+const struct pms_import_format *pms_import_format_of(const struct pms_imported_file *file);

@@ -152,7 +152,7 @@ static struct pms_error *gather_tarball(struct gathering *gathering)
         gathering->root, "--directory",   scratch.path,        "--no-same-owner",
         "--wildcards",   "--ignore-case", "*.[jcp][sl][ovi]*", NULL,
     };
-    struct pms_error *error = pms_tool_run(&scratch, tar, true);
+    struct pms_error *error = pms_scratch_run(&scratch, tar, true);
     if (error)
         return pms_error_wrap(error, "cannot unpack tables from %s", gathering->root);
     gathering->skipped = strlen(scratch.path) + 1;

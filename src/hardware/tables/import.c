@@ -10,7 +10,7 @@
 struct folder {
     const char *path;
     struct pms_indexes files;
-    const struct pms_table_source *mapfile;
+    const struct pms_imported_file *mapfile;
     struct pms_standard_rows standard;
 };
 
@@ -20,7 +20,7 @@ struct file {
 };
 
 struct import {
-    struct pms_table_draft *draft;
+    struct pms_draft *draft;
     struct pms_intern folder_paths, file_paths; /* numbered like the two vectors */
     PMS_VECTOR(struct folder) folders;
     PMS_VECTOR(struct file) files;
@@ -55,7 +55,7 @@ static size_t parent_length(const char *path, size_t length)
     return slash ? (size_t)(slash - path) : 0;
 }
 
-static struct pms_error *list_file(struct import *import, const struct pms_table_source *source)
+static struct pms_error *list_file(struct import *import, const struct pms_imported_file *source)
 {
     size_t number, length = strlen(source->path);
     struct file file = {0};
@@ -120,15 +120,15 @@ static struct folder *tree_of(struct import *import, const char *path)
 
 static struct pms_error *begin_table(struct import *import, const char *name, size_t *table)
 {
-    struct pms_table_draft *draft = import->draft;
+    struct pms_draft *draft = import->draft;
     *table = draft->tables.count;
     struct pms_draft_table added = {PMS_NEED(pms_arena_strdup(&draft->arena, name)), "",
                                     import->has_mapfile ? PMS_ORIGIN_KERNEL : PMS_ORIGIN_USER};
     return pms_vector_push(&draft->tables, added);
 }
 
-static struct pms_error *report_no_table(struct pms_table_draft *draft,
-                                         const struct pms_table_source *source, bool named)
+static struct pms_error *report_no_table(struct pms_draft *draft,
+                                         const struct pms_imported_file *source, bool named)
 {
     struct pms_place whole = {source, PMS_NONE};
     if (pms_starts_with(source->bytes, "\xff\xfe") || pms_starts_with(source->bytes, "\xfe\xff"))
@@ -137,7 +137,7 @@ static struct pms_error *report_no_table(struct pms_table_draft *draft,
                             "this is no table in a known format");
 }
 
-static struct pms_error *read_file(struct import *import, const struct pms_table_format *format,
+static struct pms_error *read_file(struct import *import, const struct pms_import_format *format,
                                    struct pms_reader *reader)
 {
     reader->draft = import->draft;
@@ -154,9 +154,9 @@ static struct pms_error *read_file(struct import *import, const struct pms_table
 static struct pms_error *read_named_file(struct import *import, size_t number, size_t table,
                                          const char *core_pmu)
 {
-    const struct pms_table_source *source = &import->draft->sources->files.items[number];
+    const struct pms_imported_file *source = &import->draft->sources->files.items[number];
     import->any_named = import->files.items[number].named = true;
-    const struct pms_table_format *format = pms_table_format_of(source);
+    const struct pms_import_format *format = pms_import_format_of(source);
     struct pms_reader reader = {
         .file = source, .table = table, .core_pmu = core_pmu, .mapped = true};
     return format ? read_file(import, format, &reader)
@@ -235,7 +235,7 @@ static struct pms_error *follow_mapfile(struct import *import, const struct fold
 }
 
 static struct pms_error *is_for_every_cpu(struct import *import, const struct folder *folder,
-                                          const struct pms_table_source *source, bool *applies)
+                                          const struct pms_imported_file *source, bool *applies)
 {
     const struct folder *tree = tree_of(import, source->path);
     /* A mapfile above what was given, and silent on all of it, is some other tree's. */
@@ -252,10 +252,10 @@ static struct pms_error *read_unnamed_files(struct import *import, const struct 
 {
     size_t shared = PMS_NONE;
     PMS_FOR_EACH (number, &folder->files) {
-        const struct pms_table_source *source = &import->draft->sources->files.items[*number];
+        const struct pms_imported_file *source = &import->draft->sources->files.items[*number];
         if (import->files.items[*number].named)
             continue;
-        const struct pms_table_format *format = pms_table_format_of(source);
+        const struct pms_import_format *format = pms_import_format_of(source);
         if (!format) {
             PMS_TRY(report_no_table(import->draft, source, false));
             continue;
@@ -282,7 +282,7 @@ static struct pms_error *read_unnamed_files(struct import *import, const struct 
     return NULL;
 }
 
-struct pms_error *pms_draft_read(struct pms_table_draft *draft)
+struct pms_error *pms_draft_read(struct pms_draft *draft)
 {
     PMS_SCOPED(import_release) struct import import = {draft};
     import.tokener = PMS_NEED(json_tokener_new_ex(PMS_MAX_JSON_DEPTH));

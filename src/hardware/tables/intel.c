@@ -30,7 +30,7 @@ static struct pms_error *place_by_file_name(struct pms_reader *reader)
 
 struct pms_error *pms_read_intel_events(struct pms_reader *reader)
 {
-    struct pms_place root = pms_json_root(reader->file);
+    struct pms_place root = pms_place_of_root(reader->file);
     PMS_TRY(place_by_file_name(reader));
     PMS_TRY(pms_reader_check_outline(reader, root));
     return pms_read_entries(reader, pms_outline_member_find(root, "Events").place, true);
@@ -38,7 +38,7 @@ struct pms_error *pms_read_intel_events(struct pms_reader *reader)
 
 struct pms_error *pms_read_intel_latencies(struct pms_reader *reader)
 {
-    struct pms_place root = pms_json_root(reader->file);
+    struct pms_place root = pms_place_of_root(reader->file);
     PMS_TRY(place_by_file_name(reader));
     PMS_TRY(pms_reader_check_outline(reader, root));
     PMS_FOR_EACH_MEMBER (outline, reader->draft, pms_outline_member_find(root, "Data").place) {
@@ -76,18 +76,18 @@ static void metrics_release(struct metrics *metrics)
 
 static bool is_top_down(struct json_object *metric)
 {
-    return pms_equal(pms_json_text(metric, "Category"), "TMA");
+    return pms_equal(pms_parsed_text(metric, "Category"), "TMA");
 }
 
 static bool is_percentage(struct json_object *metric)
 {
-    return pms_equal(pms_json_text(metric, "UnitOfMeasure"), "percent");
+    return pms_equal(pms_parsed_text(metric, "UnitOfMeasure"), "percent");
 }
 
 static void add_name(struct pms_text *out, struct json_object *metric, const char *key)
 {
     pms_text_add(out, is_top_down(metric) ? "tma_" : "");
-    for (const char *at = pms_json_text(metric, key); *at; at++)
+    for (const char *at = pms_parsed_text(metric, key); *at; at++)
         pms_text_char(out, (char)tolower((unsigned char)*at));
 }
 
@@ -101,16 +101,17 @@ static struct pms_error *remember_name(struct metrics *metrics, struct json_obje
     pms_text_add(&value, is_percentage(metric) ? ")" : "");
     PMS_TRY(pms_text_check(&name));
     PMS_TRY(pms_text_check(&value));
-    return pms_json_define(metrics->by_legacy_name, pms_json_text(metric, "LegacyName"),
-                           pms_text_string(&value));
+    return pms_parsed_define(metrics->by_legacy_name, pms_parsed_text(metric, "LegacyName"),
+                             pms_text_string(&value));
 }
 
 static enum pms_intel_tsc meaning_of_tsc(struct json_object *metric)
 {
     if (!is_top_down(metric))
         return PMS_TSC_FREQUENCY;
-    return strcasestr(pms_json_text(metric, "Formula"), "durationtime") ? PMS_TSC_TICKS_OF_ONE_CPU
-                                                                        : PMS_TSC_TICKS_OF_ALL_CPUS;
+    return strcasestr(pms_parsed_text(metric, "Formula"), "durationtime")
+               ? PMS_TSC_TICKS_OF_ONE_CPU
+               : PMS_TSC_TICKS_OF_ALL_CPUS;
 }
 
 static struct pms_error *define_aliases(struct json_object *metric, const char *key,
@@ -119,14 +120,15 @@ static struct pms_error *define_aliases(struct json_object *metric, const char *
     struct json_object *list = json_object_object_get(metric, key);
     enum pms_intel_tsc tsc = meaning_of_tsc(metric);
     PMS_SCOPED(pms_text_release) struct pms_text meaning = {0};
-    for (size_t i = 0; i < pms_json_length(list); i++) {
+    for (size_t i = 0; i < pms_parsed_length(list); i++) {
         struct json_object *item = json_object_array_get_idx(list, i);
-        const char *name = pms_json_text(item, "Name");
+        const char *name = pms_parsed_text(item, "Name");
         meaning.length = 0;
         PMS_TRY(pms_equal(key, "Events") ? pms_intel_event(name, &meaning)
                                          : pms_intel_constant(name, tsc, &meaning));
         PMS_TRY(pms_text_check(&meaning));
-        PMS_TRY(pms_json_define(aliases, pms_json_text(item, "Alias"), pms_text_string(&meaning)));
+        PMS_TRY(
+            pms_parsed_define(aliases, pms_parsed_text(item, "Alias"), pms_text_string(&meaning)));
     }
     return NULL;
 }
@@ -135,11 +137,11 @@ static struct pms_error *write_formula(struct pms_reader *reader, struct json_ob
                                        struct pms_text *out)
 {
     PMS_OWNED(json_object_put) struct json_object *aliases = PMS_NEED(json_object_new_object());
-    PMS_TRY(pms_json_define(aliases, "DURATIONTIMEINSECONDS", "duration_time"));
+    PMS_TRY(pms_parsed_define(aliases, "DURATIONTIMEINSECONDS", "duration_time"));
     PMS_TRY(define_aliases(metric, "Events", aliases));
     PMS_TRY(define_aliases(metric, "Constants", aliases));
     pms_text_add(out, is_percentage(metric) ? "(" : "");
-    PMS_TRY(pms_reader_substitute(reader, pms_json_text(metric, "Formula"), aliases, out));
+    PMS_TRY(pms_reader_substitute(reader, pms_parsed_text(metric, "Formula"), aliases, out));
     pms_text_add(out, is_percentage(metric) ? ") / 100" : "");
     return NULL;
 }
@@ -150,27 +152,29 @@ static struct pms_error *write_threshold(struct pms_reader *reader, const struct
     struct json_object *threshold = json_object_object_get(metric, "Threshold");
     struct json_object *list = json_object_object_get(threshold, "ThresholdMetrics");
     PMS_OWNED(json_object_put) struct json_object *aliases = PMS_NEED(json_object_new_object());
-    for (size_t i = 0; i < pms_json_length(list); i++) {
+    for (size_t i = 0; i < pms_parsed_length(list); i++) {
         struct json_object *item = json_object_array_get_idx(list, i);
-        const char *meaning = pms_json_text(metrics->by_legacy_name, pms_json_text(item, "Value"));
+        const char *meaning =
+            pms_parsed_text(metrics->by_legacy_name, pms_parsed_text(item, "Value"));
         if (!*meaning)
             return pms_error_new(PMS_ERROR_INVALID, "its threshold names no metric of this file");
-        PMS_TRY(pms_json_define(aliases, pms_json_text(item, "Alias"), meaning));
+        PMS_TRY(pms_parsed_define(aliases, pms_parsed_text(item, "Alias"), meaning));
     }
-    return pms_json_length(list)
-               ? pms_reader_substitute(reader, pms_json_text(threshold, "Formula"), aliases, out)
+    return pms_parsed_length(list)
+               ? pms_reader_substitute(reader, pms_parsed_text(threshold, "Formula"), aliases, out)
                : NULL;
 }
 
 static void write_groups(struct json_object *metric, struct pms_text *out)
 {
-    pms_text_add(out, pms_json_text(metric, "MetricGroup"));
+    pms_text_add(out, pms_parsed_text(metric, "MetricGroup"));
     uint64_t level;
-    if (!is_top_down(metric) || !is_percentage(metric) || !pms_json_number(metric, "Level", &level))
+    if (!is_top_down(metric) || !is_percentage(metric) ||
+        !pms_parsed_number(metric, "Level", &level))
         return;
     pms_text_printf(out, "%sTopdownL%u;tma_L%u_group", out->length ? ";" : "", (unsigned)level,
                     (unsigned)level);
-    if (*pms_json_text(metric, "ParentCategory")) {
+    if (*pms_parsed_text(metric, "ParentCategory")) {
         pms_text_char(out, ';');
         add_name(out, metric, "ParentCategory");
         pms_text_add(out, "_group");
@@ -194,15 +198,15 @@ static struct pms_error *add_metric(struct pms_reader *reader, const struct metr
 {
     struct json_object *object = metric->object;
     PMS_SCOPED(texts_release) struct texts texts = {0};
-    const char *brief = pms_json_text(object, "BriefDescription");
-    const char *sample = pms_json_text(object, "LocateWith");
+    const char *brief = pms_parsed_text(object, "BriefDescription");
+    const char *sample = pms_parsed_text(object, "LocateWith");
     add_name(&texts.of[NAME], object, "MetricName");
     PMS_TRY(write_formula(reader, object, &texts.of[FORMULA]));
     struct pms_error *fault = write_threshold(reader, metrics, object, &texts.of[THRESHOLD]);
     if (fault)
         texts.of[THRESHOLD].length = 0;
-    PMS_TRY(
-        pms_draft_refuse(reader->draft, metric->place, pms_json_text(object, "MetricName"), fault));
+    PMS_TRY(pms_draft_refuse(reader->draft, metric->place, pms_parsed_text(object, "MetricName"),
+                             fault));
     write_groups(object, &texts.of[GROUPS]);
     if (*sample && *sample != '#')
         pms_text_printf(&texts.of[DESCRIPTION], "%s Sample with: %s.", brief, sample);
@@ -215,7 +219,7 @@ static struct pms_error *add_metric(struct pms_reader *reader, const struct metr
         .groups = pms_text_string(&texts.of[GROUPS]),
         .brief = brief,
         .description = pms_text_string(&texts.of[DESCRIPTION]),
-        .unit = is_percentage(object) ? "%" : pms_json_text(object, "UnitOfMeasure"),
+        .unit = is_percentage(object) ? "%" : pms_parsed_text(object, "UnitOfMeasure"),
         .scale = is_percentage(object) ? 100 : 1,
     };
     return pms_draft_add_row(reader->draft, reader->table, PMS_ROW_METRIC,
@@ -224,7 +228,7 @@ static struct pms_error *add_metric(struct pms_reader *reader, const struct metr
 
 struct pms_error *pms_read_intel_metrics(struct pms_reader *reader)
 {
-    struct pms_place root = pms_json_root(reader->file);
+    struct pms_place root = pms_place_of_root(reader->file);
     PMS_TRY(place_by_file_name(reader));
     PMS_TRY(pms_reader_check_outline(reader, root));
     PMS_SCOPED(metrics_release) struct metrics metrics = {0};
@@ -240,7 +244,7 @@ struct pms_error *pms_read_intel_metrics(struct pms_reader *reader)
     }
     PMS_FOR_EACH (metric, &metrics.list)
         PMS_TRY(pms_draft_refuse(reader->draft, metric->place,
-                                 pms_json_text(metric->object, "MetricName"),
+                                 pms_parsed_text(metric->object, "MetricName"),
                                  add_metric(reader, &metrics, metric)));
     return NULL;
 }

@@ -71,7 +71,7 @@ static struct pms_error *read_alias(const struct kpep *kpep, const char *alias, 
     const char *name =
         plist_get_node_type(value) == PLIST_STRING ? plist_get_string_ptr(value, NULL) : NULL;
     plist_t event = name ? pms_plist_get(kpep->events, name, PLIST_DICT) : NULL;
-    struct pms_table_draft *draft = kpep->reader->draft;
+    struct pms_draft *draft = kpep->reader->draft;
     if (!event)
         return pms_draft_report(draft, kpep->place, PMS_REMARK, "the alias %.100s names no event",
                                 alias);
@@ -111,7 +111,7 @@ static struct pms_error *choose_chips(struct pms_reader *reader, const char *nam
 
 struct pms_error *pms_read_kpep(struct pms_reader *reader)
 {
-    struct pms_table_draft *draft = reader->draft;
+    struct pms_draft *draft = reader->draft;
     struct kpep kpep = {reader, {reader->file, PMS_NONE}};
     PMS_OWNED(plist_free) plist_t root = NULL;
     PMS_TRY(pms_draft_refuse(draft, kpep.place, "this property list",

@@ -77,7 +77,7 @@ static struct pms_error *width_of(const struct widths *widths, const char *term,
     return NULL;
 }
 
-static struct pms_error *check_widths(struct pms_table_draft *draft, const struct widths *widths,
+static struct pms_error *check_widths(struct pms_draft *draft, const struct widths *widths,
                                       const struct pms_draft_row *event)
 {
     PMS_FREED char *copy = PMS_NEED(strdup(event->row.value));
@@ -88,8 +88,8 @@ static struct pms_error *check_widths(struct pms_table_draft *draft, const struc
         PMS_TRY(width_of(widths, term, &width));
         if (!pms_parse_unsigned(text, &value) || value <= pms_low_bits(width))
             continue;
-        const char *key =
-            pms_key_name(pms_register_of_term(term) ? PMS_KEY_MSR_VALUE : pms_key_of_term(term));
+        const char *key = pms_entry_key_name(
+            pms_register_of_term(term) ? PMS_KEY_MSR_VALUE : pms_entry_key_of_term(term));
         PMS_TRY(pms_draft_report(draft, pms_place_of_key(event->place, key), PMS_MISTAKE,
                                  "%s: %s %s is too wide for the %u bits of '%s'", event->row.name,
                                  key, text, width, term));
@@ -97,7 +97,7 @@ static struct pms_error *check_widths(struct pms_table_draft *draft, const struc
     return NULL;
 }
 
-static struct pms_error *check_events(const struct pms_lint *lint, struct pms_table_draft *draft,
+static struct pms_error *check_events(const struct pms_lint *lint, struct pms_draft *draft,
                                       const struct pms_draft_section *section)
 {
     const struct pms_draft_table *table = &draft->tables.items[section->table];
@@ -111,7 +111,7 @@ static struct pms_error *check_events(const struct pms_lint *lint, struct pms_ta
 }
 
 /* A rule about a field that its PMU lacks would never apply. */
-static struct pms_error *check_rules(const struct pms_lint *lint, struct pms_table_draft *draft,
+static struct pms_error *check_rules(const struct pms_lint *lint, struct pms_draft *draft,
                                      const struct pms_draft_section *section)
 {
     const struct pms_pmu *pmu = NULL;
@@ -139,7 +139,7 @@ static struct pms_error *check_rules(const struct pms_lint *lint, struct pms_tab
 
 struct pms_error *pms_lint_rows(const struct pms_lint *lint)
 {
-    for (struct pms_table_draft *draft = lint->drafts; draft < lint->drafts + lint->draft_count;
+    for (struct pms_draft *draft = lint->drafts; draft < lint->drafts + lint->draft_count;
          draft++) {
         PMS_FOR_EACH (section, &draft->sections) {
             if (section->kind == PMS_ROW_EVENT)

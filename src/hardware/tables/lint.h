@@ -6,7 +6,7 @@
 #include "hardware/tables/draft.h"
 
 struct pms_lint {
-    struct pms_table_draft *drafts; /* the one that wins a tie first */
+    struct pms_draft *drafts; /* the one that wins a tie first */
     size_t draft_count;
     struct pms_machine *machine; /* its PMUs, where a table is for them, say how wide fields are */
     struct pms_catalog *installed; /* the tables that the drafts would join */
@@ -28,17 +28,17 @@ PMS_MUST_USE struct pms_error *pms_lint_cycles(const struct pms_lint *lint);
 PMS_MUST_USE struct pms_error *pms_lint_conflicts(const struct pms_lint *lint);
 
 struct pms_lint_section {
-    const struct pms_table_draft *draft;
+    const struct pms_draft *draft;
     size_t section;
 };
 
 struct pms_lint_scope PMS_VECTOR_OF(struct pms_lint_section);
 
 /* Appends the sections of events and metrics that a table's formulas can name, its own first. */
-PMS_MUST_USE struct pms_error *pms_lint_scope(const struct pms_lint *lint,
-                                              const struct pms_table_draft *draft,
-                                              const struct pms_draft_table *own,
-                                              struct pms_lint_scope *scope);
+PMS_MUST_USE struct pms_error *pms_lint_gather_scope(const struct pms_lint *lint,
+                                                     const struct pms_draft *draft,
+                                                     const struct pms_draft_table *own,
+                                                     struct pms_lint_scope *scope);
 
 /* Whether some CPU takes both tables. */
 bool pms_tables_meet(const struct pms_draft_table *a, const struct pms_draft_table *b);

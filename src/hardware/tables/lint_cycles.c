@@ -5,7 +5,7 @@
 /* The walk from the metrics of one section. */
 struct walk {
     const struct pms_lint *lint;
-    struct pms_table_draft *draft;
+    struct pms_draft *draft;
     const struct pms_lint_scope *scope;
     size_t section;
     struct pms_map heights; /* of finished metrics, by their name's address: the longest chain */
@@ -138,7 +138,7 @@ static struct pms_error *check_section(struct walk *walk)
     return NULL;
 }
 
-static struct pms_error *check_table(const struct pms_lint *lint, struct pms_table_draft *draft,
+static struct pms_error *check_table(const struct pms_lint *lint, struct pms_draft *draft,
                                      const struct pms_draft_table *table)
 {
     PMS_SCOPED(pms_vector_release) struct pms_lint_scope scope = {0};
@@ -146,7 +146,7 @@ static struct pms_error *check_table(const struct pms_lint *lint, struct pms_tab
         if (draft->sections.items[*section].kind != PMS_ROW_METRIC)
             continue;
         if (!scope.count)
-            PMS_TRY(pms_lint_scope(lint, draft, table, &scope));
+            PMS_TRY(pms_lint_gather_scope(lint, draft, table, &scope));
         PMS_SCOPED(walk_release) struct walk walk = {lint, draft, &scope, *section};
         PMS_TRY(check_section(&walk));
     }

@@ -6,7 +6,7 @@
 /* The events and metrics of one table, and of those that its CPUs take too. */
 struct scope {
     const struct pms_lint *lint;
-    struct pms_table_draft *draft;
+    struct pms_draft *draft;
     struct pms_lint_scope sections;
     struct pms_expr formula;
 };
@@ -114,7 +114,7 @@ static struct pms_error *check_formula(struct scope *scope, const struct pms_dra
     return NULL;
 }
 
-static struct pms_error *check_table(const struct pms_lint *lint, struct pms_table_draft *draft,
+static struct pms_error *check_table(const struct pms_lint *lint, struct pms_draft *draft,
                                      const struct pms_draft_table *table)
 {
     PMS_SCOPED(scope_release) struct scope scope = {lint, draft};
@@ -123,7 +123,7 @@ static struct pms_error *check_table(const struct pms_lint *lint, struct pms_tab
         if (section->kind != PMS_ROW_METRIC)
             continue;
         if (!scope.sections.count)
-            PMS_TRY(pms_lint_scope(lint, draft, table, &scope.sections));
+            PMS_TRY(pms_lint_gather_scope(lint, draft, table, &scope.sections));
         PMS_FOR_EACH (metric, &section->rows) {
             PMS_TRY(check_formula(&scope, metric, "MetricExpr", metric->row.value));
             PMS_TRY(check_formula(&scope, metric, "MetricThreshold", metric->row.threshold));

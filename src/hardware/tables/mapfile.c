@@ -70,8 +70,7 @@ static bool read_header(char *const *cells, size_t order[COLUMNS])
     return is_header;
 }
 
-struct pms_error *pms_mapfile_read(struct pms_table_draft *draft,
-                                   const struct pms_table_source *file,
+struct pms_error *pms_mapfile_read(struct pms_draft *draft, const struct pms_imported_file *file,
                                    struct pms_mapfile_rows *rows)
 {
     struct pms_place whole = {file, PMS_NONE};

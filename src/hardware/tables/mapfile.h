@@ -16,6 +16,6 @@ struct pms_mapfile_row {
 struct pms_mapfile_rows PMS_VECTOR_OF(struct pms_mapfile_row);
 
 /* Appends the sound rows, whose strings live as long as the draft, and reports the others. */
-PMS_MUST_USE struct pms_error *pms_mapfile_read(struct pms_table_draft *draft,
-                                                const struct pms_table_source *file,
+PMS_MUST_USE struct pms_error *pms_mapfile_read(struct pms_draft *draft,
+                                                const struct pms_imported_file *file,
                                                 struct pms_mapfile_rows *rows);

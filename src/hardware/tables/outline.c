@@ -36,12 +36,12 @@ static size_t skip_value(const char *text, size_t at)
     return at;
 }
 
-struct pms_place pms_json_root(const struct pms_table_source *file)
+struct pms_place pms_place_of_root(const struct pms_imported_file *file)
 {
     return (struct pms_place){file, skip_space(file->bytes, 0)};
 }
 
-struct pms_outline pms_outline_of(struct pms_table_draft *draft, struct pms_place container)
+struct pms_outline pms_outline_of(struct pms_draft *draft, struct pms_place container)
 {
     char opener = pms_place_character(container);
     return (struct pms_outline){
@@ -49,7 +49,7 @@ struct pms_outline pms_outline_of(struct pms_table_draft *draft, struct pms_plac
         .member.place = container,
         .at = container.offset + 1,
         .closer = opener == '[' ? ']' : (opener == '{' ? '}' : '\0'),
-        .outermost = container.offset == pms_json_root(container.file).offset,
+        .outermost = container.offset == pms_place_of_root(container.file).offset,
     };
 }
 
@@ -64,7 +64,7 @@ static struct pms_error *complain(const struct pms_outline *outline, size_t offs
 /* `at` is where the closing bracket should be. */
 static struct pms_error *finish(struct pms_outline *outline, size_t at)
 {
-    const struct pms_table_source *file = outline->member.place.file;
+    const struct pms_imported_file *file = outline->member.place.file;
     bool closed = file->bytes[at] == outline->closer;
     const char *missing = outline->closer == ']' ? "']' is missing" : "'}' is missing";
     outline->closer = '\0';
@@ -142,8 +142,8 @@ struct pms_place pms_place_of_key(struct pms_place object, const char *key)
     return member.end ? member.place : object;
 }
 
-static struct pms_error *report_punctuation(struct pms_table_draft *draft,
-                                            struct pms_place container, unsigned depth)
+static struct pms_error *report_punctuation(struct pms_draft *draft, struct pms_place container,
+                                            unsigned depth)
 {
     PMS_FOR_EACH_MEMBER (outline, draft, container)
         if (depth < PMS_MAX_JSON_DEPTH)
@@ -152,7 +152,7 @@ static struct pms_error *report_punctuation(struct pms_table_draft *draft,
 }
 
 /* json-c names a missing comma obscurely, and stops at the first. */
-static struct pms_error *report_syntax(struct pms_table_draft *draft, struct json_tokener *tokener,
+static struct pms_error *report_syntax(struct pms_draft *draft, struct json_tokener *tokener,
                                        const struct pms_outline_member *member)
 {
     enum json_tokener_error fault = json_tokener_get_error(tokener);
@@ -168,8 +168,7 @@ static struct pms_error *report_syntax(struct pms_table_draft *draft, struct jso
                             worded ? json_tokener_error_desc(fault) : "unexpected value");
 }
 
-struct pms_error *pms_outline_member_parse(struct pms_table_draft *draft,
-                                           struct json_tokener *tokener,
+struct pms_error *pms_outline_member_parse(struct pms_draft *draft, struct json_tokener *tokener,
                                            const struct pms_outline_member *member,
                                            struct json_object **value)
 {

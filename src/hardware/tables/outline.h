@@ -21,7 +21,7 @@ struct pms_outline_member {
 };
 
 struct pms_outline {
-    struct pms_table_draft *draft; /* hears of bad punctuation; may be NULL */
+    struct pms_draft *draft; /* hears of bad punctuation; may be NULL */
     struct pms_outline_member member;
     size_t at;
     char closer;
@@ -29,7 +29,7 @@ struct pms_outline {
 };
 
 /* The place of a file's one value. */
-struct pms_place pms_json_root(const struct pms_table_source *file);
+struct pms_place pms_place_of_root(const struct pms_imported_file *file);
 
 static inline char pms_place_character(struct pms_place place)
 {
@@ -37,7 +37,7 @@ static inline char pms_place_character(struct pms_place place)
 }
 
 /* Anything but an array or an object has no members. */
-struct pms_outline pms_outline_of(struct pms_table_draft *draft, struct pms_place container);
+struct pms_outline pms_outline_of(struct pms_draft *draft, struct pms_place container);
 
 /* Moves to the next member. */
 PMS_MUST_USE struct pms_error *pms_outline_next(struct pms_outline *outline);
@@ -58,7 +58,7 @@ struct pms_outline_member pms_outline_member_find(struct pms_place object, const
 struct pms_place pms_place_of_key(struct pms_place object, const char *key);
 
 /* NULL, after a report, when the value is not sound JSON. */
-PMS_MUST_USE struct pms_error *pms_outline_member_parse(struct pms_table_draft *draft,
+PMS_MUST_USE struct pms_error *pms_outline_member_parse(struct pms_draft *draft,
                                                         struct json_tokener *tokener,
                                                         const struct pms_outline_member *member,
                                                         struct json_object **value);

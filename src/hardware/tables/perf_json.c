@@ -18,7 +18,7 @@ static void scratch_release(struct scratch *scratch)
     pms_text_release(&scratch->description);
 }
 
-static struct pms_error *read_scale(struct pms_table_entry *entry, struct pms_catalog_row *row)
+static struct pms_error *read_scale(struct pms_draft_entry *entry, struct pms_catalog_row *row)
 {
     const char *text = entry->values[PMS_KEY_SCALE_UNIT];
     row->scale = text ? pms_scan_real(text, &row->unit) : 1;
@@ -26,13 +26,13 @@ static struct pms_error *read_scale(struct pms_table_entry *entry, struct pms_ca
         return NULL;
     if (row->unit == text || !__builtin_isfinite(row->scale) || row->scale == 0 ||
         *row->unit == ',')
-        return pms_table_entry_fault(entry, PMS_KEY_SCALE_UNIT,
+        return pms_draft_entry_fault(entry, PMS_KEY_SCALE_UNIT,
                                      "must be a number with a decimal point, then a unit");
     row->unit += strspn(row->unit, " ");
     return NULL;
 }
 
-static struct pms_error *describe(struct pms_table_entry *entry, struct scratch *scratch,
+static struct pms_error *describe(struct pms_draft_entry *entry, struct scratch *scratch,
                                   struct pms_catalog_row *row)
 {
     row->brief = entry->values[PMS_KEY_BRIEF];
@@ -67,7 +67,7 @@ const char *pms_constraint_name(unsigned grouping)
     return "";
 }
 
-static struct pms_error *read_grouping(struct pms_table_entry *entry, struct pms_catalog_row *row)
+static struct pms_error *read_grouping(struct pms_draft_entry *entry, struct pms_catalog_row *row)
 {
     const char *text = entry->values[PMS_KEY_METRIC_CONSTRAINT];
     for (size_t i = 0; text && i < PMS_LENGTH(constraints); i++) {
@@ -76,10 +76,10 @@ static struct pms_error *read_grouping(struct pms_table_entry *entry, struct pms
             return NULL;
         }
     }
-    return text ? pms_table_entry_fault(entry, PMS_KEY_METRIC_CONSTRAINT, "is unknown") : NULL;
+    return text ? pms_draft_entry_fault(entry, PMS_KEY_METRIC_CONSTRAINT, "is unknown") : NULL;
 }
 
-static struct pms_error *add_event(struct pms_reader *reader, struct pms_table_entry *entry,
+static struct pms_error *add_event(struct pms_reader *reader, struct pms_draft_entry *entry,
                                    struct scratch *scratch, struct pms_selector selector)
 {
     /* Later kernels also describe the generic and software events, which need no table here. */
@@ -90,7 +90,7 @@ static struct pms_error *add_event(struct pms_reader *reader, struct pms_table_e
                                   .topic = scratch->topic};
     scratch->terms.length = 0;
     PMS_TRY(describe(entry, scratch, &row));
-    PMS_TRY(pms_table_entry_event(entry, scratch->pmu, &scratch->terms, &row));
+    PMS_TRY(pms_draft_entry_event(entry, scratch->pmu, &scratch->terms, &row));
     if (entry->umask_cut && reader->draft->thorough)
         PMS_TRY(pms_draft_report(
             reader->draft, pms_place_of_key(entry->place, "UMask"), PMS_REMARK,
@@ -102,7 +102,7 @@ static struct pms_error *add_event(struct pms_reader *reader, struct pms_table_e
                              entry->place);
 }
 
-static struct pms_error *add_metric(struct pms_reader *reader, struct pms_table_entry *entry,
+static struct pms_error *add_metric(struct pms_reader *reader, struct pms_draft_entry *entry,
                                     struct scratch *scratch, struct pms_selector selector)
 {
     struct pms_catalog_row row = {
@@ -119,7 +119,7 @@ static struct pms_error *add_metric(struct pms_reader *reader, struct pms_table_
                              entry->place);
 }
 
-static struct pms_error *add_correction(struct pms_reader *reader, struct pms_table_entry *entry,
+static struct pms_error *add_correction(struct pms_reader *reader, struct pms_draft_entry *entry,
                                         struct pms_selector selector)
 {
     struct pms_catalog_row row = {
@@ -135,7 +135,7 @@ static struct pms_error *add_correction(struct pms_reader *reader, struct pms_ta
                              entry->place);
 }
 
-static struct pms_error *add_rule(struct pms_reader *reader, const struct pms_table_entry *entry,
+static struct pms_error *add_rule(struct pms_reader *reader, const struct pms_draft_entry *entry,
                                   struct pms_selector selector)
 {
     struct pms_catalog_row row = {
@@ -148,24 +148,24 @@ static struct pms_error *add_rule(struct pms_reader *reader, const struct pms_ta
 }
 
 static struct pms_error *add_counter_counts(struct pms_reader *reader,
-                                            struct pms_table_entry *entry,
+                                            struct pms_draft_entry *entry,
                                             struct pms_selector selector)
 {
     uint64_t general, fixed;
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_GENERAL_COUNT, &general));
-    PMS_TRY(pms_table_entry_number(entry, PMS_KEY_FIXED_COUNT, &fixed));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_GENERAL_COUNT, &general));
+    PMS_TRY(pms_draft_entry_number(entry, PMS_KEY_FIXED_COUNT, &fixed));
     PMS_TRY(pms_reader_counter_rule(reader, "GeneralCounters", pms_low_bits(general), selector,
                                     entry->place));
     return pms_reader_counter_rule(reader, "FixedCounters", pms_low_bits(fixed), selector,
                                    entry->place);
 }
 
-static struct pms_error *add_entry(struct pms_reader *reader, struct pms_table_entry *entry,
+static struct pms_error *add_entry(struct pms_reader *reader, struct pms_draft_entry *entry,
                                    struct scratch *scratch)
 {
     const char *const *values = entry->values;
     if (values[PMS_KEY_STANDARD])
-        PMS_TRY(pms_table_entry_inherit(reader, entry));
+        PMS_TRY(pms_draft_entry_inherit(reader, entry));
     pms_unit_to_pmu(values[PMS_KEY_UNIT] ?: reader->core_pmu, scratch->pmu);
     struct pms_selector selector = {scratch->pmu, values[PMS_KEY_COMPAT], values[PMS_KEY_CPU]};
     if (values[PMS_KEY_CORRECTS])
@@ -187,11 +187,11 @@ static struct pms_error *read_entry(struct pms_reader *reader,
 {
     PMS_OWNED(json_object_put) struct json_object *object = NULL;
     PMS_TRY(pms_reader_object(reader, member, &object));
-    struct pms_table_entry entry = {
+    struct pms_draft_entry entry = {
         .place = member->place, .from_intel = from_intel, .faulty = PMS_KEYS};
     bool usable = false;
     if (object)
-        PMS_TRY(pms_table_entry_fill(reader->draft, object, &entry, &usable));
+        PMS_TRY(pms_draft_entry_fill(reader->draft, object, &entry, &usable));
     struct pms_error *fault = usable ? add_entry(reader, &entry, scratch) : NULL;
     if (!fault)
         return NULL;
@@ -199,7 +199,7 @@ static struct pms_error *read_entry(struct pms_reader *reader,
     return pms_draft_refuse(reader->draft,
                             entry.faulty == PMS_KEYS
                                 ? entry.place
-                                : pms_place_of_key(entry.place, pms_key_name(entry.faulty)),
+                                : pms_place_of_key(entry.place, pms_entry_key_name(entry.faulty)),
                             name ?: "this entry", fault);
 }
 
@@ -219,12 +219,12 @@ struct pms_error *pms_read_entries(struct pms_reader *reader, struct pms_place a
 
 struct pms_error *pms_read_perf_rows(struct pms_reader *reader)
 {
-    return pms_read_entries(reader, pms_json_root(reader->file), false);
+    return pms_read_entries(reader, pms_place_of_root(reader->file), false);
 }
 
 struct pms_error *pms_read_perf_groups(struct pms_reader *reader)
 {
-    PMS_FOR_EACH_MEMBER (outline, reader->draft, pms_json_root(reader->file)) {
+    PMS_FOR_EACH_MEMBER (outline, reader->draft, pms_place_of_root(reader->file)) {
         const struct pms_outline_member *member = &outline.member;
         PMS_OWNED(json_object_put) struct json_object *text = NULL;
         PMS_TRY(pms_outline_member_parse(reader->draft, reader->tokener, member, &text));

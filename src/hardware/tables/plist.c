@@ -9,13 +9,13 @@ enum { TRAILER_SIZE = 32, DATA = 0x4, ARRAY = 0xa, DICTIONARY = 0xd };
  * a small file could take all of the memory or of the stack; this walk measures it first.
  */
 struct binary_walk {
-    const struct pms_table_source *file;
+    const struct pms_imported_file *file;
     uint64_t offset_size, reference_size, table;
     uint64_t values, bytes;
 };
 
 /* Big-endian. What lies outside the file reads as 0, and libplist then refuses it. */
-static uint64_t number_at(const struct pms_table_source *file, uint64_t at, uint64_t size)
+static uint64_t number_at(const struct pms_imported_file *file, uint64_t at, uint64_t size)
 {
     uint64_t number = 0;
     for (uint64_t i = 0; at < file->size && i < size && i < file->size - at; i++)
@@ -48,7 +48,7 @@ static bool object_is_within_limits(struct binary_walk *walk, uint64_t object, u
     return true;
 }
 
-static bool binary_is_within_limits(const struct pms_table_source *file)
+static bool binary_is_within_limits(const struct pms_imported_file *file)
 {
     uint64_t trailer = file->size - TRAILER_SIZE;
     struct binary_walk walk = {file, number_at(file, trailer + 6, 1),
@@ -57,7 +57,7 @@ static bool binary_is_within_limits(const struct pms_table_source *file)
            object_is_within_limits(&walk, number_at(file, trailer + 16, 8), 0);
 }
 
-static bool xml_is_within_limits(const struct pms_table_source *file)
+static bool xml_is_within_limits(const struct pms_imported_file *file)
 {
     unsigned depth = 0;
     const char *end = file->bytes + file->size;
@@ -72,7 +72,7 @@ static bool xml_is_within_limits(const struct pms_table_source *file)
     return true;
 }
 
-struct pms_error *pms_plist_parse(const struct pms_table_source *file, plist_t *root)
+struct pms_error *pms_plist_parse(const struct pms_imported_file *file, plist_t *root)
 {
     *root = NULL;
     bool binary = pms_starts_with(file->bytes, "bplist");

@@ -11,7 +11,7 @@
 
 PMS_DEFINE_OWNED(void, plist_free)
 
-PMS_MUST_USE struct pms_error *pms_plist_parse(const struct pms_table_source *file, plist_t *root);
+PMS_MUST_USE struct pms_error *pms_plist_parse(const struct pms_imported_file *file, plist_t *root);
 
 /* NULL unless there is such a key with a value of this type. The dictionary may be NULL. */
 plist_t pms_plist_get(plist_t dictionary, const char *key, plist_type type);

@@ -75,27 +75,28 @@ struct pms_error *pms_reader_check_outline(struct pms_reader *reader, struct pms
     return NULL;
 }
 
-const char *pms_json_text(struct json_object *object, const char *key)
+const char *pms_parsed_text(struct json_object *object, const char *key)
 {
     struct json_object *value = json_object_object_get(object, key);
     return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
 }
 
-bool pms_json_number(struct json_object *object, const char *key, uint64_t *number)
+bool pms_parsed_number(struct json_object *object, const char *key, uint64_t *number)
 {
     struct json_object *value = json_object_object_get(object, key);
     if (!json_object_is_type(value, json_type_int))
-        return pms_parse_unsigned(pms_json_text(object, key), number);
+        return pms_parse_unsigned(pms_parsed_text(object, key), number);
     *number = json_object_get_uint64(value);
     return json_object_get_int64(value) >= 0;
 }
 
-size_t pms_json_length(struct json_object *array)
+size_t pms_parsed_length(struct json_object *array)
 {
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
-struct pms_error *pms_json_define(struct json_object *dictionary, const char *key, const char *text)
+struct pms_error *pms_parsed_define(struct json_object *dictionary, const char *key,
+                                    const char *text)
 {
     struct json_object *value = PMS_NEED(json_object_new_string(text));
     if (json_object_object_add(dictionary, key, value) == 0)
@@ -113,7 +114,7 @@ struct pms_error *pms_reader_substitute(struct pms_reader *reader, const char *f
         return pms_error_wrap(error, "the formula does not parse");
     size_t done = 0;
     PMS_FOR_EACH (name, &parsed->names) {
-        const char *meaning = pms_json_text(dictionary, name->text);
+        const char *meaning = pms_parsed_text(dictionary, name->text);
         if (name->kind != PMS_NAME_VALUE || !*meaning)
             continue;
         if (out->length > PMS_MAX_EXPR_LENGTH)

@@ -6,8 +6,8 @@
 struct pms_standard_rows;
 
 struct pms_reader {
-    struct pms_table_draft *draft;
-    const struct pms_table_source *file;
+    struct pms_draft *draft;
+    const struct pms_imported_file *file;
     size_t table;
     const char *core_pmu;               /* for rows without a Unit, where a mapfile names one */
     struct pms_standard_rows *standard; /* what ArchStdEvent refers to */
@@ -35,15 +35,15 @@ PMS_MUST_USE struct pms_error *pms_reader_check_outline(struct pms_reader *reade
                                                         struct pms_place object);
 
 /* "" unless the object has a string there. */
-const char *pms_json_text(struct json_object *object, const char *key);
+const char *pms_parsed_text(struct json_object *object, const char *key);
 /* From an integer or from a string. */
-bool pms_json_number(struct json_object *object, const char *key, uint64_t *number);
+bool pms_parsed_number(struct json_object *object, const char *key, uint64_t *number);
 /* 0 for anything but an array. */
-size_t pms_json_length(struct json_object *array);
+size_t pms_parsed_length(struct json_object *array);
 
 /* Adds a string to an object that serves as a dictionary. */
-PMS_MUST_USE struct pms_error *pms_json_define(struct json_object *dictionary, const char *key,
-                                               const char *text);
+PMS_MUST_USE struct pms_error *pms_parsed_define(struct json_object *dictionary, const char *key,
+                                                 const char *text);
 
 /* Appends the formula with each name that the dictionary has replaced by its text there. */
 PMS_MUST_USE struct pms_error *pms_reader_substitute(struct pms_reader *reader, const char *formula,

@@ -59,7 +59,7 @@ struct pms_error *pms_sources_unpack(struct pms_sources *sources)
     if (!sources->prefix)
         sources->prefix = "";
     while (cursor.left) {
-        struct pms_table_source file = {.path = pms_cursor_string(&cursor)};
+        struct pms_imported_file file = {.path = pms_cursor_string(&cursor)};
         file.context = pms_cursor_u32(&cursor) != 0;
         file.size = pms_cursor_u64(&cursor);
         file.bytes = pms_cursor_take(&cursor, file.size, 1);

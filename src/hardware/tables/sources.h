@@ -25,7 +25,7 @@ struct pms_sources_header {
     uint64_t added; /* in nanoseconds since 1970; 0 for a package */
 };
 
-struct pms_table_source {
+struct pms_imported_file {
     const char *path;  /* begins with the name of the file or folder that was given */
     const char *bytes; /* with a NUL after them, and without a byte-order mark */
     size_t size;
@@ -37,7 +37,7 @@ struct pms_sources {
     struct pms_sources_header header;
     const char *origin; /* an absolute path or a URL */
     const char *prefix; /* goes before a file's path in messages */
-    PMS_VECTOR(struct pms_table_source) files;
+    PMS_VECTOR(struct pms_imported_file) files;
     struct pms_text pack;
     struct pms_arena arena;
 };

@@ -26,8 +26,7 @@ void pms_loaded_index_release(struct pms_loaded_index *loaded)
     *loaded = (struct pms_loaded_index){0};
 }
 
-struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded,
-                                           struct pms_table_draft *draft)
+struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded, struct pms_draft *draft)
 {
     PMS_TRY(pms_draft_compile(draft, &loaded->compiled));
     loaded->added = draft->sources->header.added;
@@ -251,7 +250,7 @@ static struct pms_error *rebuild(const char *folder, const char *name,
     pms_loaded_index_release(loaded);
     PMS_SCOPED(pms_sources_release) struct pms_sources sources = {0};
     PMS_TRY(pms_store_sources(folder, name, &sources));
-    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources, built_in};
+    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {&sources, built_in};
     PMS_TRY(pms_draft_read(&draft));
     PMS_TRY(pms_loaded_index_compile(loaded, &draft));
     if (!can_keep_index(folder))

@@ -23,7 +23,7 @@ void pms_loaded_index_release(struct pms_loaded_index *loaded);
 
 /* Compiles a draft in memory. */
 PMS_MUST_USE struct pms_error *pms_loaded_index_compile(struct pms_loaded_index *loaded,
-                                                        struct pms_table_draft *draft);
+                                                        struct pms_draft *draft);
 
 /* $XDG_DATA_HOME/pmuscope; NULL without a home. */
 PMS_MUST_USE struct pms_error *pms_store_added_folder(struct pms_arena *arena, const char **folder);

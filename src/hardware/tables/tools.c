@@ -117,8 +117,8 @@ static int run_supervised(struct tool *tool, const sigset_t *held)
     return outcome;
 }
 
-struct pms_error *pms_tool_run(const struct pms_scratch *scratch, const char *const *argv,
-                               bool quiet)
+struct pms_error *pms_scratch_run(const struct pms_scratch *scratch, const char *const *argv,
+                                  bool quiet)
 {
     PMS_CLOSED int said = quiet ? memfd_create("said", MFD_CLOEXEC) : -1;
     if (quiet && said < 0)

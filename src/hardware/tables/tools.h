@@ -17,8 +17,8 @@ PMS_MUST_USE struct pms_error *pms_scratch_create(struct pms_scratch *scratch);
  * Without a shell, and with nothing to read. Unless `quiet`, it writes to standard error. One of
  * the held signals ends it.
  */
-PMS_MUST_USE struct pms_error *pms_tool_run(const struct pms_scratch *scratch,
-                                            const char *const *argv, bool quiet);
+PMS_MUST_USE struct pms_error *pms_scratch_run(const struct pms_scratch *scratch,
+                                               const char *const *argv, bool quiet);
 
 /* Removes it with its contents. Suits PMS_SCOPED. */
 void pms_scratch_remove(struct pms_scratch *scratch);

@@ -33,7 +33,7 @@ void pms_accesses_json(const struct pms_accesses *sums, struct pms_json *json)
     pms_json_unsigned(json, "locked", sums->locked);
 }
 
-void pms_totals_json(const struct pms_accesses *totals, struct pms_json *json)
+void pms_access_totals_json(const struct pms_accesses *totals, struct pms_json *json)
 {
     const uint64_t *loads = totals->of[PMS_LOADS].by_level;
     pms_json_begin_object(json, "totals");

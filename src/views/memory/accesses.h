@@ -47,27 +47,27 @@ static inline uint64_t pms_accesses_hitm(const struct pms_accesses *sums)
 }
 
 /* Not a number when the whole is 0. */
-static inline double pms_ratio(uint64_t part, uint64_t whole)
+static inline double pms_quotient(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : __builtin_nan("");
 }
 
 static inline double pms_mean_latency(const struct pms_operation_sums *operation)
 {
-    return pms_ratio(operation->latency, operation->timed);
+    return pms_quotient(operation->latency, operation->timed);
 }
 
 /* For a latency that hardware gives with every sample or with none. */
 static inline double pms_measured_mean(uint64_t sum, uint64_t samples)
 {
-    return pms_ratio(sum, sum ? samples : 0);
+    return pms_quotient(sum, sum ? samples : 0);
 }
 
 /* Adds the main sums to an open object. */
 void pms_accesses_json(const struct pms_accesses *sums, struct pms_json *json);
 
 /* The member "totals" of every memory report. */
-void pms_totals_json(const struct pms_accesses *totals, struct pms_json *json);
+void pms_access_totals_json(const struct pms_accesses *totals, struct pms_json *json);
 
 /* Remembers the few words that a recording has, decoded. */
 struct pms_access_reader {

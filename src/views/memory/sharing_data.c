@@ -27,7 +27,7 @@ static void json_line(const struct pms_sharing *sharing, const struct pms_line *
     pms_json_hex(json, "address", line->address);
     pms_data_region_json(sharing->tables, &line->region, json);
     pms_json_string(json, "sharing", pms_sharing_name(line->verdict));
-    pms_json_real(json, "share", pms_ratio(line->score, sharing->score));
+    pms_json_real(json, "share", pms_quotient(line->score, sharing->score));
     json_use(json, &line->accesses, &line->users);
     pms_json_begin_array(json, "accesses");
     PMS_FOR_EACH (row, &line->rows) {
@@ -48,7 +48,7 @@ struct pms_error *pms_sharing_json(const struct pms_sharing *sharing,
 {
     PMS_SCOPED(pms_line_release) struct pms_line line = {0};
     struct pms_json json = pms_json_begin_document(&sink->text);
-    pms_totals_json(&sharing->totals, &json);
+    pms_access_totals_json(&sharing->totals, &json);
     pms_json_unsigned(&json, "line_size", sharing->options.line_size);
     pms_json_string(&json, "ranked_by", pms_ranking_name(sharing));
     pms_json_unsigned(&json, "contended_lines", sharing->lines.count);

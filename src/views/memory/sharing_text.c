@@ -68,7 +68,7 @@ void pms_line_overview(const struct pms_sharing *sharing, const struct pms_line 
 {
     const struct pms_operation_sums *loads = &line->accesses.of[PMS_LOADS];
     const struct pms_line_users *users = &line->users;
-    pms_text_fixed(out, 100 * pms_ratio(line->score, sharing->score), 1);
+    pms_text_fixed(out, 100 * pms_quotient(line->score, sharing->score), 1);
     pms_text_printf(out, "%% of all %s. ", pms_ranking_name(sharing));
     pms_counted(out, loads->samples, "load");
     if (pms_accesses_hitm(&line->accesses)) {

@@ -14,7 +14,7 @@ static void json_latencies(struct pms_json *json, const char *key,
                            const struct pms_latencies *latencies)
 {
     pms_json_begin_object(json, key);
-    pms_json_real(json, "mean", pms_ratio(latencies->sum, latencies->count));
+    pms_json_real(json, "mean", pms_quotient(latencies->sum, latencies->count));
     for (size_t i = 0; i < PMS_LENGTH(percentiles); i++)
         pms_json_real(json, percentiles[i].name,
                       pms_latencies_percentile(latencies, percentiles[i].percent));
@@ -33,8 +33,8 @@ static void json_levels(const struct pms_memory_summary *summary,
         pms_json_begin_object(json, NULL);
         pms_json_string(json, "level", pms_memory_level_name(level));
         pms_json_unsigned(json, "samples", sums->by_level[level]);
-        pms_json_real(json, "share", pms_ratio(sums->by_level[level], sums->samples));
-        pms_json_real(json, "latency_share", pms_ratio(latencies->cache.sum, sums->latency));
+        pms_json_real(json, "share", pms_quotient(sums->by_level[level], sums->samples));
+        pms_json_real(json, "latency_share", pms_quotient(latencies->cache.sum, sums->latency));
         json_latencies(json, "cache_latency", &latencies->cache);
         json_latencies(json, "instruction_latency", &latencies->instruction);
         pms_json_end_object(json);
@@ -68,7 +68,7 @@ static struct pms_error *json_rows(const struct pms_memory_summary *summary,
             pms_json_hex(json, "start", row->region.start);
             pms_json_unsigned(json, "size", row->region.end - row->region.start);
         }
-        pms_json_real(json, "share", pms_ratio(row->cost, summary->cost));
+        pms_json_real(json, "share", pms_quotient(row->cost, summary->cost));
         pms_json_string(json, "level", pms_memory_level_name(pms_memory_row_level(summary, row)));
         pms_accesses_json(&row->accesses, json);
         pms_json_unsigned(json, "tlb_misses", row->accesses.tlb_misses);
@@ -104,7 +104,7 @@ struct pms_error *pms_memory_summary_json(const struct pms_memory_summary *summa
                                           struct pms_sink *sink)
 {
     struct pms_json json = pms_json_begin_document(&sink->text);
-    pms_totals_json(&summary->totals, &json);
+    pms_access_totals_json(&summary->totals, &json);
     json_levels(summary, PMS_LOADS, &json);
     json_levels(summary, PMS_STORES, &json);
     PMS_TRY(json_rows(summary, style, true, &json));
@@ -157,9 +157,9 @@ static void csv_levels(const struct pms_memory_summary *summary,
         struct csv_row row = {
             .section = operation_names[operation],
             .level = pms_memory_level_name(level),
-            .share = pms_ratio(sums->by_level[level], sums->samples),
-            .cache_mean = pms_ratio(both->cache.sum, both->cache.count),
-            .instruction_mean = pms_ratio(both->instruction.sum, both->instruction.count),
+            .share = pms_quotient(sums->by_level[level], sums->samples),
+            .cache_mean = pms_quotient(both->cache.sum, both->cache.count),
+            .instruction_mean = pms_quotient(both->instruction.sum, both->instruction.count),
             .latencies = both,
         };
         row.samples[operation] = sums->by_level[level];
@@ -185,7 +185,7 @@ static struct pms_error *csv_rows(const struct pms_memory_summary *summary,
                            .name = pms_text_hand_over(name, &table->sink->text),
                            .level = pms_memory_level_name(pms_memory_row_level(summary, row)),
                            .samples = {sums[PMS_LOADS].samples, sums[PMS_STORES].samples},
-                           .share = pms_ratio(row->cost, summary->cost),
+                           .share = pms_quotient(row->cost, summary->cost),
                            .cache_mean = pms_mean_latency(&sums[summary->costed]),
                            .instruction_mean = __builtin_nan(""),
                        });
@@ -207,7 +207,7 @@ static struct pms_error *csv_blocked(const struct pms_memory_summary *summary,
                 .section = cause == PMS_BLOCKED_BY_DATA ? "blocked_data" : "blocked_address",
                 .name = pms_text_hand_over(name, &table->sink->text),
                 .samples = {loads->samples},
-                .share = pms_ratio(loads->samples, summary->totals.of[PMS_LOADS].samples),
+                .share = pms_quotient(loads->samples, summary->totals.of[PMS_LOADS].samples),
                 .cache_mean = pms_measured_mean(loads->cache_latency, loads->samples),
                 .instruction_mean = pms_measured_mean(loads->instruction_latency, loads->samples),
             });

@@ -26,7 +26,7 @@ static struct pms_error *print_table(const struct printer *printer,
 
 static void put_latencies(struct pms_table *table, const struct pms_latencies *latencies)
 {
-    pms_cell_fixed(table, pms_ratio(latencies->sum, latencies->count), 1);
+    pms_cell_fixed(table, pms_quotient(latencies->sum, latencies->count), 1);
     pms_cell_real(table, pms_latencies_percentile(latencies, 50));
     pms_cell_real(table, pms_latencies_percentile(latencies, 90));
     pms_cell_real(table, pms_latencies_percentile(latencies, 99));
@@ -44,8 +44,8 @@ static struct pms_error *fill_level(struct pms_table *table, const void *owner, 
         return NULL;
     pms_cell_text(table, all ? "all" : pms_memory_level_name(level));
     pms_cell_unsigned(table, samples);
-    pms_cell_fixed(table, pms_ratio(samples, sums->samples), 1);
-    pms_cell_fixed(table, pms_ratio(latencies->cache.sum, sums->latency), 1);
+    pms_cell_fixed(table, pms_quotient(samples, sums->samples), 1);
+    pms_cell_fixed(table, pms_quotient(latencies->cache.sum, sums->latency), 1);
     put_latencies(table, &latencies->cache);
     put_latencies(table, &latencies->instruction);
     pms_row_end(table);
@@ -129,7 +129,7 @@ static struct pms_error *fill_row(struct pms_table *table, const void *owner, si
     const struct pms_memory_summary *summary = printer->summary;
     bool code = printer->section;
     const struct pms_memory_row *row = &(code ? &summary->code : &summary->data)->items[rank];
-    pms_cell_fixed(table, pms_ratio(row->cost, summary->cost), 1);
+    pms_cell_fixed(table, pms_quotient(row->cost, summary->cost), 1);
     pms_cell_unsigned(table, row->accesses.of[PMS_LOADS].samples);
     pms_cell_unsigned(table, row->accesses.of[PMS_STORES].samples);
     pms_cell_fixed(table, pms_mean_latency(&row->accesses.of[summary->costed]), 1);
@@ -193,7 +193,7 @@ static struct pms_error *print_blocked(struct printer *printer, enum pms_block_c
     pms_text_printf(scratch, "Loads blocked by %s: ", by_data ? "data" : "address");
     pms_text_grouped(scratch, (double)total, 0);
     pms_text_printf(scratch, ", %.1f%% of loads",
-                    100 * pms_ratio(total, summary->totals.of[PMS_LOADS].samples));
+                    100 * pms_quotient(total, summary->totals.of[PMS_LOADS].samples));
     pms_heading(printer->sink, pms_text_hand_over(scratch, &printer->sink->text));
     pms_sink_paragraph(printer->sink, pms_block_explanation(cause), 2);
     printer->section = cause;

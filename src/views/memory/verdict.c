@@ -33,7 +33,8 @@ static void weigh_thread(const struct pms_thread_use *use, size_t fields, const 
         return;
     /* It cannot miss more often than it accesses, nor than others write. */
     double misses = (double)PMS_MIN(disturbed + undisturbed, used + unused);
-    double truly = pms_ratio(disturbed, disturbed + undisturbed) * pms_ratio(used, used + unused);
+    double truly =
+        pms_quotient(disturbed, disturbed + undisturbed) * pms_quotient(used, used + unused);
     weights->truly += misses * truly;
     weights->falsely += misses * (1 - truly);
 }

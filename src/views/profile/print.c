@@ -27,7 +27,7 @@ static void release_printer(struct printer *printer)
     pms_call_tree_release(&printer->tree);
 }
 
-static struct pms_error *describe(struct printer *printer, const struct pms_table_style *style)
+static struct pms_error *describe(struct printer *printer, const struct pms_profile_style *style)
 {
     const struct pms_profile_options *options = &printer->profile->options;
     bool children = options->children;
@@ -164,7 +164,7 @@ static void print_preamble(struct printer *printer)
 }
 
 static struct pms_error *print_text(const struct pms_profile *profile, size_t event,
-                                    const struct pms_table_style *style, struct pms_sink *sink)
+                                    const struct pms_profile_style *style, struct pms_sink *sink)
 {
     PMS_SCOPED(release_printer)
     struct printer printer = {{sink, .separator = style->separator, .comment_titles = true,
@@ -186,7 +186,7 @@ static struct pms_error *print_text(const struct pms_profile *profile, size_t ev
 }
 
 struct pms_error *pms_profile_text(const struct pms_profile *profile,
-                                   const struct pms_table_style *style, struct pms_sink *sink)
+                                   const struct pms_profile_style *style, struct pms_sink *sink)
 {
     if (!style->quiet)
         pms_text_printf(&sink->text, "# Total Lost Samples: %" PRIu64 "\n",
@@ -201,7 +201,7 @@ struct pms_error *pms_profile_csv(const struct pms_profile *profile, struct pms_
 {
     PMS_SCOPED(release_printer)
     struct printer printer = {{sink, PMS_FORMAT_CSV}, .profile = profile};
-    PMS_TRY(describe(&printer, &(struct pms_table_style){0}));
+    PMS_TRY(describe(&printer, &(struct pms_profile_style){0}));
     pms_table_begin(&printer.table);
     for (size_t i = 0; i < profile->events.count; i++) {
         choose_event(&printer, i);
@@ -215,7 +215,7 @@ struct pms_error *pms_profile_json(const struct pms_profile *profile, struct pms
 {
     PMS_SCOPED(release_printer)
     struct printer printer = {{sink, PMS_FORMAT_JSON, "rows", json}, .profile = profile};
-    PMS_TRY(describe(&printer, &(struct pms_table_style){0}));
+    PMS_TRY(describe(&printer, &(struct pms_profile_style){0}));
     pms_json_begin_array(json, "events");
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct pms_event_profile *event = &profile->events.items[i];

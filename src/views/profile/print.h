@@ -4,7 +4,7 @@
 #include "render/sink.h"
 #include "views/profile/profile.h"
 
-struct pms_table_style {
+struct pms_profile_style {
     bool samples, periods; /* more columns */
     bool quiet;            /* no titles */
     bool wide;             /* names stay whole, however long the lines get */
@@ -12,7 +12,7 @@ struct pms_table_style {
 };
 
 PMS_MUST_USE struct pms_error *pms_profile_text(const struct pms_profile *profile,
-                                                const struct pms_table_style *style,
+                                                const struct pms_profile_style *style,
                                                 struct pms_sink *sink);
 
 PMS_MUST_USE struct pms_error *pms_profile_csv(const struct pms_profile *profile,

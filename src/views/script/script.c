@@ -45,7 +45,7 @@ struct script {
     struct pms_text *out;
     PMS_VECTOR(struct layout) layouts;
     PMS_VECTOR(struct pms_code_printer) code_printers;
-    struct pms_tracepoints *tracepoints;
+    struct pms_trace_formats *tracepoints;
     struct task_text tasks[RECENT_TASKS];
     uint64_t time_origin;
     size_t source_width;
@@ -61,7 +61,7 @@ static void release(struct script *script)
         pms_text_release(&script->tasks[i].text);
     pms_vector_release(&script->layouts);
     pms_vector_release(&script->code_printers);
-    pms_tracepoints_free(script->tracepoints);
+    pms_trace_formats_free(script->tracepoints);
 }
 
 /* perf shows inlined functions only in stacks that it unwinds, and its readers count on that. */
@@ -110,7 +110,7 @@ static struct pms_error *lay_out(struct script *script)
         pms_text_add(&layout->name, ": ");
         PMS_TRY(pms_text_check(&layout->name));
         if (layout->fields & PMS_FIELD_TRACE && !script->tracepoints)
-            PMS_TRY(pms_tracepoints_new(script->stream, &script->tracepoints));
+            PMS_TRY(pms_trace_formats_new(script->stream, &script->tracepoints));
     }
     pms_stream_set_call_chains(script->stream, any_chains);
     return NULL;
@@ -276,7 +276,7 @@ static struct pms_error *add_sample(struct script *script, const struct pms_samp
     if (fields & PMS_FIELD_EVENT)
         pms_text_append(out, layout->name.bytes, layout->name.length);
     if (fields & PMS_FIELD_TRACE && sample->raw_size)
-        PMS_TRY(pms_tracepoints_text(script->tracepoints, sample, out));
+        PMS_TRY(pms_trace_formats_text(script->tracepoints, sample, out));
     if (fields & DATA_FIELDS)
         PMS_TRY(add_data(script, layout, sample));
     if (layout->chains)

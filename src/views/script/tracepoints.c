@@ -17,7 +17,7 @@ enum {
     MOST_REMEMBERED_BYTES = 1 << 20,
 };
 
-struct pms_tracepoints {
+struct pms_trace_formats {
     struct pms_stream *stream;
     struct tep_handle *tep;
     struct trace_seq line;
@@ -32,7 +32,7 @@ struct pms_tracepoints {
 
 static char *name_function(void *context, unsigned long long *address, char **module)
 {
-    struct pms_tracepoints *tracepoints = context;
+    struct pms_trace_formats *tracepoints = context;
     uint32_t location;
     if (tracepoints->failure ||
         (tracepoints->failure = pms_stream_locate(tracepoints->stream, *address, &location)))
@@ -114,10 +114,10 @@ static struct pms_error *read_tracing_data(struct tep_handle *tep, struct pms_cu
     return NULL;
 }
 
-struct pms_error *pms_tracepoints_new(struct pms_stream *stream, struct pms_tracepoints **out)
+struct pms_error *pms_trace_formats_new(struct pms_stream *stream, struct pms_trace_formats **out)
 {
-    PMS_OWNED(pms_tracepoints_free)
-    struct pms_tracepoints *tracepoints = PMS_NEED(calloc(1, sizeof(*tracepoints)));
+    PMS_OWNED(pms_trace_formats_free)
+    struct pms_trace_formats *tracepoints = PMS_NEED(calloc(1, sizeof(*tracepoints)));
     tracepoints->stream = stream;
     tracepoints->tep = PMS_NEED(tep_alloc());
     trace_seq_init(&tracepoints->line);
@@ -132,7 +132,7 @@ struct pms_error *pms_tracepoints_new(struct pms_stream *stream, struct pms_trac
     return NULL;
 }
 
-void pms_tracepoints_free(struct pms_tracepoints *tracepoints)
+void pms_trace_formats_free(struct pms_trace_formats *tracepoints)
 {
     if (!tracepoints)
         return;
@@ -152,7 +152,7 @@ static bool fields_fit(const struct tep_format_field *field)
     return true;
 }
 
-static struct pms_error *format_record(struct pms_tracepoints *tracepoints,
+static struct pms_error *format_record(struct pms_trace_formats *tracepoints,
                                        const struct pms_sample *sample, size_t size)
 {
     memcpy(tracepoints->record, sample->raw, size);
@@ -185,8 +185,8 @@ static struct pms_error *format_record(struct pms_tracepoints *tracepoints,
     return pms_vector_push(&tracepoints->text_ends, tracepoints->texts.length);
 }
 
-struct pms_error *pms_tracepoints_text(struct pms_tracepoints *tracepoints,
-                                       const struct pms_sample *sample, struct pms_text *out)
+struct pms_error *pms_trace_formats_text(struct pms_trace_formats *tracepoints,
+                                         const struct pms_sample *sample, struct pms_text *out)
 {
     if (tracepoints->remembered_bytes > MOST_REMEMBERED_BYTES) {
         pms_intern_release(&tracepoints->records);

@@ -3,15 +3,15 @@
 
 #include "sampling/stream/stream.h"
 
-struct pms_tracepoints;
+struct pms_trace_formats;
 
 /* The stream names the kernel's functions, and must outlive the result. */
-PMS_MUST_USE struct pms_error *pms_tracepoints_new(struct pms_stream *stream,
-                                                   struct pms_tracepoints **out);
-void pms_tracepoints_free(struct pms_tracepoints *tracepoints);
-PMS_DEFINE_OWNED(struct pms_tracepoints, pms_tracepoints_free)
+PMS_MUST_USE struct pms_error *pms_trace_formats_new(struct pms_stream *stream,
+                                                     struct pms_trace_formats **out);
+void pms_trace_formats_free(struct pms_trace_formats *tracepoints);
+PMS_DEFINE_OWNED(struct pms_trace_formats, pms_trace_formats_free)
 
 /* For the stream's current sample. Fails if the recording has no format for its event. */
-PMS_MUST_USE struct pms_error *pms_tracepoints_text(struct pms_tracepoints *tracepoints,
-                                                    const struct pms_sample *sample,
-                                                    struct pms_text *out);
+PMS_MUST_USE struct pms_error *pms_trace_formats_text(struct pms_trace_formats *tracepoints,
+                                                      const struct pms_sample *sample,
+                                                      struct pms_text *out);

@@ -117,11 +117,11 @@ TEST(each_bundle_reads_its_own_group)
     PMS_SCOPED(pms_plan_release) struct pms_plan plan = {0};
     assert_ok(pms_plan_build(&list, &plan));
     assert_int_equal(plan.members.count, 10);
-    assert_int_equal(plan.tallies.count, 10);
+    assert_int_equal(plan.sums.count, 10);
     for (size_t i = 0; i < PMS_LENGTH(uses); i++) {
-        const struct pms_event_sum *tally = &plan.tallies.items[plan.tally_of_use.items[i]];
-        assert_int_equal(plan.members.items[tally->members[0]].event, uses[i]);
-        assert_int_equal(plan.members.items[tally->members[0]].group, i / 5);
+        const struct pms_event_sum *sum = &plan.sums.items[plan.sum_of_use.items[i]];
+        assert_int_equal(plan.members.items[sum->members[0]].event, uses[i]);
+        assert_int_equal(plan.members.items[sum->members[0]].group, i / 5);
     }
 }
 

@@ -9,21 +9,21 @@ TEST(a_register_is_signed_in_its_own_width)
 {
     /* The kernel starts a 48-bit counter at minus its period, and keeps the rest in `offset`. */
     struct perf_event_mmap_page page = {.offset = 5000 + 1000, .pmc_width = 48};
-    assert_int_equal(pms_page_count(&page, (UINT64_C(1) << 48) - 1000 + 7), 5007);
-    assert_int_equal(pms_page_count(&page, 3), 6003);
+    assert_int_equal(pms_counter_page_count(&page, (UINT64_C(1) << 48) - 1000 + 7), 5007);
+    assert_int_equal(pms_counter_page_count(&page, 3), 6003);
     page.pmc_width = 64;
-    assert_int_equal(pms_page_count(&page, (uint64_t)-1000), 5000);
+    assert_int_equal(pms_counter_page_count(&page, (uint64_t)-1000), 5000);
 }
 
 TEST(a_short_clock_may_wrap)
 {
     struct perf_event_mmap_page page = {
         .time_mult = 3, .time_shift = 1, .time_offset = (uint64_t)-300};
-    assert_int_equal(pms_page_age(&page, 220), 30);
+    assert_int_equal(pms_counter_page_age(&page, 220), 30);
     page.cap_user_time_short = true;
     page.time_cycles = 250;
     page.time_mask = 0xff;
-    assert_int_equal(pms_page_age(&page, 4), 90);
+    assert_int_equal(pms_counter_page_age(&page, 4), 90);
 }
 
 TEST(a_regions_share_is_not_the_difference_of_the_bytes)

@@ -44,7 +44,7 @@ static size_t compile(const char *text, struct pms_loaded_index *loaded)
         pms_text_char(&sources.pack, *text == '\'' ? '"' : *text);
     assert_ok(pms_sources_close_file(&sources, start));
     assert_ok(pms_sources_seal(&sources));
-    PMS_SCOPED(pms_table_draft_release) struct pms_table_draft draft = {&sources, &built_in, true};
+    PMS_SCOPED(pms_draft_release) struct pms_draft draft = {&sources, &built_in, true};
     assert_ok(pms_draft_read(&draft));
     assert_ok(pms_loaded_index_compile(loaded, &draft));
     PMS_SCOPED(pms_export_release) struct pms_export export = {0};
