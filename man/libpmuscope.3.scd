@@ -33,6 +33,9 @@ A meter counts the thread that opened it.
 *pms_meter_value*(), *pms_meter_result*(), *pms_meter_print*()
 	One value by name; every count and metric; or those as text, CSV or JSON.
 
+*pms_meter_find*()
+	One value by name, or an error if the meter does not have that name.
+
 ## Regions
 
 Regions are named pieces of code. They may nest, and run on any thread.
