@@ -51,14 +51,9 @@ struct pms_error *pms_cpuset_intersect(struct pms_arena *arena, struct pms_cpuse
     return NULL;
 }
 
-static int compare_cpus(const void *a, const void *b)
-{
-    return PMS_COMPARE(*(const int *)a, *(const int *)b);
-}
-
 bool pms_cpuset_has(struct pms_cpuset set, int cpu)
 {
-    return set.count && bsearch(&cpu, set.items, set.count, sizeof(int), compare_cpus);
+    return set.count && bsearch(&cpu, set.items, set.count, sizeof(int), pms_compare_ints);
 }
 
 void pms_cpuset_format(struct pms_cpuset set, struct pms_text *text)

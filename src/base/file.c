@@ -1,14 +1,11 @@
 #include "base/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "base/parse.h"
 
 enum { READ_SIZE = 4096, LONGEST_VALUE = 1 << 20 };
-
-PMS_DEFINE_OWNED(DIR, closedir)
 
 /* 0 for a pipe, and for the files of /proc. */
 static uint64_t bytes_ahead(int fd)
@@ -82,14 +79,21 @@ int pms_compare_versions(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+DIR *pms_folder_open(int directory, const char *path)
+{
+    PMS_CLOSED int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder)
+        fd = -1;
+    return folder;
+}
+
 struct pms_error *pms_folder_list(struct pms_arena *arena, int directory, const char *path,
                                   struct pms_strings *names)
 {
-    PMS_CLOSED int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    PMS_OWNED(closedir) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    PMS_OWNED(closedir) DIR *folder = pms_folder_open(directory, path);
     if (!folder)
         return pms_error_system(errno, "cannot open %s", path);
-    fd = -1;
     size_t first = names->count;
     for (;;) {
         errno = 0;

@@ -1,6 +1,7 @@
 /* Whole files and folders. `directory` is a descriptor or AT_FDCWD, as for openat(). */
 #pragma once
 
+#include <dirent.h>
 #include <fcntl.h>
 
 #include "base/arena.h"
@@ -20,6 +21,10 @@ PMS_MUST_USE struct pms_error *pms_file_value(struct pms_arena *arena, int direc
 /* Writes all of it, through interruptions and short writes. `name` is for the message. */
 PMS_MUST_USE struct pms_error *pms_fd_write(int fd, const char *name, const void *bytes,
                                             size_t size);
+
+/* NULL, with errno set, if it cannot be opened. */
+DIR *pms_folder_open(int directory, const char *path);
+PMS_DEFINE_OWNED(DIR, closedir)
 
 /* Appends the names in a folder, in version order (cpu2 before cpu10), without "." and "..". */
 PMS_MUST_USE struct pms_error *pms_folder_list(struct pms_arena *arena, int directory,

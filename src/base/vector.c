@@ -31,3 +31,23 @@ void pms_vector_release(void *vector)
     free(any->items);
     *any = (struct any_vector){0};
 }
+
+int pms_compare_ints(const void *a, const void *b)
+{
+    return PMS_COMPARE(*(const int *)a, *(const int *)b);
+}
+
+static int compare_indexes(const void *a, const void *b)
+{
+    return PMS_COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+void pms_indexes_sort_unique(struct pms_indexes *indexes)
+{
+    pms_vector_sort(indexes, compare_indexes);
+    size_t kept = 0;
+    PMS_FOR_EACH (index, indexes)
+        if (!kept || indexes->items[kept - 1] != *index)
+            indexes->items[kept++] = *index;
+    indexes->count = kept;
+}

@@ -42,6 +42,12 @@ struct pms_indexes PMS_VECTOR_OF(size_t);
          ? qsort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)  \
          : (void)0)
 
+/* For qsort() and bsearch(). */
+int pms_compare_ints(const void *a, const void *b);
+
+/* Sorts them, and drops repeats. */
+void pms_indexes_sort_unique(struct pms_indexes *indexes);
+
 /* `item` points at each element in turn. The loop must not grow the vector. */
 #define PMS_FOR_EACH(item, vector)                                                                 \
     for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count;     \

@@ -7,11 +7,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -31,14 +29,12 @@ static struct ucred peer_of(int socket)
 /* Debian's level 3 asks for the first, and Linux before 5.9 for the second. */
 static bool keep_only_needed_capabilities(void)
 {
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-    if (syscall(SYS_capget, &header, sets) != 0)
+    struct pms_capabilities sets;
+    if (!pms_capabilities_get(&sets))
         return false;
-    uint32_t kept = sets->permitted & (CAP_TO_MASK(CAP_SYS_ADMIN) | CAP_TO_MASK(CAP_SYS_PTRACE));
-    sets[0] = (struct __user_cap_data_struct){kept, kept};
-    sets[1] = (struct __user_cap_data_struct){0};
-    return syscall(SYS_capset, &header, sets) == 0;
+    uint64_t kept =
+        sets.permitted & (PMS_CAPABILITY(CAP_SYS_ADMIN) | PMS_CAPABILITY(CAP_SYS_PTRACE));
+    return pms_capabilities_set((struct pms_capabilities){kept, kept});
 }
 
 /* It leaves sudo behind, which could otherwise keep the terminal to itself. */

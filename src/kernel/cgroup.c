@@ -1,6 +1,5 @@
 #include "kernel/cgroup.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <mntent.h>
 #include <regex.h>
@@ -12,7 +11,6 @@
 #include "base/parse.h"
 
 PMS_DEFINE_OWNED(FILE, endmntent)
-PMS_DEFINE_OWNED(DIR, closedir)
 
 struct search {
     struct pms_arena *arena;
@@ -73,13 +71,11 @@ static struct pms_error *walk(int root, const char *path, unsigned depth, pms_cg
     bool is_root = pms_equal(path, "/");
     if (depth > PMS_DEEPEST_CGROUP)
         return pms_error_new(PMS_ERROR_LIMIT, "cgroups nest deeper than %d", PMS_DEEPEST_CGROUP);
-    PMS_CLOSED int fd = openat(root, is_root ? "." : path, O_DIRECTORY | O_CLOEXEC);
-    PMS_OWNED(closedir) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    PMS_OWNED(closedir) DIR *folder = pms_folder_open(root, is_root ? "." : path);
     if (!folder)
         return errno == ENOENT || errno == EACCES
                    ? NULL
                    : pms_error_system(errno, "cannot read cgroup %s", path);
-    fd = -1;
     PMS_TRY(visit(owner, path));
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_type != DT_DIR || pms_equal(entry->d_name, ".") ||

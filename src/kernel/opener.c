@@ -5,7 +5,8 @@
 const char pms_user_only_note[] =
     "only user space was counted; 'sudo sysctl kernel.perf_event_paranoid=1' adds the kernel";
 
-bool pms_is_kernel_event(const struct pms_encoding *encoding)
+/* Whether the event happens in the kernel alone, as a context switch does. */
+static bool is_kernel_event(const struct pms_encoding *encoding)
 {
     uint64_t config = encoding->config[0];
     enum { CGROUP_SWITCHES = 11 };
@@ -46,7 +47,7 @@ int pms_opener_open(struct pms_opener *opener, const struct pms_encoding *encodi
     int fd = open_persistently(encoding, attr, site, leader);
     /* Without the kernel, an event that happens only there would read 0. */
     if ((fd != -EACCES && fd != -EPERM) || attr->fields.exclude_kernel || site.task < 0 ||
-        encoding->modifiers.levels_given || pms_is_kernel_event(encoding))
+        encoding->modifiers.levels_given || is_kernel_event(encoding))
         return fd;
     union pms_attr narrow = *attr;
     narrow.fields.exclude_kernel = narrow.fields.exclude_hv = true;

@@ -26,8 +26,5 @@ PMS_NEW_ERROR struct pms_error *pms_opener_explain(struct pms_opener *opener,
                                                    const union pms_attr *attr,
                                                    struct pms_open_site site, int number);
 
-/* Whether the event happens in the kernel alone, as a context switch does. */
-bool pms_is_kernel_event(const struct pms_encoding *encoding);
-
 /* The sentence for a user who got `user_only`, with the command that lifts it. */
 extern const char pms_user_only_note[];

@@ -2,32 +2,17 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <linux/securebits.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
+
+#include "base/privilege.h"
 
 #define NOBODY 65534
-#define BIT(capability) (UINT64_C(1) << (capability))
-
-static struct pms_error *read_permitted(uint64_t *permitted)
-{
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[2] = {0};
-    if (syscall(SYS_capget, &header, sets) != 0)
-        return pms_error_system(errno, "cannot read this process's capabilities");
-    *permitted = (uint64_t)sets[1].permitted << 32 | sets[0].permitted;
-    return NULL;
-}
 
 /* None is inheritable, which ends the ambient ones too. */
 static struct pms_error *set_capabilities(uint64_t effective, uint64_t permitted)
 {
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[2] = {
-        {(uint32_t)effective, (uint32_t)permitted},
-        {(uint32_t)(effective >> 32), (uint32_t)(permitted >> 32)}};
-    return syscall(SYS_capset, &header, sets) == 0
+    return pms_capabilities_set((struct pms_capabilities){effective, permitted})
                ? NULL
                : pms_error_system(errno, "cannot give up capabilities");
 }
@@ -46,17 +31,18 @@ static struct pms_error *find_needed(const struct serve_needs *needs, uint64_t p
                                      uint64_t *kept, bool *enough)
 {
     static const int doubtful[] = {CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH};
-    uint64_t least = BIT(CAP_PERFMON) | (needs->private_folders ? BIT(CAP_DAC_READ_SEARCH) : 0) |
-                     (needs->other_processes ? BIT(CAP_SYS_PTRACE) : 0);
+    uint64_t least = PMS_CAPABILITY(CAP_PERFMON) |
+                     (needs->private_folders ? PMS_CAPABILITY(CAP_DAC_READ_SEARCH) : 0) |
+                     (needs->other_processes ? PMS_CAPABILITY(CAP_SYS_PTRACE) : 0);
     *kept = least &= permitted;
     PMS_TRY(try_with(needs, least, permitted, enough));
     if (*enough)
         return NULL;
     for (size_t i = 0; i < PMS_LENGTH(doubtful); i++)
-        *kept |= BIT(doubtful[i]) & permitted;
+        *kept |= PMS_CAPABILITY(doubtful[i]) & permitted;
     PMS_TRY(try_with(needs, *kept, permitted, enough));
     for (size_t i = 0; *enough && i < PMS_LENGTH(doubtful); i++) {
-        uint64_t fewer = (*kept & ~BIT(doubtful[i])) | least;
+        uint64_t fewer = (*kept & ~PMS_CAPABILITY(doubtful[i])) | least;
         bool spare = false;
         if (fewer != *kept)
             PMS_TRY(try_with(needs, fewer, permitted, &spare));
@@ -83,11 +69,14 @@ static struct pms_error *settle_on_user(uid_t user)
 
 struct pms_error *serve_drop_privileges(const struct serve_needs *needs)
 {
-    uint64_t permitted = 0, kept = 0;
+    struct pms_capabilities held;
+    uint64_t kept = 0;
     bool enough = false;
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
         return pms_error_system(errno, "cannot give up privileges");
-    PMS_TRY(read_permitted(&permitted));
+    if (!pms_capabilities_get(&held))
+        return pms_error_system(errno, "cannot read this process's capabilities");
+    uint64_t permitted = held.permitted;
     if (!permitted)
         return NULL;
     bool as_nobody = try_out_nobody();
@@ -99,7 +88,7 @@ struct pms_error *serve_drop_privileges(const struct serve_needs *needs)
     PMS_TRY(set_capabilities(permitted, permitted));
     /* Without CAP_SETPCAP this fails, and no_new_privs has to do. */
     for (unsigned long capability = 0; capability < 64; capability++)
-        if (!(kept & BIT(capability)))
+        if (!(kept & PMS_CAPABILITY(capability)))
             prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);
     return set_capabilities(kept, kept);
 }

@@ -3,7 +3,6 @@ counting_sources += files(
   'capacity.c',
   'fit.c',
   'groups.c',
-  'indexes.c',
   'lanes.c',
   'model.c',
   'pack.c',

@@ -62,6 +62,3 @@ struct pms_plan {
 PMS_MUST_USE struct pms_error *pms_plan_build(struct pms_event_list *events, struct pms_plan *plan);
 
 void pms_plan_release(struct pms_plan *plan);
-
-/* Sorts a set of members, groups or events, and drops repeats. */
-void pms_indexes_sort_unique(struct pms_indexes *indexes);

@@ -1,12 +1,12 @@
 #include "counting/region/protocol.h"
 
 #include <errno.h>
-#include <json.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/parsed_json.h"
 
 enum { LARGEST_REPORT = 1 << 30 };
 
@@ -95,8 +95,6 @@ struct pms_error *pms_instructions_give(const struct pms_instructions *instructi
     pms_text_string(variable);
     return pms_text_check(variable);
 }
-
-PMS_DEFINE_OWNED(struct json_object, json_object_put)
 
 /* Each process has written a document on a line. The first takes in the regions of the others. */
 static struct pms_error *join_documents(char *lines, struct pms_text *out)

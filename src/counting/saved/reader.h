@@ -1,9 +1,8 @@
 /* What the files that read saved counts share. */
 #pragma once
 
-#include <json.h>
-
 #include "base/intern.h"
+#include "base/parsed_json.h"
 #include "counting/result/repeat.h"
 #include "counting/saved/saved.h"
 

@@ -2,7 +2,8 @@
 #include "hardware/catalog/pattern.h"
 #include "hardware/catalog/state.h"
 
-bool pms_section_names_pmu(const struct pms_active_section *active, const char *name)
+/* By the name alone, so that the PMU need not be read. */
+static bool names_pmu(const struct pms_active_section *active, const char *name)
 {
     const char *wanted = pms_index_string(active->index, active->section->pmu);
     /* A hybrid model that comes without small cores calls its one PMU "cpu". */
@@ -28,7 +29,7 @@ struct pms_error *pms_section_applies(const struct pms_catalog *catalog,
                                       const struct pms_pmu *pmu, bool *applies)
 {
     bool core = pmu->kind == PMS_PMU_CORE;
-    *applies = (is_for_cores(active) ? core : pms_section_names_pmu(active, pmu->name)) &&
+    *applies = (is_for_cores(active) ? core : names_pmu(active, pmu->name)) &&
                (!core || has_core(catalog, active->cores, pmu));
     const char *cpus = pms_index_string(active->index, active->section->cpus), *id;
     if (*applies && *cpus) {
@@ -68,7 +69,7 @@ struct pms_error *pms_section_pmus(const struct pms_catalog *catalog,
     PMS_TRY(pms_machine_pmu_names(catalog->machine, &names));
     for (size_t i = 0; i < names->count && pmus->count - before < most; i++) {
         const struct pms_pmu *pmu = NULL;
-        if (pms_section_names_pmu(active, names->items[i]))
+        if (names_pmu(active, names->items[i]))
             PMS_TRY(pms_machine_pmu(catalog->machine, names->items[i], &pmu));
         if (pmu)
             PMS_TRY(offer_pmu(catalog, active, pmu, pmus));

@@ -30,9 +30,6 @@ struct pms_catalog {
 
 PMS_MUST_USE struct pms_error *pms_catalog_load(struct pms_catalog *catalog);
 
-/* By the name alone, so that the PMU need not be read. */
-bool pms_section_names_pmu(const struct pms_active_section *active, const char *name);
-
 PMS_MUST_USE struct pms_error *pms_section_applies(const struct pms_catalog *catalog,
                                                    const struct pms_active_section *active,
                                                    const struct pms_pmu *pmu, bool *applies);

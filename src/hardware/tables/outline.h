@@ -4,14 +4,10 @@
  */
 #pragma once
 
-#include <json-c/json.h>
-
+#include "base/parsed_json.h"
 #include "hardware/tables/draft.h"
 
 #define PMS_MAX_JSON_DEPTH 32
-
-PMS_DEFINE_OWNED(struct json_object, json_object_put)
-PMS_DEFINE_OWNED(struct json_tokener, json_tokener_free)
 
 struct pms_outline_member {
     struct pms_place place; /* of the value */

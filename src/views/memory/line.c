@@ -165,11 +165,6 @@ static struct pms_error *add_to_row(struct pms_line *line, const struct pms_shar
     return NULL;
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    return PMS_COMPARE(*(const int *)left, *(const int *)right);
-}
-
 /* The distinct values of one member of the touches' sites, leaving out -1. */
 static struct pms_error *list_ids(struct pms_line *line, const struct pms_touch *touches,
                                   size_t count, size_t member, struct pms_cpuset *set)
@@ -177,7 +172,7 @@ static struct pms_error *list_ids(struct pms_line *line, const struct pms_touch 
     int *ids = PMS_NEED(pms_arena_new(&line->arena, int, count));
     for (size_t i = 0; i < count; i++)
         memcpy(&ids[i], (const char *)touches[i].site + member, sizeof(*ids));
-    qsort(ids, count, sizeof(*ids), compare_ids);
+    qsort(ids, count, sizeof(*ids), pms_compare_ints);
     *set = (struct pms_cpuset){ids, 0};
     for (size_t i = 0; i < count; i++)
         if (ids[i] >= 0 && (!set->count || ids[set->count - 1] != ids[i]))
