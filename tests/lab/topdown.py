@@ -3,12 +3,11 @@ import re
 
 from pytest import approx
 
-WORKLOAD = "spin 0 60"
 
-
-def check_topdown(guest, shares, bottleneck, kind=None, options="", prefix="", error=0.5):
+def check_topdown(guest, shares, bottleneck, kind=None, options="", prefix="", error=0.5,
+                  milliseconds=60):
     """`kind` is a word of the note on the split. The command that is advised must then work."""
-    arguments = f"{options} -- {WORKLOAD}"
+    arguments = f"{options} -- spin 0 {milliseconds}"
     document = guest.count(arguments, command="topdown", prefix=prefix).document
     [found] = document["bottlenecks"]
     drawn = {node["metric"]: node["value"] for node in found["tree"]}
@@ -21,4 +20,6 @@ def check_topdown(guest, shares, bottleneck, kind=None, options="", prefix="", e
     assert not kind or kind in " ".join(text.split())
     guest.run(f"{prefix} {re.search('pmuscope record .*', text)[0]}")
     [event] = [event for event in guest.report("report --sort sym")["events"] if event["samples"]]
-    assert event["rows"][0]["sym"] == "main"
+    busiest = [row["sym"] for row in event["rows"]]
+    # With -a the recording has whatever else ran too.
+    assert "main" in (busiest if "-a" in options else busiest[:1]), event["rows"]
