@@ -40,7 +40,7 @@ def compare(bench: Bench, name: str, workload: Sequence[Word]) -> None:
 
 
 def run(bench: Bench) -> None:
-    xz: list[Word] = ["xz", "-c", bench.pmuscope.with_name("pmuscope-sample")]
+    xz: list[Word] = ["xz", "-c", "/bin/bash", "/bin/bash"]
     everywhere = f"for i in $(seq {len(os.sched_getaffinity(0))}); do \"$@\" & done; wait"
     workloads: dict[str, tuple[str, Sequence[Word]]] = {
         "xz": ("xz", xz),

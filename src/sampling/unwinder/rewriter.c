@@ -90,6 +90,7 @@ struct pms_error *pms_rewrite(struct pms_rewriter *rewriter, const struct pms_re
     const unsigned char *end = job->record + header.size;
     struct pms_text *out = &rewriter->out;
     if (!job->attr) {
+        rewriter->totals.bytes += rewriter->totals.samples ? header.size : 0;
         append_between(out, job->record, end);
         return NULL;
     }

@@ -52,7 +52,7 @@ PMS_MUST_USE struct pms_error *pms_unwinder_add(struct pms_unwinder *unwinder, c
 PMS_MUST_USE struct pms_error *pms_unwinder_end_round(struct pms_unwinder *unwinder, bool last);
 
 struct pms_unwinder_totals {
-    uint64_t samples, bytes;    /* as they were passed on */
+    uint64_t samples, bytes;    /* of all that was passed on from the first sample */
     uint64_t stacks, truncated; /* samples with a user part, and those in which it is cut */
     size_t threads;             /* the most that worked at once */
 };
