@@ -210,7 +210,13 @@ static struct pms_error *set_precision(struct pms_selection *selection, struct p
         level -= obstacle != NULL;
     }
     sampler->attr.fields.precise_ip = level;
-    return NULL;
+    /* Arm's drivers accept any level and ignore it. */
+    if (text || !encoding->modifiers.precise || encoding->pmu->kind != PMS_PMU_CORE ||
+        encoding->pmu->absent)
+        return NULL;
+    return pms_selection_note(selection,
+                              "this processor has no precise sampling, so the modifier p "
+                              "does nothing and samples may land a little late");
 }
 
 static struct pms_error *configure(struct pms_selection *selection, struct pms_sampler *sampler)

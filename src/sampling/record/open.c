@@ -304,39 +304,59 @@ static struct pms_error *open_group(struct opening *opening, size_t first, size_
     return NULL;
 }
 
-/* Whether the leader opens and another member then does not, as the groups of :W are tested. */
+/* Finds the first member that the kernel will not add to the group, or 0. */
 static struct pms_error *try_group(struct opening *opening, size_t first, size_t size,
-                                   struct pms_open_site site, bool *refused)
+                                   struct pms_open_site site, size_t *refused)
 {
     PMS_FREED int *fds = PMS_NEED(calloc(size, sizeof(*fds)));
     size_t count = 0;
     for (; count < size; count++) {
         struct pms_sampler member = opening->selection->samplers.items[first + count];
+        /* Arm's drivers count a disabled leader only if it waits for an exec. */
+        member.attr.fields.enable_on_exec = !count;
         fds[count] = open_most_precise(opening, &member, site, count ? fds[0] : -1);
         if (fds[count] < 0)
             break;
     }
-    *refused = count && count < size && (fds[count] == -EINVAL || fds[count] == -ENOSPC);
+    *refused = count < size && (fds[count] == -EINVAL || fds[count] == -ENOSPC) ? count : 0;
     while (count)
         close(fds[--count]);
     return NULL;
 }
 
+/* A member that does not open alone either is left for the real open to explain. */
+static struct pms_error *refuse_misfit(struct opening *opening, struct pms_sampler member,
+                                       struct pms_open_site site, bool could_split)
+{
+    PMS_CLOSED int alone = open_most_precise(opening, &member, site, -1);
+    if (alone < 0)
+        return NULL;
+    return pms_error_new(PMS_ERROR_LIMIT,
+                         "cannot sample %s beside the events before it in its group: %s has too "
+                         "few counters, or cannot combine them; make the group smaller%s",
+                         member.name, member.encoding->pmu->name,
+                         could_split ? ", or add :W to let it be split" : "");
+}
+
 /* Members that are only read, or that lead for another's sake, are nothing without their group. */
-static struct pms_error *split_if_weak(struct opening *opening, size_t first, pid_t task)
+static struct pms_error *fit_group(struct opening *opening, size_t first, pid_t task)
 {
     struct pms_selection *selection = opening->selection;
     struct pms_sampler *group = &selection->samplers.items[first];
-    size_t size = pms_selection_group_size(selection, first);
-    bool splits = size > 1;
-    for (size_t i = 0; i < size; i++)
-        splits &= group[i].weak && !group[i].counts_only;
-    if (splits)
-        PMS_TRY(try_group(opening, first, size,
-                          (struct pms_open_site){task, group->cpus.items[0], group->cgroup_fd},
-                          &splits));
-    if (!splits)
+    size_t size = pms_selection_group_size(selection, first), refused = 0;
+    if (size < 2 || !group->cpus.count)
         return NULL;
+    struct pms_open_site site = {task, group->cpus.items[0], group->cgroup_fd};
+    PMS_TRY(try_group(opening, first, size, site, &refused));
+    if (!refused)
+        return NULL;
+    bool weak = true, separable = true;
+    for (size_t i = 0; i < size; i++) {
+        weak &= group[i].weak;
+        separable &= !group[i].counts_only;
+    }
+    if (!weak || !separable)
+        return refuse_misfit(opening, group[refused], site, separable);
     for (size_t i = 1; i < size; i++) {
         group[i].leader = first + i;
         group[i].attr.fields.disabled = 1;
@@ -377,7 +397,7 @@ static struct pms_error *open_thread(void *caller, size_t thread)
     for (size_t i = 0; i < opening->selection->samplers.count; i++) {
         const struct pms_sampler *sampler = &opening->selection->samplers.items[i];
         if (!sampler->ids.count)
-            PMS_TRY(split_if_weak(opening, i, task));
+            PMS_TRY(fit_group(opening, i, task));
         for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
             PMS_TRY(open_group(
                 opening, i, thread,
