@@ -2,6 +2,10 @@
 import contextlib
 from dataclasses import dataclass, replace
 
+import pytest
+
+from guest import LAB
+
 STALL_SLOT_EVENTS = frozenset({0x3d, 0x3e, 0x3f})
 # The PMU of a server's only type of core, as Linux names it under ACPI.
 SERVER_PMU = "armv8_pmuv3_0"
@@ -77,6 +81,8 @@ APPLE_M2 = (Core(0x611f0320, "apple,blizzard-pmu", 2), Core(0x611f0330, "apple,a
 @contextlib.contextmanager
 def arm_guest(boot, *cores, kernel="6.12"):
     """The types of core take the CPUs in order."""
+    if not (LAB / f"arm64/vmlinuz-{kernel}").exists():
+        pytest.skip(f"this distribution offers no Linux {kernel}")
     parameters, cpus = [], 0
     for core in cores:
         parameters.append(core.parameter(cpus))

@@ -3,39 +3,10 @@
 
 declare -A cpu_of=([arm64]=aarch64 [amd64]=x86_64)
 declare -A emulator_of=([arm64]=qemu-system-arm [amd64]=qemu-system-x86)
-# The kernel's own modules that the arm64 guest loads.
-kernel_modules=(netfs 9pnet 9pnet_virtio 9p arm_smmuv3_pmu arm-cmn)
 
 # Shows a command's output only if it fails.
 quietly() {
     "$@" >"$out/step.log" 2>&1 || { cat "$out/step.log" >&2 && return 1; }
-}
-
-build_modules() {
-    mkdir -p "$out/modules"
-    cp -pu tests/lab/modules/* "$kernel_source"/drivers/perf/{arm_pmuv3,apple_m1_cpu_pmu}.c \
-        "$kernel_source"/drivers/perf/{alibaba_uncore_drw_pmu,dwc_pcie_pmu}.c "$out/modules"
-    quietly make -j "$(nproc)" -C "$kernel/headers/" M="$out/modules" \
-        CONFIG_DEBUG_INFO_BTF_MODULES= modules
-}
-
-# scripts/lint has no kernel headers, so the modules are linted here, each time that they change.
-lint_modules() {
-    local folder arch_folder=arch/arm64/
-    local flags=(--target="$triple" -std=gnu11 -nostdinc -w -O2 -D__KERNEL__ -DMODULE
-        -DCC_USING_FENTRY -DKBUILD_MODNAME='"lab"'
-        -include linux/kconfig.h -include linux/compiler_types.h)
-    [ "$out/modules/lab.ko" -nt "$out/linted" ] || return 0
-    if ! command -v clang-tidy-14 >/dev/null; then
-        echo "lab: not linting the modules: clang-tidy-14 is not installed" >&2
-        return
-    fi
-    for folder in {common-,}headers/{"$arch_folder",}include{,/generated}{,/uapi}; do
-        flags+=(-isystem "$kernel/$folder")
-    done
-    sed 's|.*/|tests/lab/modules/|; s|o$|c|' "$out/modules/lab.mod" |
-        quietly xargs -P "$(nproc)" -I {} clang-tidy-14 --quiet {} -- "${flags[@]}"
-    touch "$out/linted"
 }
 
 write_cross_file() {
@@ -118,17 +89,10 @@ build_ram_disk() {
     "$triple-strip" -o "$root/bin/perf" "$reference"
     add_libraries "$root"/bin/*
     cp "$(cached busybox)" "$root/bin/busybox"
-    [ "$arch" != arm64 ] || cp "$kernel"/modules/*.ko "$out"/modules/*.ko "$root/modules"
+    [ "$arch" != arm64 ] || cp -r "$out"/loadable/* "$root/modules"
     cp tests/lab/init "$root"
     chmod -R a+rX "$root"
     (cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$out/initrd"
-}
-
-build_arm64_kernels() {
-    kernel=$(cached kernel "${kernel_modules[@]}")
-    ln -sf "$kernel/vmlinuz" "$out/vmlinuz-6.12"
-    build_modules
-    lint_modules
 }
 
 build_amd64_kernels() {
@@ -141,7 +105,7 @@ build_amd64_kernels() {
 
 build_guest() {
     local arch=$1 out=$lab/$1 root=$lab/$1/root triple=${cpu_of[$1]}-linux-gnu
-    local kernel product programs sysroot
+    local product programs sysroot
     need_packages "${emulator_of[$arch]}"
     echo "lab: building the $arch guest" >&2
     mkdir -p "$out"

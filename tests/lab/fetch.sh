@@ -9,49 +9,11 @@ private_apt() {
         -o Dir::State="$work" -o Dir::State::status="$work/status" "${@:2}"
 }
 
-# Prints the release that Debian's meta-package points at today, such as 6.12.57+deb13-arm64.
-kernel_release() {
-    local meta
-    for meta in "linux-image-6.12-$arch" "linux-image-$arch"; do
-        private_apt apt-cache show --no-all-versions "$meta" 2>/dev/null |
-            grep -oP '^Depends: linux-image-\K6\.12\.\S+' && return
-    done
-    echo "lab: the package sources offer no Debian 6.12 kernel for $arch" >&2
-    return 1
-}
-
 # usage: unpack FOLDER PACKAGE...
 unpack() {
     local package
     mkdir -p "$1"
     for package in "${@:2}"; do dpkg-deb -x "$package" "$1"; done
-}
-
-# usage: fetch_kernel FOLDER MODULE...
-fetch_kernel() {
-    local release version name
-    release=$(kernel_release)
-    version=${release%-"$arch"}
-    (
-        cd "$work" || exit
-        private_apt apt-get download "linux-image-$release" "linux-headers-$release" \
-            "linux-headers-$version-common"
-        apt-get download -qq -o APT::Sandbox::User="$(id -un)" "linux-kbuild-$version"
-    )
-    unpack "$work/image" "$work"/linux-image-*.deb
-    unpack "$1" "$work"/linux-headers-*.deb "$work"/linux-kbuild-*.deb
-
-    mv "$work/image/boot/vmlinuz-$release" "$1/vmlinuz"
-    mkdir "$1/modules"
-    for name in "${@:2}"; do
-        find "$work/image" -name "$name.ko.xz" -exec mv {} "$1/modules" \;
-    done
-    xz -d "$1"/modules/*.xz
-
-    ln -s "usr/src/linux-headers-$release" "$1/headers"
-    ln -s "usr/src/linux-headers-$version-common" "$1/common-headers"
-    # The packaged Makefile names its other half by an absolute path.
-    echo "include ../linux-headers-$version-common/Makefile" >"$1/headers/Makefile"
 }
 
 # usage: fetch_busybox FILE
@@ -72,7 +34,7 @@ fetch_sysroot() {
     done
 }
 
-# usage: cached kernel|sysroot|busybox [ITEM...]
+# usage: cached kernel|drivers|sysroot|busybox [ITEM...]
 # Prints the folder of the cache that holds these modules or libraries for $arch, and fetches it
 # if it is missing. An interrupted fetch leaves nothing under that name.
 cached() (

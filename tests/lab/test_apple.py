@@ -1,11 +1,13 @@
 """Linux's M1 driver on the modelled registers of two types of core."""
 import json
 import plistlib
+import re
 
 import pytest
 from pytest import approx
 
-from arm_cores import APPLE_M1, arm_guest
+from arm_cores import APPLE_M1, APPLE_M2, arm_guest
+from first_commands import FirstCommands
 from guest import Result
 
 SMALL, LARGE = "apple_icestorm_pmu", "apple_firestorm_pmu"
@@ -39,14 +41,64 @@ def guest(boot):
         for pmu, speed in SPEED.items():
             guest.program(pmu, {number: rate * speed for number, rate in EVENTS.values()})
         (guest.share / "a14.plist").write_bytes(kpep_file())
-        guest.run("pmuscope tables add /share/a14.plist")
         yield guest
+
+
+@pytest.fixture(scope="class")
+def with_kpep_file(guest):
+    guest.run("pmuscope tables add /share/a14.plist")
+    yield
+    guest.run("pmuscope tables remove a14")
+
+
+class TestFirstCommands(FirstCommands):
+    lacks = {"L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads", "LLC-load-misses"}
 
 
 def per_thousand_cycles(result, event):
     return 1000 * result.value(event) / result.value("cycles")
 
 
+def assert_default_events_count(guest):
+    result = guest.count(f"-- {WORKLOAD}")
+    rates = {"instructions": 1500, "branches": 200, "branch-misses": 5, "cache-misses": 8}
+    assert {name: per_thousand_cycles(result, name) for name in rates} == approx(rates, rel=SKEW)
+
+
+def test_the_default_events_need_no_file(guest):
+    assert_default_events_count(guest)
+
+
+@pytest.mark.parametrize("cores, kernel", [(APPLE_M2, "6.12"), (APPLE_M1, "6.1")],
+                         ids=["M2", "6.1"])
+def test_the_default_events_elsewhere(boot, cores, kernel):
+    with arm_guest(boot, *cores, kernel=kernel) as guest:
+        for core in cores:
+            pmu = core.compatible.replace(",", "_").replace("-", "_")
+            guest.program(pmu, dict(EVENTS.values()))
+        assert_default_events_count(guest)
+
+
+def test_a_cache_event_is_refused_and_the_remedy_works(guest):
+    def reason():
+        return guest.count("-e cycles,LLC-loads -- true").count("LLC-loads")["reason"]
+    guest.run("cp /share/a14.plist .; " + re.search("'(pmuscope tables add .*)'", reason())[1])
+    listed = guest.run(re.search("'(pmuscope list)'", reason())[1]).stdout
+    guest.run("pmuscope tables remove a14")
+    assert "lab_misses" in listed.lower()
+
+
+def test_a_47_bit_counter_overflows_without_loss(guest):
+    rate = 10**10
+    guest.program(LARGE, {**dict(EVENTS.values()), 0xa5: rate})
+    events = f"{LARGE}/event=0xa5,name=fast/,{LARGE}/event=2,name=slow/"
+    result = guest.count(f"-e {events} -- {WORKLOAD}")
+    guest.program(LARGE, {number: rate * SPEED[LARGE] for number, rate in EVENTS.values()})
+    assert result.value("fast") > 2**48
+    assert result.value("fast") / result.value("slow") == approx(rate / 1000, rel=SKEW)
+
+
+@pytest.mark.usefixtures("with_kpep_file")
 def test_names_come_from_the_kpep_file(guest):
     rates = {"LAB_AMBER": 11, "lab_coral": 17, "Gemstones": 13, "FIXED_INSTRUCTIONS": 1500,
              "branches": 200, "branch-misses": 5, "cache-misses": 8}
@@ -54,6 +106,7 @@ def test_names_come_from_the_kpep_file(guest):
     assert {name: per_thousand_cycles(result, name) for name in rates} == approx(rates, rel=SKEW)
 
 
+@pytest.mark.usefixtures("with_kpep_file")
 @pytest.mark.parametrize("spelling", ["{}", "'{{{}}}'"], ids=["list", "group"])
 def test_ten_events_that_fit_in_one_order_only(guest, spelling):
     """In the order given, the events that may go anywhere would take counters 5 and 6."""
@@ -73,6 +126,7 @@ def test_perf_fits_them_only_when_given_the_right_order(guest):
     assert "LAB_MISSES_" not in counts
 
 
+@pytest.mark.usefixtures("with_kpep_file")
 class TestMigration:
     MILLISECONDS = {SMALL: 50, LARGE: 150}
     ROUTE = f"{SMALL_CPU} 25 {LARGE_CPU} 100 {SMALL_CPU + 1} 25 {LARGE_CPU + 1} 50"

@@ -18,6 +18,7 @@ static int add_type(const char *text, const struct kernel_param *parameter __alw
     if (type_count == ARRAY_SIZE(types))
         return -ENOSPC;
     struct core_type *type = &types[type_count++];
+    /* NOLINTNEXTLINE(cert-err34-c): the text comes from arm_cores.py, not from a user. */
     if (sscanf(text, "%u-%u:%x:%u:%u:%u:%llx:%llx:%31s", &type->first_cpu, &type->last_cpu,
                &type->midr, &type->counter_bits, &type->counters, &type->slots,
                &type->common_events[0], &type->common_events[1], type->compatible) != FIELDS ||
