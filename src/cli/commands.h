@@ -1,7 +1,7 @@
 /*
  * The commands. Loading the libraries for ELF, zstd and HTTP would double the start-up of `stat`,
- * so the commands that need them live in two helper executables. The entry points are weak: one
- * that is not linked into this executable is NULL, and runs in its helper.
+ * so `pmuscope` leaves most commands to two helpers, pmuscope-count and pmuscope-sample. The entry
+ * points are weak: one that is not linked into this executable is NULL, and runs in its helper.
  */
 #pragma once
 
@@ -17,12 +17,12 @@ __attribute__((weak)) command_main stat_main, topdown_main, compare_main, list_m
 struct command {
     const char *name;
     command_main *main;
-    const char *helper;
+    const char *helper; /* "count" or "sample"; each command is in one, even if `pmuscope` has it */
     const char *summary;
 };
 
 /* Ends with an entry without a name. */
 extern const struct command commands[];
 
-/* Defined only in the static executable: see lean.c. */
+/* Defined only in a static `pmuscope`: see lean.c. */
 __attribute__((weak)) struct pms_error *cli_needs_libraries(char **argv, bool *needed);

@@ -1,4 +1,4 @@
-# Every executable shares main.c, and differs in the commands linked into it (see commands.h).
+# The three executables share main.c, and differ in the commands linked in (see commands.h).
 shared_cli_sources = files(
   'commands.c',
   'context.c',
@@ -12,12 +12,14 @@ shared_cli_sources = files(
 )
 lean_sources = files('lean.c')
 standalone_sources = files('standalone.c')
+# The commands of pmuscope; pmuscope-count has them too.
 front_sources = []
+# Those of pmuscope-count alone.
 count_sources = []
+# Those of pmuscope-sample.
 sample_sources = []
 foreach folder : [
-  'stat', 'events', 'tables', 'plan', 'metrics', 'compare', 'serve', 'report', 'script', 'memory',
-  'record',
+  'hardware', 'tables', 'plan', 'stat', 'metrics', 'compare', 'serve', 'record', 'views',
 ]
   subdir(folder)
 endforeach

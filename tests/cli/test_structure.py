@@ -41,6 +41,18 @@ def test_every_folder_is_listed_once():
                                    for path in SOURCE.rglob("*") if path.is_dir())
 
 
+def test_the_architecture_page_lists_the_folders_in_their_order():
+    listed, parent = [], None
+    for cell in re.findall(r"^\| (.*?) \|", (ROOT / "docs/architecture.md").read_text(), re.M):
+        if not cell.startswith("`"):
+            parent = "" if cell == "Folder" else None
+        elif cell.endswith("/`"):
+            parent = cell.strip("`")
+        elif parent is not None:
+            listed.append(parent + cell.strip("`"))
+    assert listed == sorted(ORDER, key=lambda name: "/" in name)
+
+
 def test_sampling_and_its_views_do_not_include_counting():
     assert not [(name, header) for name, headers in INCLUDES.items() for header in headers
                 if name.startswith(("sampling/", "views/")) and header.startswith("counting/")]

@@ -1,6 +1,5 @@
-/* `mem record` and `c2c record`: recordings of loads and stores with their addresses. */
+#include "cli/record/memory.h"
 #include "base/parse.h"
-#include "cli/memory/lists.h"
 #include "cli/record/record.h"
 #include "cli/target.h"
 

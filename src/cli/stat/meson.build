@@ -1,7 +1,6 @@
 front_sources += files(
   'control.c',
   'display.c',
-  'doctor.c',
   'measure.c',
   'regions.c',
   'stat.c',

@@ -1,22 +1,22 @@
-#include "cli/input.h"
+#include "cli/views/input.h"
 
 #include <poll.h>
 #include <sys/stat.h>
 
 #include "cli/messages.h"
 
-#define AT(field) offsetof(struct cli_input, field)
+#define FIELD(field) offsetof(struct cli_input, field)
 
 const struct cli_option cli_input_options[] = {
-    {'i', "input", "FILE", cli_set_string, AT(path),
+    {'i', "input", "FILE", cli_set_string, FIELD(path),
      "the recording (default: perf.data); - for standard input"},
-    {'f', "force", NULL, cli_set_true, AT(options.force), "read a file that another user owns"},
-    {0, "symfs", "FOLDER", cli_set_string, AT(options.symfs), "look for binaries under FOLDER"},
-    {'k', "vmlinux", "FILE", cli_set_string, AT(options.vmlinux), "the kernel's ELF file"},
-    {0, "kallsyms", "FILE", cli_set_string, AT(options.kallsyms), "a copy of /proc/kallsyms"},
-    {0, "no-demangle", NULL, cli_set_true, AT(options.no_demangle),
+    {'f', "force", NULL, cli_set_true, FIELD(options.force), "read a file that another user owns"},
+    {0, "symfs", "FOLDER", cli_set_string, FIELD(options.symfs), "look for binaries under FOLDER"},
+    {'k', "vmlinux", "FILE", cli_set_string, FIELD(options.vmlinux), "the kernel's ELF file"},
+    {0, "kallsyms", "FILE", cli_set_string, FIELD(options.kallsyms), "a copy of /proc/kallsyms"},
+    {0, "no-demangle", NULL, cli_set_true, FIELD(options.no_demangle),
      "leave C++ and Rust names mangled"},
-    {0, "demangle", NULL, cli_set_false, AT(options.no_demangle), NULL},
+    {0, "demangle", NULL, cli_set_false, FIELD(options.no_demangle), NULL},
     {0},
 };
 
@@ -25,30 +25,30 @@ const struct cli_option cli_input_options[] = {
      "comms",                                                                                      \
      "NAMES",                                                                                      \
      cli_extend_list,                                                                              \
-     AT(options.filter.comms),                                                                     \
+     FIELD(options.filter.comms),                                                                  \
      "only samples of these commands"},                                                            \
         {dsos_letter,                                                                              \
          "dsos",                                                                                   \
          "NAMES",                                                                                  \
          cli_extend_list,                                                                          \
-         AT(options.filter.dsos),                                                                  \
+         FIELD(options.filter.dsos),                                                               \
          "only samples in these binaries"},                                                        \
         {symbols_letter,                                                                           \
          "symbols",                                                                                \
          "NAMES",                                                                                  \
          cli_extend_list,                                                                          \
-         AT(options.filter.symbols),                                                               \
+         FIELD(options.filter.symbols),                                                            \
          "only samples in these functions"},                                                       \
-        {0, "pid", "IDS", cli_extend_list, AT(options.filter.pids), "only these processes"},       \
-        {0, "tid", "IDS", cli_extend_list, AT(options.filter.tids), "only these threads"},         \
+        {0, "pid", "IDS", cli_extend_list, FIELD(options.filter.pids), "only these processes"},    \
+        {0, "tid", "IDS", cli_extend_list, FIELD(options.filter.tids), "only these threads"},      \
         {'C',                                                                                      \
          "cpu",                                                                                    \
          "CPUS",                                                                                   \
          cli_extend_list,                                                                          \
-         AT(options.filter.cpus),                                                                  \
+         FIELD(options.filter.cpus),                                                               \
          "only these CPUs, as in 0-3,8"},                                                          \
     {                                                                                              \
-        0, "time", "SPAN", cli_extend_list, AT(options.filter.times),                              \
+        0, "time", "SPAN", cli_extend_list, FIELD(options.filter.times),                           \
             "only START,END in seconds, or a share such as 10%-20%", ' '                           \
     }
 

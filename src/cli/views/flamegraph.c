@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/report/view.h"
+#include "cli/views/input.h"
+#include "cli/views/view.h"
 #include "views/flame/flame.h"
 
 #define DEFAULT_PAGE "flamegraph.html"
@@ -12,18 +12,19 @@ struct settings {
     bool folded, periods, inlines;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'o', "output", "FILE", cli_set_string, AT(output),
+    {'o', "output", "FILE", cli_set_string, FIELD(output),
      "write to FILE (default: standard output, or " DEFAULT_PAGE " for a page on a terminal)"},
-    {0, "folded", NULL, cli_set_true, AT(folded),
+    {0, "folded", NULL, cli_set_true, FIELD(folded),
      "write a line for each stack, with its samples, instead of a page"},
-    {0, "period", NULL, cli_set_true, AT(periods), "give folded stacks event counts, not samples"},
-    {0, "diff", "OLD", cli_set_string, AT(baseline), "compare with an older recording"},
-    {'e', "event", "NAME", cli_set_string, AT(event),
+    {0, "period", NULL, cli_set_true, FIELD(periods),
+     "give folded stacks event counts, not samples"},
+    {0, "diff", "OLD", cli_set_string, FIELD(baseline), "compare with an older recording"},
+    {'e', "event", "NAME", cli_set_string, FIELD(event),
      "only this event (default: all on a page, the first when folded)"},
-    {0, "title", "TEXT", cli_set_string, AT(title), "the page's heading"},
+    {0, "title", "TEXT", cli_set_string, FIELD(title), "the page's heading"},
     {0, "stdio", NULL, cli_accept},
     {0},
 };
@@ -33,11 +34,11 @@ static const struct cli_syntax syntax = {
     .usage = "[--diff OLD] [OPTIONS] [FILE]",
     .description = "Draws a recording's call stacks as one HTML page with zoom and search, or "
                    "writes them as folded text. FILE is the same as -i FILE.",
-    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+    .groups = (const struct cli_option_group[]){{cli_input_options, FIELD(input)},
                                                 {options, 0},
-                                                {cli_inline_options, AT(inlines)},
-                                                {cli_depth_options, AT(input)},
-                                                {cli_filter_options, AT(input)},
+                                                {cli_inline_options, FIELD(inlines)},
+                                                {cli_depth_options, FIELD(input)},
+                                                {cli_filter_options, FIELD(input)},
                                                 {0}},
     .takes_operands = true,
 };

@@ -1,4 +1,4 @@
-/* What `report`, `script` and `flamegraph` share, beyond cli/input.h. */
+/* What the views share beyond input.h: more options, and the file that they write. */
 #pragma once
 
 #include "cli/options.h"

@@ -16,7 +16,3 @@ void cli_settle_rows(struct pms_memory_style *style, enum pms_format format);
 /* Turns a list of words into bits: the first of `words`, which ends with NULL, is bit 0. */
 PMS_MUST_USE struct pms_error *cli_parse_words(const char *list, const char *const *words,
                                                unsigned *bits);
-
-/* In cli/record. */
-int mem_record_main(int argc, char **argv);
-int c2c_record_main(int argc, char **argv);

@@ -1,8 +1,9 @@
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/memory/lists.h"
 #include "cli/messages.h"
-#include "cli/report/view.h"
+#include "cli/record/memory.h"
+#include "cli/views/input.h"
+#include "cli/views/memory_options.h"
+#include "cli/views/view.h"
 #include "views/memory/sharing_print.h"
 
 enum { LINE_SIZE = 64 };
@@ -39,20 +40,20 @@ static CLI_SETTER(set_page)
     return NULL;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'c', "coalesce", "KEY,...", set_coalesce, AT(sharing.coalesce),
+    {'c', "coalesce", "KEY,...", set_coalesce, FIELD(sharing.coalesce),
      "what makes a row at each offset: pid, tid, iaddr, dso, srcline (default: pid,srcline)"},
-    {'d', "display", "KIND", set_ranking, AT(sharing.ranking),
+    {'d', "display", "KIND", set_ranking, FIELD(sharing.ranking),
      "rank lines by tot (all HITM and peer snoops; the default), lcl or rmt HITM, peer, or "
      "writers"},
-    {0, "double-cl", NULL, cli_set_constant, AT(sharing.line_size),
+    {0, "double-cl", NULL, cli_set_constant, FIELD(sharing.line_size),
      "take lines as 128 bytes, which some processors have or fetch together", 2 * LINE_SIZE},
-    {0, "html", "[=FILE]", set_page, AT(page),
+    {0, "html", "[=FILE]", set_page, FIELD(page),
      "write a page that draws each line by thread, to FILE or as the output"},
-    {0, "stats", NULL, cli_set_true, AT(totals_only), "show only the totals"},
-    {'q', "quiet", NULL, cli_set_true, AT(input.quiet), "print no notes"},
+    {0, "stats", NULL, cli_set_true, FIELD(totals_only), "show only the totals"},
+    {'q', "quiet", NULL, cli_set_true, FIELD(input.quiet), "print no notes"},
     {0},
 };
 
@@ -61,11 +62,11 @@ static const struct cli_syntax syntax = {
     .usage = "[-i FILE] [OPTIONS]",
     .description = "Finds the cache lines that threads take from each other, names the data and "
                    "the code, and tells false sharing from true.",
-    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+    .groups = (const struct cli_option_group[]){{cli_input_options, FIELD(input)},
                                                 {options, 0},
-                                                {cli_list_options, AT(style)},
-                                                {cli_long_filter_options, AT(input)},
-                                                {cli_output_options, AT(output)},
+                                                {cli_list_options, FIELD(style)},
+                                                {cli_long_filter_options, FIELD(input)},
+                                                {cli_output_options, FIELD(output)},
                                                 {0}},
     .perf_only = "-g --call-graph -N --node-info -v --verbose --stitch-lbr",
     .takes_operands = true,

@@ -1,8 +1,9 @@
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/memory/lists.h"
 #include "cli/messages.h"
-#include "cli/report/view.h"
+#include "cli/record/memory.h"
+#include "cli/views/input.h"
+#include "cli/views/memory_options.h"
+#include "cli/views/view.h"
 #include "views/memory/summary.h"
 #include "views/profile/print.h"
 
@@ -24,24 +25,25 @@ static CLI_SETTER(set_operations)
     return NULL;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'t', "type", "KINDS", set_operations, AT(input.options.filter.operations),
+    {'t', "type", "KINDS", set_operations, FIELD(input.options.filter.operations),
      "load, store or both (the default)"},
-    {'s', "sort", "KEY,...", cli_set_string, AT(sort),
+    {'s', "sort", "KEY,...", cli_set_string, FIELD(sort),
      "one table by these keys instead of the summary, as in `pmuscope report`: mem, sym, dso, "
      "symbol_daddr, dso_daddr, snoop, tlb, locked, blocked, local_weight, local_ins_lat and more"},
-    {'p', "phys-data", NULL, cli_set_true, AT(physical), "perf's table, with physical addresses"},
-    {0, "data-page-size", NULL, cli_set_true, AT(page_sizes), "perf's table, with page sizes"},
-    {'U', "hide-unresolved", NULL, cli_set_true, AT(profile.hide_unresolved),
+    {'p', "phys-data", NULL, cli_set_true, FIELD(physical),
+     "perf's table, with physical addresses"},
+    {0, "data-page-size", NULL, cli_set_true, FIELD(page_sizes), "perf's table, with page sizes"},
+    {'U', "hide-unresolved", NULL, cli_set_true, FIELD(profile.hide_unresolved),
      "leave samples without a symbol out of the table"},
-    {'x', "field-separator", "SEP", cli_set_separator, AT(table.separator),
+    {'x', "field-separator", "SEP", cli_set_separator, FIELD(table.separator),
      "put SEP between the table's columns"},
-    {0, "percent-limit", "PERCENT", cli_set_percent, AT(profile.percent_limit),
+    {0, "percent-limit", "PERCENT", cli_set_percent, FIELD(profile.percent_limit),
      "leave lighter rows out of the table"},
     {'n', "show-nr-samples", NULL, cli_accept, 0, NULL},
-    {'q', "quiet", NULL, cli_set_true, AT(input.quiet),
+    {'q', "quiet", NULL, cli_set_true, FIELD(input.quiet),
      "print no notes, and no title on the table"},
     {0},
 };
@@ -51,11 +53,11 @@ static const struct cli_syntax syntax = {
     .usage = "[-i FILE] [OPTIONS]",
     .description = "Shows where sampled loads and stores were served and how long they took, the "
                    "code and data that waited longest, and the loads that were blocked.",
-    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+    .groups = (const struct cli_option_group[]){{cli_input_options, FIELD(input)},
                                                 {options, 0},
-                                                {cli_list_options, AT(style)},
-                                                {cli_filter_options, AT(input)},
-                                                {cli_output_options, AT(output)},
+                                                {cli_list_options, FIELD(style)},
+                                                {cli_filter_options, FIELD(input)},
+                                                {cli_output_options, FIELD(output)},
                                                 {0}},
     .perf_only = "-D --dump-raw-samples -F --fields -T --type-profile -v --verbose --tui -g "
                  "--call-graph --header -H --hierarchy",

@@ -1,4 +1,4 @@
-#include "cli/events/list_output.h"
+#include "cli/hardware/list_output.h"
 
 #include "base/parse.h"
 #include "render/escape.h"

@@ -1,9 +1,9 @@
 #include "sampling/stream/archive.h"
 
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/report/view.h"
+#include "cli/views/input.h"
+#include "cli/views/view.h"
 #include "render/table.h"
 
 struct settings {
@@ -12,15 +12,15 @@ struct settings {
     bool with_source, list;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'o', "output", "FILE", cli_set_string, AT(output.path),
+    {'o', "output", "FILE", cli_set_string, FIELD(output.path),
      "write to FILE (default: the recording's name and .pmuscope)"},
-    {0, "source", NULL, cli_set_true, AT(with_source),
+    {0, "source", NULL, cli_set_true, FIELD(with_source),
      "also pack the source files of the sampled lines"},
-    {0, "list", NULL, cli_set_true, AT(list), "show what an archive holds"},
-    {0, "format", "FORMAT", cli_set_format, AT(output.format),
+    {0, "list", NULL, cli_set_true, FIELD(list), "show what an archive holds"},
+    {0, "format", "FORMAT", cli_set_format, FIELD(output.format),
      "of --list: text (the default), csv or json"},
     {0},
 };
@@ -30,7 +30,8 @@ static const struct cli_syntax syntax = {
     .usage = "[-i FILE] [-o FILE] [OPTIONS]",
     .description = "Packs a recording with the names, lines and code that it needs into one file, "
                    "which every view reads after -i, on a machine that has none of the binaries.",
-    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)}, {options, 0}, {0}},
+    .groups =
+        (const struct cli_option_group[]){{cli_input_options, FIELD(input)}, {options, 0}, {0}},
     .perf_only = "--all --unpack --exclude-buildids",
     .takes_operands = true,
 };

@@ -1,9 +1,9 @@
-#include "cli/report/view.h"
+#include "cli/views/view.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "cli/input.h"
+#include "cli/views/input.h"
 #include "sampling/perfdata/archive.h"
 #include "views/profile/frames.h"
 

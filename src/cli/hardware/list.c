@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/context.h"
-#include "cli/events/list_output.h"
+#include "cli/hardware/list_output.h"
 #include "cli/messages.h"
 
 struct settings {

@@ -1,4 +1,4 @@
-#include "cli/memory/lists.h"
+#include "cli/views/memory_options.h"
 
 #include "base/parse.h"
 
@@ -13,13 +13,13 @@ static CLI_SETTER(set_rows)
     return NULL;
 }
 
-#define AT(member) offsetof(struct pms_memory_style, member)
+#define FIELD(member) offsetof(struct pms_memory_style, member)
 
 const struct cli_option cli_list_options[] = {
-    {0, "top", "N", set_rows, AT(rows), "list the worst N (default: 10; all in CSV and JSON)"},
-    {0, "show-all", NULL, set_rows, AT(rows), "list them all"},
-    {0, "no-source", NULL, cli_set_true, AT(no_source), "do not look up source lines"},
-    {0, "full-symbols", NULL, cli_set_true, AT(whole_names),
+    {0, "top", "N", set_rows, FIELD(rows), "list the worst N (default: 10; all in CSV and JSON)"},
+    {0, "show-all", NULL, set_rows, FIELD(rows), "list them all"},
+    {0, "no-source", NULL, cli_set_true, FIELD(no_source), "do not look up source lines"},
+    {0, "full-symbols", NULL, cli_set_true, FIELD(whole_names),
      "never shorten names to fit the terminal"},
     {0},
 };

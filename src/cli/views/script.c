@@ -1,8 +1,8 @@
 #include "views/script/script.h"
 
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/report/view.h"
+#include "cli/views/input.h"
+#include "cli/views/view.h"
 #include "views/profile/provenance.h"
 
 struct settings {
@@ -17,30 +17,30 @@ static CLI_SETTER(set_fields)
     return pms_script_fields_parse(value, field);
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'F', "fields", "FIELD,...", set_fields, AT(script.fields),
+    {'F', "fields", "FIELD,...", set_fields, FIELD(script.fields),
      "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, time, "
      "period, event, trace, addr, data_src, weight, ins_lat, retire_lat, ip, sym, symoff, dso, "
      "dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, phys_addr, data_page_size, "
      "code_page_size. A leading hw:, sw:, trace:, cache:, raw: or break: limits it to that type of "
      "event"},
-    {'G', "hide-call-graph", NULL, cli_set_true, AT(script.hide_chains),
+    {'G', "hide-call-graph", NULL, cli_set_true, FIELD(script.hide_chains),
      "print the sampled address without its callers"},
-    {0, "inline", NULL, cli_set_constant, AT(script.inlines),
+    {0, "inline", NULL, cli_set_constant, FIELD(script.inlines),
      "show inlined functions in every call chain, not only in those unwound by DWARF",
      PMS_INLINES_ALWAYS},
-    {0, "no-inline", NULL, cli_set_constant, AT(script.inlines),
+    {0, "no-inline", NULL, cli_set_constant, FIELD(script.inlines),
      "leave inlined functions out of call chains", PMS_INLINES_NEVER},
-    {0, "ns", NULL, cli_set_true, AT(script.nanoseconds), "print times to the nanosecond"},
-    {0, "reltime", NULL, cli_set_constant, AT(script.clock), "count times from the first sample",
+    {0, "ns", NULL, cli_set_true, FIELD(script.nanoseconds), "print times to the nanosecond"},
+    {0, "reltime", NULL, cli_set_constant, FIELD(script.clock), "count times from the first sample",
      PMS_TIME_SINCE_FIRST},
-    {0, "deltatime", NULL, cli_set_constant, AT(script.clock), "count times from the sample before",
-     PMS_TIME_SINCE_PREVIOUS},
-    {'o', "output", "FILE", cli_set_string, AT(output), "write to FILE"},
-    {'c', NULL, "LIST", cli_extend_list, AT(input.options.filter.comms)},
-    {'S', NULL, "LIST", cli_extend_list, AT(input.options.filter.symbols)},
+    {0, "deltatime", NULL, cli_set_constant, FIELD(script.clock),
+     "count times from the sample before", PMS_TIME_SINCE_PREVIOUS},
+    {'o', "output", "FILE", cli_set_string, FIELD(output), "write to FILE"},
+    {'c', NULL, "LIST", cli_extend_list, FIELD(input.options.filter.comms)},
+    {'S', NULL, "LIST", cli_extend_list, FIELD(input.options.filter.symbols)},
     {0, "stdio", NULL, cli_accept},
     {0},
 };
@@ -49,12 +49,12 @@ static const struct cli_syntax syntax = {
     .name = "script",
     .usage = "[-i FILE] [-F FIELDS] [OPTIONS]",
     .description = "Prints every sample of a recording in time order, as 'perf script' does.",
-    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+    .groups = (const struct cli_option_group[]){{cli_input_options, FIELD(input)},
                                                 {options, 0},
-                                                {cli_depth_options, AT(input)},
-                                                {cli_source_options, AT(script.frames)},
-                                                {cli_long_filter_options, AT(input)},
-                                                {cli_header_options, AT(header)},
+                                                {cli_depth_options, FIELD(input)},
+                                                {cli_source_options, FIELD(script.frames)},
+                                                {cli_long_filter_options, FIELD(input)},
+                                                {cli_header_options, FIELD(header)},
                                                 {0}},
     .perf_only =
         "-a --all-cpus -d --debug-mode -D --dump-raw-trace -g --gen-script -I --show-info -l "

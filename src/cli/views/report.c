@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/report/view.h"
+#include "cli/views/input.h"
+#include "cli/views/view.h"
 #include "views/profile/print.h"
 #include "views/profile/provenance.h"
 
@@ -39,36 +39,37 @@ static CLI_SETTER(set_percentage)
     return NULL;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'s', "sort", "KEY,...", cli_set_string, AT(sort),
+    {'s', "sort", "KEY,...", cli_set_string, FIELD(sort),
      "what makes a row (default: " PMS_DEFAULT_SORT "; a leading + adds to it): comm, pid, tid, "
      "cpu, dso, sym, symoff, srcline, srcfile, weight, ins_lat, retire_lat, those three with "
      "local_ before them, mem, op, snoop, tlb, locked, blocked, symbol_daddr, dso_daddr, "
      "dcacheline, phys_daddr, data_page_size, code_page_size"},
-    {'n', "show-nr-samples", NULL, cli_set_true, AT(table.samples), "add a column of samples"},
-    {0, "show-total-period", NULL, cli_set_true, AT(table.periods), "add a column of event counts"},
-    {0, "children", NULL, cli_set_true, AT(profile.children),
+    {'n', "show-nr-samples", NULL, cli_set_true, FIELD(table.samples), "add a column of samples"},
+    {0, "show-total-period", NULL, cli_set_true, FIELD(table.periods),
+     "add a column of event counts"},
+    {0, "children", NULL, cli_set_true, FIELD(profile.children),
      "a row also counts what it called (the default with call chains)"},
-    {0, "no-children", NULL, cli_set_false, AT(profile.children), "a row counts only itself"},
+    {0, "no-children", NULL, cli_set_false, FIELD(profile.children), "a row counts only itself"},
     {'g', "call-graph", "WORD,...", set_graph, 0,
      "graph (the default), fractal, flat, folded or none; the least percentage (0.5), then the "
      "most branches; caller or callee first; function or srcline; percent, period or count"},
-    {'G', "inverted", NULL, cli_set_constant, AT(profile.graph.order), "the same as -g caller",
+    {'G', "inverted", NULL, cli_set_constant, FIELD(profile.graph.order), "the same as -g caller",
      PMS_ORDER_CALLER},
-    {0, "percent-limit", "PERCENT", set_percent_limit, AT(profile),
+    {0, "percent-limit", "PERCENT", set_percent_limit, FIELD(profile),
      "leave out lighter rows and branches"},
-    {0, "percentage", "MODE", set_percentage, AT(profile.relative),
+    {0, "percentage", "MODE", set_percentage, FIELD(profile.relative),
      "absolute (the default), or relative to what the filters keep"},
-    {0, "mem-mode", NULL, cli_set_true, AT(profile.by_latency),
+    {0, "mem-mode", NULL, cli_set_true, FIELD(profile.by_latency),
      "weigh samples by latency, and sort by the memory keys"},
-    {'U', "hide-unresolved", NULL, cli_set_true, AT(profile.hide_unresolved),
+    {'U', "hide-unresolved", NULL, cli_set_true, FIELD(profile.hide_unresolved),
      "leave out samples without a symbol"},
-    {'t', "field-separator", "SEP", cli_set_separator, AT(table.separator),
+    {'t', "field-separator", "SEP", cli_set_separator, FIELD(table.separator),
      "put SEP between columns instead of aligning them"},
-    {0, "wide", NULL, cli_set_true, AT(table.wide), "never shorten names to fit the terminal"},
-    {'q', "quiet", NULL, cli_set_true, AT(table.quiet), "print no titles and no notes"},
+    {0, "wide", NULL, cli_set_true, FIELD(table.wide), "never shorten names to fit the terminal"},
+    {'q', "quiet", NULL, cli_set_true, FIELD(table.quiet), "print no titles and no notes"},
     {0},
 };
 
@@ -77,14 +78,14 @@ static const struct cli_syntax syntax = {
     .usage = "[-i FILE] [OPTIONS]",
     .description = "Sums the samples of a recording by command, object, function or other keys, "
                    "and shows the call graphs where it has call chains.",
-    .groups = (const struct cli_option_group[]){{cli_input_options, AT(input)},
+    .groups = (const struct cli_option_group[]){{cli_input_options, FIELD(input)},
                                                 {options, 0},
-                                                {cli_inline_options, AT(profile.frames.inlines)},
-                                                {cli_depth_options, AT(input)},
-                                                {cli_source_options, AT(profile.frames)},
-                                                {cli_filter_options, AT(input)},
-                                                {cli_header_options, AT(header)},
-                                                {cli_output_options, AT(output)},
+                                                {cli_inline_options, FIELD(profile.frames.inlines)},
+                                                {cli_depth_options, FIELD(input)},
+                                                {cli_source_options, FIELD(profile.frames)},
+                                                {cli_filter_options, FIELD(input)},
+                                                {cli_header_options, FIELD(header)},
+                                                {cli_output_options, FIELD(output)},
                                                 {0}},
     .perf_only =
         "-b --branch-stack --no-branch-stack -D --dump-raw-trace -F --fields -H --hierarchy -I "

@@ -1,0 +1,1 @@
+front_sources += files('doctor.c', 'encode.c', 'list.c', 'list_output.c', 'snapshot.c')

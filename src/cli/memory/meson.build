@@ -1,1 +1,0 @@
-sample_sources += files('../input.c', 'c2c.c', 'lists.c', 'mem.c')

@@ -1,1 +1,0 @@
-sample_sources += files('archive.c', 'flamegraph.c', 'report.c', 'view.c')

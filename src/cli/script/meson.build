@@ -1,1 +1,0 @@
-sample_sources += files('script.c')
