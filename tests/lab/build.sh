@@ -112,4 +112,5 @@ build_guest() {
     build_product
     "build_${arch}_kernels"
     build_ram_disk
+    [ "$arch" != arm64 ] || build_sudo_kit
 }
