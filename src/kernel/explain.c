@@ -16,6 +16,14 @@ struct need {
     const char *withheld;
 };
 
+/* A branch stack that names no level takes those of its event. */
+static bool wants_privileged_branches(const struct perf_event_attr *fields)
+{
+    uint64_t levels = fields->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+    return levels ? levels != PERF_SAMPLE_BRANCH_USER
+                  : fields->branch_sample_type && !fields->exclude_hv;
+}
+
 static struct pms_error *find_need(struct pms_context *context, const struct pms_encoding *encoding,
                                    const union pms_attr *attr, struct pms_open_site site,
                                    struct need *need)
@@ -30,7 +38,7 @@ static struct pms_error *find_need(struct pms_context *context, const struct pms
             (struct need){0, encoding->pmu->kind == PMS_PMU_UNCORE ? "uncore PMUs" : "whole CPUs"};
     else if (field && !pms_attr_is_generic(attr) && pms_format_field_get(field, encoding->config))
         *need = (struct need){0, "the events of a core's other thread"};
-    else if (attr->fields.branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV))
+    else if (wants_privileged_branches(&attr->fields))
         *need = (struct need){1, "branches outside user space"};
     else
         *need = (struct need){attr->fields.exclude_kernel ? 2 : 1, "events in the kernel"};
@@ -140,7 +148,8 @@ static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s cannot make this event precise to level %u; use fewer p, or :P",
                              pmu, (unsigned)fields->precise_ip);
-    if (encoding->pmu->kind == PMS_PMU_OTHER && encoding->modifiers.levels_given)
+    if (encoding->pmu->kind == PMS_PMU_OTHER && encoding->modifiers.levels_given &&
+        !encoding->modifiers.lacks_levels)
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s cannot tell user space from the kernel; drop the modifier", pmu);
     if (fields->sample_period && (number == EOPNOTSUPP || encoding->pmu->kind != PMS_PMU_CORE))
@@ -170,6 +179,12 @@ struct pms_error *pms_opener_explain(struct pms_opener *opener, const struct pms
     struct rlimit limit = {0};
     if (encoding->pmu->absent && number != EMFILE && pms_perf_reach() == 0)
         return explain_no_pmu();
+    const struct pms_rule *period;
+    PMS_TRY(pms_encoding_rule(opener->context, encoding->pmu, PMS_RULE_SAMPLING_PERIOD, &period));
+    if (pms_rule_term(period, "required") && !attr->fields.sample_period && number != EMFILE)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "%s samples, and cannot count; use it with 'pmuscope record'",
+                             encoding->pmu->name);
     switch (number) {
     case EACCES:
     case EPERM:

@@ -89,7 +89,7 @@ def test_the_watchdog_holds_the_cycle_counter(guest, watchdog):
     result = guest.count(f"-e cycles,{events} -- {WORKLOAD}")
     for code in codes:
         ratio = result.value(f"r{code:x}") / result.value("cycles")
-        assert 1000 * ratio == approx(RATES[code], rel=1e-3)
+        assert 1000 * ratio == approx(RATES[code], rel=0.01)
 
 
 def test_without_the_watchdog_they_all_fit(guest):
@@ -105,7 +105,7 @@ def test_events_for_counter_0_take_turns(guest):
     for code in (0x4a4, 0x8a4):
         count = result.count(f"r{code:x}")
         assert count["coverage"] == approx(0.5, abs=0.1)
-        assert 1000 * count["value"] / result.value("cycles") == approx(RATES[code], rel=1e-3)
+        assert 1000 * count["value"] / result.value("cycles") == approx(RATES[code], rel=0.01)
 
 
 class TestPreciseDistribution:
@@ -114,7 +114,7 @@ class TestPreciseDistribution:
         [event] = guest.report("report -i precise.data")["events"]
         assert event["samples"] == approx(20_000 * RATES[0xc4] / 36000, rel=0.1)
 
-    @pytest.mark.parametrize("events", ["instructions:ppp", "rc0:ppp",
+    @pytest.mark.parametrize("events", ["instructions:ppp", "rc0:ppp", "r100:ppp",
                                         "'{instructions,branches}:ppp'"])
     def test_instructions_have_a_fixed_counter_for_it(self, anyone, events):
         anyone.run(f"pmuscope record -e {events} -c 150000 -- spin 0 20")

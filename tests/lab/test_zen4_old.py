@@ -17,6 +17,13 @@ def guest(boot):
 class TestFirstCommands(Zen4Checks):
     target = "-a"
 
-    def test_sampling_a_program_is_refused_with_the_remedy(self, anyone):
-        refusal = anyone.run("pmuscope mem record -- echo ran", succeeds=False)
+    @pytest.mark.parametrize("command", ["mem record", "record -e cycles:pp"])
+    def test_sampling_a_program_is_refused_with_the_remedy(self, anyone, command):
+        refusal = anyone.run(f"pmuscope {command} -- echo ran", succeeds=False)
         assert "use -a" in refusal.stderr and "ran" not in refusal.stdout
+
+    def test_a_report_can_choose_the_program(self, guest):
+        expected = self.record(guest, "pmuscope mem record")
+        for view in ("mem", "c2c"):
+            totals = guest.report(f"{view} report --comms false_sharing")["totals"]
+            assert totals["loads"] == expected["loads"]

@@ -79,8 +79,9 @@ class BranchRecords:
         flags = [re.findall(r"main\+0x\w+/main\+0x\w+/([PM])/", stack) for stack in stacks]
         assert list("MPPP" * (self.branch_depth // 4)) in flags
 
-    def test_the_kernels_branches_take_privilege_and_the_remedy_works(self, user):
-        command = "pmuscope record -j any,k -- spin 0 2"
+    @pytest.mark.parametrize("options", ["-j any,k", "-b -e cycles:uh"])
+    def test_other_branches_take_privilege_and_the_remedy_works(self, user, options):
+        command = f"pmuscope record {options} -- spin 0 2"
         with permitted(user, command):
             user.run(command)
 

@@ -40,6 +40,17 @@ class Zen4Checks(MemorySamples, BranchRecords, DirectReads, FirstCommands):
         refusal = guest.run(f"pmuscope mem record {option} -- echo ran", succeeds=False)
         assert f"leave out {option.split()[0]}" in refusal.stderr and "ran" not in refusal.stdout
 
-    def test_a_precise_event_is_sampled_or_the_remedy_works(self, anyone):
-        anyone.run("pmuscope record -e cycles:pp -- true 2>refusal ||"
-                   " { grep ':P takes' refusal; pmuscope record -e cycles:P -- true; }")
+    def test_precise_cycles_come_from_ibs(self, anyone):
+        with permitted(anyone, "pmuscope record -e cycles:pp -- true"):
+            anyone.run(f"pmuscope record {self.target} -e cycles:pp -- spin 0 20")
+        event = anyone.report("report --comms spin --sort sym")["events"][0]
+        assert event["rows"][0]["sym"] == "main"
+
+    def test_they_cannot_be_kept_to_user_space_and_the_remedy_works(self, anyone):
+        refusal = anyone.run("pmuscope record -e cycles:pu -- true", succeeds=False).stderr
+        assert "ibs_op" in refusal and "use :P" in refusal
+        anyone.run("pmuscope record -e cycles:Pu -- true")
+
+    def test_ibs_cannot_count(self, anyone):
+        refusal = anyone.run("pmuscope stat -e ibs_op// -- true", succeeds=False).stderr
+        assert "use it with 'pmuscope record'" in refusal

@@ -54,11 +54,13 @@
                {"least", NUMBER}, {"most", NUMBER}, \
                {"samples", NAME, .among = "operations|trace"})) \
     RULE(DATA_SOURCE_LEADER, "DataSourceLeader", TERMS({"event", MASKED}, {"leader", NAME})) \
-    RULE(SAMPLING_PERIOD, "SamplingPeriod", TERMS({"multiple", NUMBER})) \
+    RULE(SAMPLING_PERIOD, "SamplingPeriod", TERMS({"multiple", NUMBER}, {"required", BARE})) \
     RULE(TASK_SAMPLING, "TaskSampling", TERMS({"since", NAME})) \
     RULE(COUNT_ONLY, "CountOnly", TERMS({"event", MASKED})) \
     RULE(PRECISE_DISTRIBUTION, "PreciseDistribution", \
-         TERMS({"counter", NUMBER}, {"period", NUMBER}, {"fixed", MASKED}, {"never", MASKED})) \
+         TERMS({"counter", NUMBER}, {"period", NUMBER}, {"fixed", MASKED}, {"as", NUMBER}, \
+               {"never", MASKED})) \
+    RULE(PRECISE_THROUGH, "PreciseThrough", TEXT) \
     RULE(PRECISE_ONLY, "PreciseOnly", TERMS({"event", MASKED})) \
     \
     /* The top-down tree. */ \

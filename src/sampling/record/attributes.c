@@ -174,6 +174,8 @@ static struct pms_error *distribution_obstacle(struct pms_selection *selection,
     if (!sampler->attr.fields.freq && sampler->attr.fields.sample_period < period)
         *obstacle = PMS_NEED(
             pms_arena_printf(&selection->arena, "needs a period of at least %" PRIu64, period));
+    if (!*obstacle && has_own && pms_rule_term(rule, "as") && !pms_attr_is_generic(&sampler->attr))
+        sampler->attr.fields.config = pms_rule_number(rule, "as");
     if (*obstacle || !pms_rule_term(rule, "counter") || has_own)
         return NULL;
     never |= encoding->counters && (counter >= 64 || !(encoding->counters >> counter & 1));
@@ -182,6 +184,30 @@ static struct pms_error *distribution_obstacle(struct pms_selection *selection,
             &selection->arena, "works only on counter %" PRIu64 ", which %s", counter,
             never ? "this event cannot use" : "another event of its group takes"));
     sampler->takes_distribution_counter = !*obstacle;
+    return NULL;
+}
+
+static struct pms_error *follow_forwarding(struct pms_selection *selection,
+                                           struct pms_sampler *sampler)
+{
+    const struct pms_rule *rule;
+    const struct pms_pmu *pmu = NULL;
+    PMS_TRY(find_rule(selection, sampler, PMS_RULE_PRECISE_THROUGH, &rule));
+    if (rule->text)
+        PMS_TRY(pms_machine_pmu(selection->events.context->machine, rule->text, &pmu));
+    if (!pmu)
+        return NULL;
+    PMS_TRY(pms_events_parse(&selection->events,
+                             PMS_NEED(pms_arena_printf(&selection->arena, "%s//", pmu->name))));
+    sampler->forwarded = pms_vector_last(&selection->events.events)->encodings;
+    struct perf_event_attr *attr = &sampler->attr.fields;
+    attr->config2 |= sampler->forwarded->config[2];
+    if (sampler->forwarded->modifiers.lacks_levels && (attr->exclude_user || attr->exclude_kernel))
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "precise events come from %s, which in this kernel cannot tell user "
+                             "space from the kernel; sample both, or use :P, which takes the best "
+                             "level that fits",
+                             pmu->name);
     return NULL;
 }
 
@@ -227,7 +253,9 @@ static struct pms_error *configure(struct pms_selection *selection, struct pms_s
     if (sampler->counts_only)
         return NULL;
     PMS_TRY(set_rate(selection, sampler));
-    return set_precision(selection, sampler);
+    PMS_TRY(set_precision(selection, sampler));
+    bool is_precise = sampler->attr.fields.precise_ip && !sampler->most_precise;
+    return is_precise ? follow_forwarding(selection, sampler) : NULL;
 }
 
 /* With :S, one member is sampled and the counts of the others come with its samples. */

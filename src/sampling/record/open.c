@@ -171,7 +171,9 @@ static int open_attr(struct opening *opening, const struct pms_sampler *sampler,
 {
     union pms_attr asked = *attr;
     struct pms_encoding encoding = *sampler->encoding;
-    encoding.modifiers.levels_given |= opening->selection->sampling.only_kernel;
+    encoding.modifiers.levels_given |=
+        opening->selection->sampling.only_kernel ||
+        (sampler->forwarded && sampler->forwarded->modifiers.lacks_levels);
     int fd = pms_opener_open(&opening->opener, &encoding, attr, site, leader);
     if (fd != -EACCES || !(asked.fields.sample_type & PERF_SAMPLE_CALLCHAIN))
         return fd;
@@ -224,6 +226,11 @@ static const char *find_objection(struct opening *opening, const struct pms_samp
     return NULL;
 }
 
+static const struct pms_pmu *sampling_pmu(const struct pms_sampler *sampler)
+{
+    return (sampler->forwarded ?: sampler->encoding)->pmu;
+}
+
 /* The remedy is only known to be enough once a CPU has been tried, so its refusal is added. */
 static struct pms_error *explain_cpus_only(struct opening *opening,
                                            const struct pms_sampler *sampler,
@@ -237,18 +244,18 @@ static struct pms_error *explain_cpus_only(struct opening *opening,
         &opening->selection->arena,
         "cannot sample %s: before Linux %s, %s samples only whole CPUs; use -a, and choose the "
         "program in the report with --comms",
-        sampler->name, since, sampler->encoding->pmu->name));
+        sampler->name, since, sampling_pmu(sampler)->name));
     if (!denied)
         return pms_error_new(PMS_ERROR_UNSUPPORTED, "%s", sentence);
     return pms_error_wrap(pms_opener_explain(&opening->opener, sampler->encoding, &attr, site, -fd),
-                          "%s. That takes privilege", sentence);
+                          "%s. Besides", sentence);
 }
 
 static struct pms_error *explain(struct opening *opening, const struct pms_sampler *sampler,
                                  struct pms_open_site site, int leader, int number)
 {
     const struct pms_rule *rule;
-    PMS_TRY(pms_encoding_rule(opening->opener.context, sampler->encoding->pmu,
+    PMS_TRY(pms_encoding_rule(opening->opener.context, sampling_pmu(sampler),
                               PMS_RULE_TASK_SAMPLING, &rule));
     const char *since = pms_rule_text(rule, "since");
     struct utsname host;

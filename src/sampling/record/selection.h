@@ -31,6 +31,8 @@ struct pms_sampling {
 struct pms_sampler {
     const char *name;
     const struct pms_encoding *encoding;
+    /* What the driver makes of it, where precise events are another PMU's; else NULL. */
+    const struct pms_encoding *forwarded;
     union pms_attr attr;
     size_t leader;          /* the index of its group's first member */
     struct pms_cpuset cpus; /* where its group can run; empty means anywhere */
