@@ -56,7 +56,8 @@ def test_three_levels_with_the_kernels_tables(guest):
 def test_perf_agrees_where_its_groups_run(guest):
     _, metrics = guest.perf_stat("-M TopdownL1,TopdownL2,TopdownL3 spin 0 400")
     # Their group needs the watchdog's counter.
-    lost = {"tma_divider", "tma_ports_utilization", "tma_serializing_operation"}
+    lost = {"tma_divider", "tma_ports_utilization"}
+    assert not lost & metrics.keys()
     expected = {name: value for name, value in LEVELS_1_TO_3.items() if name not in lost}
     assert {name: metrics.get(name) for name in expected} == approx(expected, abs=ROUNDING)
 
@@ -94,9 +95,9 @@ def test_the_watchdog_holds_the_cycle_counter(guest, watchdog):
 
 def test_without_the_watchdog_they_all_fit(guest):
     events = "cycles,rc4,rc5,r1ae,r1b1,r2a6,r2a2,r2c2,r3e5"
-    guest.run(f"echo 0 >{WATCHDOG}")
-    result = guest.count(f"-e {events} -- {WORKLOAD}")
-    guest.run(f"echo 1 >{WATCHDOG}")
+    advice = guest.run("pmuscope doctor | grep watchdog").stdout
+    with guest.following(advice):
+        result = guest.count(f"-e {events} -- {WORKLOAD}")
     assert {count["coverage"] for count in result.counts} == {1}
 
 
