@@ -150,7 +150,11 @@ def test_a_program_that_the_kernel_does_not_count_is_not_passed(pmuscope, privil
             ["./pmuscope", "compare", "-r", "3", "-e", "page-faults", "--fail-above", "2%",
              f"{prefix}./plain touch 1000", f"{prefix}./unreadable touch 10000"],
             cwd=folder, user=65534, group=65534, extra_groups=[], capture_output=True, text=True)
+        usual = subprocess.run(
+            ["./pmuscope", "compare", "-r", "2", "./plain touch 1", "./unreadable touch 1"],
+            cwd=folder, user=65534, group=65534, extra_groups=[], capture_output=True, text=True)
     assert done.returncode == 2 and re.search("kernel .*stop.* counting", done.stderr)
+    assert "as it starts; make it readable" in " ".join(usual.stdout.split())
 
 
 @pytest.mark.parametrize("command, words", [

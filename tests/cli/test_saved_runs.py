@@ -158,28 +158,32 @@ def hybrid_text(core, atom, title):
 
 
 @pytest.mark.parametrize("machine", ["adl", "spr"])
-@pytest.mark.parametrize("text, options, expected, assumed", [
-    (hybrid("755000000,75.00", "245000000,24.00"), [], 2510, False),
-    (hybrid("994000000,99.00", "6000000,0.00"), [], 2988, False),
-    (hybrid("497000000,49.00", "3000000,0.00"), [], 2988, True),
+@pytest.mark.parametrize("text, options, expected", [
+    (hybrid("755000000,75.00", "245000000,24.00"), [], 2510),
+    (hybrid("994000000,99.00", "6000000,0.00"), [], 2988),
+    (hybrid("497000000,49.00", "3000000,0.00"), [], None),
+    (hybrid("497000000,49.00", "3000000,0.00"), ["--task"], 2988),
+    (hybrid("400000000,40.00", "400000000,40.00"), [], None),
+    (hybrid_text(30, 10, "./app").partition(":")[2], [], None),
+    (hybrid_text(30, 10, "system wide"), ["--task"], 4000),
     (hybrid("497000000,49.00", "3000000,0.00", "1000.00,msec,task-clock,1000000000,100.00,,\n"),
-     [], 2988, False),
+     [], 2988),
     (hybrid("400000000,40.00", "400000000,40.00", "2000.00,msec,cpu-clock,2000000000,100.00,,\n"),
-     [], 4000, False),
-    (hybrid("400000000,40.00", "400000000,40.00"), ["-a"], 4000, False),
-    (hybrid("800000000,40.00", "400000000,40.00"), [], 4000, False),
-    (hybrid_text(75.5, 24.5, "./app"), [], 2510, False),
-    (hybrid_text(30, 10, "./app"), [], 2500, False),
-    (hybrid_text(90, 30, "./app"), [], 3000, False),
-    (hybrid_text(30, 10, "system wide"), [], 4000, False),
-    (hybrid_text(90, 30, "./app").partition(":")[2], [], None, False),
-], ids=range(12))
+     [], 4000),
+    (hybrid("400000000,40.00", "400000000,40.00"), ["-a"], 4000),
+    (hybrid("800000000,40.00", "400000000,40.00"), [], 4000),
+    (hybrid_text(75.5, 24.5, "./app"), [], 2510),
+    (hybrid_text(30, 10, "./app"), [], 2500),
+    (hybrid_text(90, 30, "./app"), [], 3000),
+    (hybrid_text(30, 10, "system wide"), [], 4000),
+    (hybrid_text(90, 30, "./app").partition(":")[2], [], None),
+], ids=range(16))
 def test_the_types_of_core_add_up_to_what_happened(pmuscope, machines, machine, text, options,
-                                                   expected, assumed):
+                                                   expected):
     asked = ["--metric", "m=cycles", *options]
     (document,) = read(pmuscope, text, "--machine", machines / machine, *asked)
     assert values(document)["m"] == pytest.approx(expected)
-    assert any("give -a" in note for note in document["notes"]) == assumed
+    assert expected or "give -a or --task" in document["metrics"][0]["reason"]
     if "stats for './app" not in text:
         assert values(read(pmuscope, json.dumps(document), *asked)[0]) == values(document)
 
@@ -209,3 +213,21 @@ def test_a_clock_that_could_be_in_either_unit_is_refused(pmuscope, line):
 def test_a_duration_of_nothing_is_not_believed(pmuscope):
     text = run_text([Row("all", "faults", 6), Row("all", "duration_time", 0)], runs=3, elapsed=2)
     assert values(read(pmuscope, text, "--metric", "m=faults/duration_time")[0]) == {"m": 3}
+
+
+def test_a_count_that_lacks_a_part_stays_marked_in_perfs_columns(pmuscope):
+    document = {"version": 1, "counts": [{"event": "cycles:u", "value": 5},
+                                         {"event": "cycles", "value": 7, "reason": "a PMU refused"}]}
+    Path("partial").write_text(json.dumps(document))
+    text = separated({"cycles:u": 4, "cycles": 9}) + pmuscope("eval", "partial", "-x,").stdout
+    assert [[count["reason"] for count in run["counts"]] for run in read(pmuscope, text)] == [
+        [None, None], [None, "a PMU refused"]]
+    done = pmuscope("compare", "-e", "cycles", "--fail-above", "900%", "saved", "saved", status=2)
+    assert "a PMU refused" in done.stderr
+
+
+@pytest.mark.parametrize("enabled, share", [(0, "100.00"), (5000, "0.00")])
+def test_perfs_columns_tell_sleep_from_a_missed_turn(pmuscope, enabled, share):
+    Path("saved").write_text(json.dumps({"version": 1, "counts": [
+        {"event": "cycles", "status": "not-counted", "coverage": 0, "enabled_ns": enabled}]}))
+    assert pmuscope("eval", "saved", "-x,").stdout.startswith(f"<not counted>,,cycles,0,{share},")

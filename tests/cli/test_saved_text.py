@@ -232,3 +232,52 @@ def test_compare_takes_the_clocks_of_any_two_versions(pmuscope):
     rows = [Row("all", "task-clock", 1234.5, "msec")]
     found = measures(pmuscope, run_text(rows, "4.9"), run_text(rows, "6.17"))
     assert (found["task-clock"]["mean"], found["task-clock"]["change"]) == (1234.5, 0)
+
+
+def repeated(clock, faults, rate):
+    return (" Performance counter stats for './app' (4 runs):\n\n"
+            f"   {clock:12.2f} msec task-clock     #    0.900 CPUs utilized   ( +- 10.00% )\n"
+            f"   {faults:12}      page-faults    # {rate}   ( +-  5.00% )\n\n"
+            "          0.0200 +- 0.0010 seconds time elapsed  ( +-  5.00% )\n\n")
+
+
+@pytest.mark.parametrize("text, is_mean", [
+    (repeated(20, 5000, "250.000 K/sec"), True),
+    (repeated(0.33, 49, "0.147 M/sec"), True),
+    (repeated(20, 5000, "250000.000 M/sec"), True),
+    (repeated(20, 5000, "240.0 M/sec  some_metric"), True),
+    (repeated(30, 8000, "400.000 K/sec"), False),
+    (repeated(20.1, 5000, "250.000 K/sec"), False),
+], ids=["means", "rounded", "perf 4.20", "perf 7", "last run", "nearly the mean"])
+def test_a_last_run_is_not_taken_for_the_mean(pmuscope, text, is_mean):
+    (document,) = read(pmuscope, text)
+    assert any("last run" in note for note in document["notes"]) != is_mean
+    gate = ["compare", "--fail-above", "90%", "saved", "saved", "-e"]
+    pmuscope(*gate, "page-faults", status=0 if is_mean else 2)
+    pmuscope(*gate, "wall_time")
+
+
+def test_eval_keeps_the_spread_that_text_states(pmuscope):
+    (document,) = read(pmuscope, repeated(20, 5000, "250.000 K/sec"))
+    assert [count["stddev"] for count in document["counts"]] == pytest.approx([4, 500])
+    assert ",500," in pmuscope("eval", "saved", "--format", "csv").stdout
+    text = pmuscope("eval", "saved", "--metric", "m=page\\-faults").stdout
+    assert "(4 runs)" in text and text.count("+- 5.00%") == 2
+    assert read(pmuscope, text)[0]["counts"] == document["counts"]
+
+
+@pytest.mark.parametrize("message", [
+    "software@cpu-clock,name=cpu-clock@ not found", "processing metric: ipc ENTRY",
+    "division by zero", "ipc failed to count"])
+def test_the_messages_of_perfs_verbose_mode_hide_nothing(pmuscope, message):
+    (document,) = read(pmuscope, f"""cycles: 100 200 100\n{HEADING}\
+              1.36 msec task-clock      {message}
+ #      0.9 CPUs  CPUs_utilized
+               200      cycles          {message}
+{message}
+ #      1.0 GHz  cycles_frequency       (50.00%)
+
+       0.001500000 seconds time elapsed
+""")
+    assert found_rows(document) == [("all", "cycles", None, "counted", 200, "", 50),
+                                    ("all", "task-clock", None, "counted", 1.36, "msec", 100)]

@@ -10,7 +10,7 @@
 
 struct settings {
     const char *input, *separator;
-    bool whole_cores;
+    bool whole_cores, of_task;
     struct cli_wanted wanted;
     struct cli_context context;
     struct cli_display_settings display;
@@ -24,6 +24,8 @@ static const struct cli_option options[] = {
      "the separator that 'perf stat -x' was given, if it is not recognised"},
     {'a', "all-cpus", NULL, cli_set_true, FIELD(whole_cores),
      "perf counted whole CPUs, which some formulas need to know"},
+    {0, "task", NULL, cli_set_true, FIELD(of_task),
+     "perf counted a command or a process, which sums over mixed cores need to know"},
     {0, "topdown", NULL, cli_set_true, FIELD(display.topdown), "show the top-down tree"},
     {'l', "level", "N", cli_set_positive, FIELD(display.topdown_level), "the depth of that tree"},
     {0},
@@ -123,7 +125,7 @@ static struct pms_error *bind_metrics(struct evaluation *evaluation, const struc
     PMS_TRY(select_metrics(evaluation));
     PMS_TRY(cli_display_prepare(&evaluation->display, evaluation->context, evaluation->metrics));
     struct pms_replay_options chosen = {evaluation->context, uses_carried_machine(evaluation),
-                                        settings->whole_cores};
+                                        settings->whole_cores, settings->of_task};
     PMS_TRY(
         pms_replay_new(evaluation->saved, first, chosen, evaluation->metrics, &evaluation->replay));
     settings->display.output.split_pmus = pms_replay_splits_pmus(evaluation->replay);
@@ -160,6 +162,8 @@ static struct pms_error *compute(struct evaluation *evaluation, const struct pms
 static struct pms_error *show(struct evaluation *evaluation, const struct pms_result *result)
 {
     PMS_TRY(compute(evaluation, &result));
+    evaluation->settings->display.output.stated =
+        result->is_interval ? NULL : pms_saved_stated_runs(evaluation->saved);
     if (!result->is_interval)
         return cli_display_total(&evaluation->display, result);
     if (evaluation->display.timeline) {
@@ -220,6 +224,8 @@ static const char *find_mistake(struct settings *settings, char **operands)
         settings->input = *operands;
     if (!settings->input)
         return "name the saved counts with -i FILE";
+    if (settings->whole_cores && settings->of_task)
+        return "perf counted either whole CPUs (-a) or a task (--task)";
     return cli_display_conflict(&settings->display);
 }
 

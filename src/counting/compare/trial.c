@@ -50,8 +50,16 @@ static struct pms_error *unless_times_suffice(struct rounds *rounds, struct pms_
         (pms_error_code(error) != PMS_ERROR_PERMISSION &&
          pms_error_code(error) != PMS_ERROR_UNSUPPORTED))
         return PMS_TAKE(error);
-    rounds->not_counting = PMS_NEED(pms_arena_printf(
-        &rounds->arena, "Only times and memory were measured: %s", pms_error_message(error)));
+    PMS_SCOPED(pms_vector_release) struct pms_strings lines = {0};
+    PMS_SCOPED(pms_text_release) struct pms_text note = {0};
+    PMS_TRY(pms_split(&rounds->arena, pms_error_message(error), "\n", &lines));
+    pms_text_add(&note, "Only times and memory were measured:");
+    PMS_FOR_EACH (line, &lines) {
+        pms_text_add(&note, pms_ends_with(pms_text_string(&note), ":") ? " " : "; ");
+        pms_text_add(&note, *line + strspn(*line, " "));
+    }
+    PMS_TRY(pms_text_check(&note));
+    rounds->not_counting = PMS_NEED(pms_arena_strdup(&rounds->arena, pms_text_string(&note)));
     return NULL;
 }
 

@@ -17,18 +17,18 @@ static void begin_row(struct pms_table *table, const struct pms_result *result,
     pms_cell_text(table, unit);
 }
 
-static void end_row(struct pms_table *table, double coverage, struct pms_runs runs,
+static void end_row(struct pms_table *table, double coverage, struct pms_summary runs,
                     const char *mark, const char *reason)
 {
     pms_cell_real(table, coverage);
-    pms_cell_real(table, pms_runs_summarise(runs).stddev);
+    pms_cell_real(table, runs.stddev);
     pms_cell_text(table, mark);
     pms_cell_text(table, reason);
     pms_row_end(table);
 }
 
 static void put_count(struct pms_table *table, const struct pms_result *result,
-                      const struct pms_count *count)
+                      const struct pms_count *count, struct pms_summary runs)
 {
     begin_row(table, result,
               (const char *[]){count->scope, count->cgroup, "count", count->event, count->pmu,
@@ -38,8 +38,7 @@ static void put_count(struct pms_table *table, const struct pms_result *result,
         pms_cell_unsigned(table, count->raw);
     else
         pms_cell_text(table, NULL);
-    end_row(table, count->coverage, count->runs, count->user_only ? "user-only" : "",
-            count->reason);
+    end_row(table, count->coverage, runs, count->user_only ? "user-only" : "", count->reason);
 }
 
 static void put_metric(struct pms_table *table, const struct pms_result *result,
@@ -50,8 +49,8 @@ static void put_metric(struct pms_table *table, const struct pms_result *result,
                                pms_metric_status_name(metric->status)},
               metric->value, metric->unit);
     pms_cell_text(table, NULL);
-    end_row(table, metric->coverage, metric->runs, metric->over_threshold ? "over-threshold" : "",
-            metric->reason);
+    end_row(table, metric->coverage, pms_runs_summarise(metric->runs),
+            metric->over_threshold ? "over-threshold" : "", metric->reason);
 }
 
 struct pms_error *pms_output_csv(const struct pms_output *output, const struct pms_result *result,
@@ -63,7 +62,7 @@ struct pms_error *pms_output_csv(const struct pms_output *output, const struct p
     PMS_TRY(pms_table_describe(&table, columns, PMS_LENGTH(columns)));
     pms_table_begin(&table);
     for (size_t i = 0; !output->metrics_only && i < result->counts.count; i++)
-        put_count(&table, result, &result->counts.items[i]);
+        put_count(&table, result, &result->counts.items[i], pms_output_summary(output, result, i));
     PMS_FOR_EACH (ratio, &result->ratios) {
         struct pms_metric_value metric = pms_ratio_value(result, ratio);
         if (metric.metric)

@@ -22,4 +22,8 @@ const struct pms_ratio *pms_output_ratio(const struct pms_result *result, size_t
 const char *pms_output_rate_prefix(double *value);
 
 /* The standard error of the mean, in percent of the mean, as perf shows it; NaN without runs. */
-double pms_output_spread(struct pms_runs runs);
+double pms_output_spread(struct pms_summary summary);
+
+/* Of a count's runs, or as they were stated. */
+struct pms_summary pms_output_summary(const struct pms_output *output,
+                                      const struct pms_result *result, size_t row);

@@ -1,11 +1,12 @@
 /* One JSON document for a result. */
 #include "counting/output/forms.h"
 
-static void put_runs(struct pms_json *json, struct pms_runs runs)
+static void put_runs(struct pms_json *json, struct pms_runs runs, struct pms_summary summary)
 {
+    if (runs.count || summary.count)
+        pms_json_real(json, "stddev", summary.stddev);
     if (!runs.count)
         return;
-    pms_json_real(json, "stddev", pms_runs_summarise(runs).stddev);
     pms_json_begin_array(json, "runs");
     for (size_t i = 0; i < runs.count; i++)
         pms_json_real(json, NULL, runs.values[i]);
@@ -20,7 +21,8 @@ static void begin_row(struct pms_json *json, const char *scope, const char *cgro
         pms_json_string(json, "cgroup", cgroup);
 }
 
-static void put_count(struct pms_json *json, const struct pms_count *count)
+static void put_count(struct pms_json *json, const struct pms_count *count,
+                      struct pms_summary summary)
 {
     begin_row(json, count->scope, count->cgroup);
     pms_json_string(json, "event", count->event);
@@ -39,7 +41,7 @@ static void put_count(struct pms_json *json, const struct pms_count *count)
     pms_json_unsigned(json, "cpus", count->cpus);
     pms_json_unsigned(json, "sources", count->sources);
     pms_json_bool(json, "user_only", count->user_only);
-    put_runs(json, count->runs);
+    put_runs(json, count->runs, summary);
     pms_json_end_object(json);
 }
 
@@ -54,7 +56,7 @@ static void put_metric(struct pms_json *json, const struct pms_metric_value *met
     pms_json_string(json, "reason", metric->reason);
     pms_json_real(json, "coverage", metric->coverage);
     pms_json_bool(json, "over_threshold", metric->over_threshold);
-    put_runs(json, metric->runs);
+    put_runs(json, metric->runs, pms_runs_summarise(metric->runs));
     pms_json_end_object(json);
 }
 
@@ -72,7 +74,7 @@ void pms_output_json_rows(const struct pms_output *output, const struct pms_resu
 {
     pms_json_begin_array(json, "counts");
     for (size_t i = 0; !output->metrics_only && i < result->counts.count; i++)
-        put_count(json, &result->counts.items[i]);
+        put_count(json, &result->counts.items[i], pms_output_summary(output, result, i));
     pms_json_end_array(json);
     pms_json_begin_array(json, "metrics");
     PMS_FOR_EACH (ratio, &result->ratios) {

@@ -57,9 +57,19 @@ const char *pms_output_rate_prefix(double *value)
     return prefixes[step];
 }
 
-double pms_output_spread(struct pms_runs runs)
+struct pms_summary pms_output_summary(const struct pms_output *output,
+                                      const struct pms_result *result, size_t row)
 {
-    struct pms_summary summary = pms_runs_summarise(runs);
+    const struct pms_count *count = &result->counts.items[row];
+    const struct pms_stated_runs *stated = output->stated;
+    if (!stated || stated->errors.count != result->counts.count || count->status != PMS_COUNTED)
+        return pms_runs_summarise(count->runs);
+    return (struct pms_summary){stated->runs, count->value,
+                                stated->errors.items[row] * __builtin_sqrt((double)stated->runs)};
+}
+
+double pms_output_spread(struct pms_summary summary)
+{
     if (summary.stddev == 0)
         return 0;
     return 100 * summary.stddev / __builtin_sqrt((double)summary.count) /

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "counting/metric/ratio.h"
+#include "counting/result/repeat.h"
 #include "render/json.h"
 #include "render/sink.h"
 
@@ -18,6 +19,8 @@ struct pms_output {
     bool plain_numbers; /* no commas between thousands */
     bool fold_missing;  /* text: unsupported events get one line, not a row each */
     const char *title;  /* what was counted, or NULL */
+    /* For means that were read from text, without their single runs; or NULL. */
+    const struct pms_stated_runs *stated;
     /* Adds keys to each JSON document. */
     struct pms_error *(*extend_json)(void *owner, const struct pms_result *result,
                                      struct pms_json *json);

@@ -137,13 +137,14 @@ static void put_count(struct line *line, size_t row, size_t *next_ratio)
     if (line->has_cgroups)
         put_text(line, "cgroup", count->cgroup ? count->cgroup : "");
     if (line->result->runs.count > 1) {
-        double spread = pms_output_spread(count->runs);
+        double spread = pms_output_spread(pms_runs_summarise(count->runs));
         pms_text_printf(begin_field(line, "variance"), json ? "%.2f" : "%.2f%%",
                         __builtin_isfinite(spread) ? spread : 0);
         end_field(line);
     }
     put_number(line, "event-runtime", (double)count->running_ns, 0);
-    put_number(line, "pcnt-running", count->coverage * 100, 2);
+    /* Scripts tell a target that slept from a counter that never had a turn by this 100. */
+    put_number(line, "pcnt-running", count->idle ? 100 : count->coverage * 100, 2);
     struct pms_metric_value metric;
     const struct pms_ratio *ratio = pms_output_ratio(line->result, row, next_ratio, &metric);
     if (ratio) {

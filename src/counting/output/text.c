@@ -105,7 +105,7 @@ static void begin_row(struct printer *printer, const char *scope, double value, 
     pms_cell_text(table, unit);
 }
 
-static void put_precision(struct pms_table *table, struct pms_runs runs, double coverage)
+static void put_precision(struct pms_table *table, struct pms_summary runs, double coverage)
 {
     double spread = runs.count ? pms_output_spread(runs) : PMS_NO_VALUE;
     if (__builtin_isfinite(spread)) {
@@ -157,7 +157,8 @@ static void put_count(struct printer *printer, size_t row, size_t *next_ratio)
     if (ratio)
         put_ratio(table, ratio, metric);
     pms_row_skip_to(table, MARKS);
-    put_precision(table, count->runs, count->coverage);
+    put_precision(table, pms_output_summary(printer->output, printer->result, row),
+                  count->coverage);
     if (counted && count->reason)
         put_styled(table, PMS_YELLOW, " <in part>");
     if (counted && printer->output->verbose) {
@@ -186,7 +187,7 @@ static void put_metric(struct printer *printer, const struct pms_metric_value *m
         put_styled(table, PMS_RED, " <out of range>");
     if (metric->over_threshold)
         put_styled(table, PMS_RED, " <over threshold>");
-    put_precision(table, metric->runs, missing ? 0 : metric->coverage);
+    put_precision(table, pms_runs_summarise(metric->runs), missing ? 0 : metric->coverage);
     pms_row_end(table);
 }
 
@@ -203,7 +204,20 @@ static void put_title(const char *title, size_t runs, struct pms_sink *sink)
     pms_text_add(&sink->text, "\n\n");
 }
 
-static struct pms_error *put_usage(struct pms_table *table, const struct pms_result *result)
+/* Under a number of runs, a reader takes a row without a spread for one that had none. */
+static size_t runs_in_title(const struct pms_output *output, const struct pms_result *result)
+{
+    if (!output->stated)
+        return result->runs.count;
+    for (size_t row = 0; row < result->counts.count; row++)
+        if (result->counts.items[row].status == PMS_COUNTED &&
+            __builtin_isnan(pms_output_summary(output, result, row).stddev))
+            return 0;
+    return output->stated->runs;
+}
+
+static struct pms_error *put_usage(struct pms_table *table, const struct pms_result *result,
+                                   const struct pms_stated_runs *stated)
 {
     if (!(result->usage.elapsed > 0))
         return NULL;
@@ -218,7 +232,11 @@ static struct pms_error *put_usage(struct pms_table *table, const struct pms_res
     pms_row_skip_to(table, NAME);
     pms_cell_text(table, "seconds elapsed");
     pms_row_skip_to(table, MARKS);
-    put_precision(table, (struct pms_runs){elapsed, result->runs.count}, 1);
+    struct pms_summary runs = pms_runs_summarise((struct pms_runs){elapsed, result->runs.count});
+    if (stated)
+        runs = (struct pms_summary){stated->runs, result->usage.elapsed,
+                                    stated->elapsed_error * __builtin_sqrt((double)stated->runs)};
+    put_precision(table, runs, 1);
     if (!__builtin_isnan(result->usage.user))
         pms_cell_printf(table, "(%.6f user, %.6f system)", result->usage.user,
                         result->usage.system);
@@ -233,7 +251,7 @@ struct pms_error *pms_output_text(const struct pms_output *output, const struct 
     struct printer printer = {{sink, .untitled = true, .hang = HANGING_INDENT}, output, result};
     PMS_TRY(describe(&printer));
     if (output->title && (!output->printed || !result->is_interval))
-        put_title(output->title, result->runs.count, sink);
+        put_title(output->title, runs_in_title(output, result), sink);
     for (size_t row = 0, next_ratio = 0; row < result->counts.count; row++)
         put_count(&printer, row, &next_ratio);
     if (result->metrics.count && !output->metrics_only && !result->is_interval)
@@ -241,7 +259,7 @@ struct pms_error *pms_output_text(const struct pms_output *output, const struct 
     PMS_FOR_EACH (metric, &result->metrics)
         put_metric(&printer, metric);
     if (!result->is_interval) {
-        PMS_TRY(put_usage(&printer.table, result));
+        PMS_TRY(put_usage(&printer.table, result, output->stated));
         pms_text_char(&sink->text, '\n');
     }
     return NULL;

@@ -8,6 +8,13 @@
 
 struct pms_series PMS_VECTOR_OF(double);
 
+/* Text keeps no single runs of a repeated measurement, only the standard error of each mean. */
+struct pms_stated_runs {
+    size_t runs;
+    double elapsed_error;
+    struct pms_series errors; /* one for each count; NaN where it is not known */
+};
+
 /* The rows of one kind: counts or metrics. */
 struct pms_repeated_rows {
     struct pms_intern keys;

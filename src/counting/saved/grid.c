@@ -72,7 +72,7 @@ static void merge_turns(struct pms_grid *grid, const struct pms_grid_part *parts
             return;
         turns.rows[turns.count] = parts[turns.count].row;
     }
-    pms_turns_merge(&turns, sum, &grid->assumed_task);
+    pms_turns_merge(&turns, sum);
 }
 
 static void sum_parts(struct pms_grid *grid, struct pms_grid_view *view,

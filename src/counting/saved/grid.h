@@ -23,8 +23,7 @@ struct pms_grid {
     /* Of the result being filled in. */
     bool from_perf;
     enum pms_saved_target target;
-    bool assumed_task; /* in summing the types of core */
-    bool saw_repeats;  /* an event had several rows in one scope */
+    bool saw_repeats; /* an event had several rows in one scope */
 };
 
 /* Takes the rows of one cgroup, or with NULL those that have none. */

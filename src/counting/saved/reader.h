@@ -29,13 +29,6 @@ enum pms_saved_evidence { PMS_EVIDENCE_NONE, PMS_EVIDENCE_WEAK, PMS_EVIDENCE_SUR
 
 enum pms_saved_target { PMS_TARGET_UNSAID, PMS_TARGET_TASKS, PMS_TARGET_CPUS };
 
-/* Text keeps no single runs of a repeated measurement, only the standard error of each mean. */
-struct pms_stated_runs {
-    size_t runs;
-    double elapsed_error;
-    struct pms_series errors; /* one for each count; NaN where it is not known */
-};
-
 /* What the reader of text remembers from one result to the next. */
 struct pms_text_state {
     bool own, has_headings;
@@ -70,6 +63,7 @@ struct pms_saved {
     enum { PMS_RUN_UNMARKED, PMS_RUN_STARTED, PMS_RUN_ENCLOSED } bounds;
     enum pms_saved_target target;
     struct pms_stated_runs stated;
+    bool shows_last_run; /* in the place of the means of those runs */
     const char *title;
     json_object *machine; /* what the file carries of its machine, or NULL */
     size_t machines;      /* how often that has changed */

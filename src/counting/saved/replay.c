@@ -162,6 +162,8 @@ struct pms_error *pms_replay_evaluate(struct pms_replay *replay, const struct pm
     struct pms_strings *notes = &replay->result.notes;
     replay->grid.from_perf = replay->saved->from_perf;
     replay->grid.target = replay->options.whole_cores ? PMS_TARGET_CPUS : replay->saved->target;
+    if (replay->grid.target == PMS_TARGET_UNSAID && replay->options.of_task)
+        replay->grid.target = PMS_TARGET_TASKS;
     PMS_TRY(copy_counts(saved, &replay->result));
     pms_placing_apply(&replay->placing, &replay->matcher, &replay->result);
     PMS_TRY(saved->runs.count ? evaluate_runs(replay, &replay->result)
@@ -171,10 +173,6 @@ struct pms_error *pms_replay_evaluate(struct pms_replay *replay, const struct pm
     if (replay->grid.saw_repeats)
         PMS_TRY(pms_vector_push(notes, "where an event was counted more than once, the metrics use "
                                        "the count that covers the most time"));
-    if (replay->grid.assumed_task)
-        PMS_TRY(pms_vector_push(notes,
-                                "the rows of the types of core were merged as a task's; give "
-                                "-a if perf counted whole CPUs"));
     *result = &replay->result;
     return NULL;
 }

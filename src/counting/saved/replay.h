@@ -11,6 +11,7 @@ struct pms_replay_options {
     struct pms_context *context;
     bool carried;     /* the context's machine is the one in the file */
     bool whole_cores; /* as for pms_metrics_bind(), where the file does not say */
+    bool of_task;     /* the opposite, likewise */
 };
 
 /* Binds the selected metrics to the events of the first result. Free `replay` even on failure. */

@@ -86,6 +86,11 @@ const char *pms_saved_title(const struct pms_saved *saved)
     return saved->title;
 }
 
+const struct pms_stated_runs *pms_saved_stated_runs(const struct pms_saved *saved)
+{
+    return saved->stated.runs > 1 ? &saved->stated : NULL;
+}
+
 bool pms_saved_begins_run(const struct pms_saved *saved)
 {
     return saved->begins_run;
@@ -309,6 +314,7 @@ void pms_saved_begin_result(struct pms_saved *saved)
     saved->stated.runs = saved->stated.errors.count = 0;
     saved->stated.elapsed_error = PMS_NO_VALUE;
     saved->bounds = PMS_RUN_UNMARKED;
+    saved->shows_last_run = false;
 }
 
 static struct pms_error *read_rows(struct pms_saved *saved, bool *found)
@@ -382,7 +388,7 @@ static struct pms_error *complete_errors(struct pms_saved *saved)
         const struct pms_count *count = &saved->result.counts.items[i];
         bool may_be_steady =
             stated->elapsed_error >= 0 && !*count->unit && count->value < LARGE_COUNT;
-        if (split || !(any_stated || may_be_steady))
+        if (split || saved->shows_last_run || !(any_stated || may_be_steady))
             stated->errors.items[i] = PMS_NO_VALUE;
     }
     return NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "counting/result/result.h"
+#include "counting/result/repeat.h"
 
 #define PMS_MAX_SAVED_BYTES ((size_t)16 << 30)
 /* Of objects and arrays in JSON. */
@@ -32,6 +32,9 @@ PMS_MUST_USE struct pms_error *pms_saved_next(struct pms_saved *saved,
 
 /* Whether the latest result is the first of its run: false for a later interval, and a summary. */
 bool pms_saved_begins_run(const struct pms_saved *saved);
+
+/* What the latest result says of the runs behind its means; NULL if it says nothing. */
+const struct pms_stated_runs *pms_saved_stated_runs(const struct pms_saved *saved);
 
 /* What the latest result counted; NULL if the file does not say. */
 const char *pms_saved_title(const struct pms_saved *saved);

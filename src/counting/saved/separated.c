@@ -260,13 +260,47 @@ static bool is_comment(const char *line)
     return line[0] == '#' && line[1] == ' ';
 }
 
+static bool lists_event(const char *list, const char *end, const char *event)
+{
+    size_t length = strlen(event);
+    for (const char *at = list; (at = memmem(at, (size_t)(end - at), event, length)); at++)
+        if (at[-1] == ' ' && strchr(", ", at[length]))
+            return true;
+    return false;
+}
+
+/* Our own -x has no column for a count that lacks a part: "# cycles, branches (in part): why". */
+static struct pms_error *read_comment(struct pms_saved *saved)
+{
+    static const char mark[] = " (in part): ", more[] = " and more";
+    const char *list = saved->line.bytes + strlen("# "), *end = strstr(list, mark);
+    if (!end || !saved->result.counts.count)
+        return NULL;
+    const char *reason = end + strlen(mark);
+    PMS_TRY(pms_saved_keep(saved, &reason));
+    bool all = memmem(list, (size_t)(end - list), more, strlen(more));
+    struct pms_count *last = pms_vector_last(&saved->result.counts);
+    for (size_t i = saved->result.counts.count; i--;) {
+        struct pms_count *row = &saved->result.counts.items[i];
+        /* An earlier run ends here. */
+        if (row != last && row->event == last->event && row->scope == last->scope &&
+            row->cgroup == last->cgroup && row->pmu == last->pmu)
+            break;
+        if (!row->reason && (all || lists_event(list, end, row->event)))
+            row->reason = reason;
+    }
+    return NULL;
+}
+
 struct pms_error *pms_saved_read_separated(struct pms_saved *saved, bool *found)
 {
     while (pms_saved_take_line(saved) && !pms_saved_run_ends(saved)) {
         struct fields fields;
         struct pms_perf_row row;
-        if (is_comment(saved->line.bytes) && !strstr(saved->line.bytes, " counts "))
+        if (is_comment(saved->line.bytes) && !strstr(saved->line.bytes, " counts ")) {
+            PMS_TRY(read_comment(saved));
             continue;
+        }
         PMS_TRY(cut_line(saved, saved->separator, &fields));
         enum line_kind kind = read_row(saved, &fields, &row);
         PMS_TRY(pms_text_check(&saved->joined));

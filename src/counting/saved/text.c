@@ -30,6 +30,10 @@ struct block {
     enum { CLOSED, OPEN, OPEN_IN_RATIO } last_row; /* whether later lines may add to it */
     bool last_is_metric;
     double cpus_utilized; /* beside the first row that has it */
+    /* Among the rows with a rate beside them, the one that shows its clock most precisely. */
+    struct {
+        double msec, error; /* the error is a share */
+    } rate_clock;
     PMS_VECTOR(struct doubt) doubts;
 };
 
@@ -112,6 +116,7 @@ static void discard(struct block *block)
 {
     pms_saved_begin_result(block->saved);
     block->doubts.count = 0;
+    block->rate_clock.msec = 0;
     block->last_row = CLOSED;
     block->ended = false;
 }
@@ -275,6 +280,18 @@ static struct pms_error *add_metric(struct pms_saved *saved, const struct pms_te
             count->unit, row->missing_input ? "it had no value when it was saved" : NULL, 1});
 }
 
+static void note_rate(struct block *block, const struct pms_text_row *row)
+{
+    double value = row->number.value, rate = row->remarks.rate;
+    if (!(value > 0 && rate > 0) || *row->perf.count.unit)
+        return;
+    double error = 1 / value + row->remarks.rate_step / rate;
+    if (!block->rate_clock.msec || error < block->rate_clock.error) {
+        block->rate_clock.msec = value / rate * 1000;
+        block->rate_clock.error = error;
+    }
+}
+
 static struct pms_error *add_count(struct block *block, struct pms_text_row *row)
 {
     struct pms_saved *saved = block->saved;
@@ -287,6 +304,7 @@ static struct pms_error *add_count(struct block *block, struct pms_text_row *row
         count->unit = "msec";
     if (__builtin_isnan(block->cpus_utilized))
         block->cpus_utilized = row->remarks.cpus_utilized;
+    note_rate(block, row);
     pms_saved_set_coverage(count, 0, 100);
     count->idle &= !saved->text.own;
     PMS_TRY(pms_saved_add_perf_row(saved, row->perf, &(bool){false}));
@@ -342,6 +360,8 @@ static struct pms_error *read_other_line(struct block *block, const char *line)
                          &saved->text.cgroup);
     if (saved->text.own && pms_equal(words, "any cgroup"))
         saved->text.cgroup = NULL;
+    if (pms_text_is_debug_message(line))
+        return NULL;
     if (continues_row(block, line)) {
         struct pms_text_remarks remarks = pms_text_remarks_parse(line);
         return apply_remarks(block, &remarks);
@@ -433,6 +453,36 @@ static void name_clock_units(const struct block *block)
     }
 }
 
+/*
+ * Under -r some versions, 6.1 among them, print the last run's counts, but divide them by the mean
+ * clock for their rates. Older ones have rates that are off by a thousand times and more.
+ */
+static struct pms_error *detect_last_run(const struct block *block)
+{
+    enum { MOST_TIMES_OFF = 100 };
+    struct pms_saved *saved = block->saved;
+    const struct pms_count *clock = NULL;
+    if (saved->stated.runs < 2 || saved->text.own || !block->rate_clock.msec)
+        return NULL;
+    PMS_FOR_EACH (count, &saved->result.counts) {
+        bool is_clock = pms_saved_is_clock(count->event);
+        if ((is_clock && clock) || count->cgroup || !pms_equal(count->scope, "all"))
+            return NULL;
+        clock = is_clock ? count : clock;
+    }
+    if (!clock || !(clock->value > 0) || !pms_equal(clock->unit, "msec"))
+        return NULL;
+    double ratio = block->rate_clock.msec / clock->value;
+    saved->shows_last_run =
+        ratio > 1.0 / MOST_TIMES_OFF && ratio < MOST_TIMES_OFF &&
+        __builtin_fabs(ratio - 1) > block->rate_clock.error + 0.01 / clock->value;
+    return saved->shows_last_run
+               ? pms_vector_push(&saved->result.notes,
+                                 "under -r this perf printed its last run's counts in the place of "
+                                 "their means, so they are taken as one run; append single runs")
+               : NULL;
+}
+
 struct pms_error *pms_saved_read_text(struct pms_saved *saved, bool *found)
 {
     PMS_SCOPED(release_block) struct block block = {saved, .cpus_utilized = PMS_NO_VALUE};
@@ -447,6 +497,7 @@ struct pms_error *pms_saved_read_text(struct pms_saved *saved, bool *found)
     PMS_FOR_EACH (doubt, &block.doubts)
         PMS_TRY(settle_doubt(saved, doubt));
     name_clock_units(&block);
+    PMS_TRY(detect_last_run(&block));
     saved->bounds = block.headed && block.ended && !block.has_gaps ? PMS_RUN_ENCLOSED
                     : block.headed && saved->text.own              ? PMS_RUN_STARTED
                                                                    : PMS_RUN_UNMARKED;

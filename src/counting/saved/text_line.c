@@ -74,9 +74,25 @@ static bool take_percent(const char **text, double *value, char *mark)
     return take_decimal(text, value, mark) && take_words(text, "%");
 }
 
+/* A rate that has a name after it is a metric, which may have a clock of its own. */
+static void read_rate(const char *unit, double value, struct pms_text_remarks *remarks)
+{
+    static const struct {
+        const char *name;
+        double factor;
+    } units[] = {{"/sec", 1}, {"K/sec", 1e3}, {"M/sec", 1e6}, {"G/sec", 1e9}, {"GHz", 1e9}};
+    for (size_t i = 0; i < PMS_LENGTH(units); i++) {
+        const char *rest = unit;
+        if (take_words(&rest, units[i].name) && !isalpha((unsigned char)rest[spaces_at(rest)])) {
+            remarks->rate = value * units[i].factor;
+            remarks->rate_step = units[i].factor / 1000;
+        }
+    }
+}
+
 struct pms_text_remarks pms_text_remarks_parse(const char *text)
 {
-    struct pms_text_remarks remarks = {PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
+    struct pms_text_remarks remarks = {PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
     char *mark = &remarks.decimal_mark;
     for (const char *at = text; (at = strpbrk(at, "#([+<")); at++) {
         const char *rest = at + 1;
@@ -85,6 +101,8 @@ struct pms_text_remarks pms_text_remarks_parse(const char *text)
             remarks.has_ratio = true;
             if (take_words(&rest, "CPUs"))
                 remarks.cpus_utilized = value;
+            else
+                read_rate(rest, value, &remarks);
         } else if (*at == '+' && *rest++ == '-' && take_percent(&rest, &value, mark)) {
             remarks.spread = value;
         } else if ((*at == '(' || *at == '[') && take_percent(&rest, &value, mark) &&
@@ -114,6 +132,23 @@ bool pms_text_is_event(const char *name, size_t length)
         return false;
     *(char *)mempcpy(bare, name, length) = '\0';
     return pms_generic_find(bare).name;
+}
+
+bool pms_text_is_debug_message(const char *text)
+{
+    static const char *const beginnings[] = {"processing metric: ",
+                                             "parsing metric: ",
+                                             "adding ref metric ",
+                                             "division by zero",
+                                             "syntax error",
+                                             "literal: #",
+                                             "lookup("};
+    text += spaces_at(text);
+    for (size_t i = 0; i < PMS_LENGTH(beginnings); i++)
+        if (*text == *beginnings[i] && pms_starts_with(text, beginnings[i]))
+            return true;
+    const char *rest = text + word_length(text);
+    return pms_equal(rest, " not found") || pms_equal(rest, " failed to count");
 }
 
 static bool begins_remarks(const char *word, bool own)
@@ -159,6 +194,8 @@ static bool read_names(char *at, bool own, struct pms_text_row *row)
     struct word words[MOST_NAMES];
     size_t count = 0;
     for (; *at && !begins_remarks(at, own); at += spaces_at(at)) {
+        if (count && pms_text_is_debug_message(at))
+            break;
         if (count == MOST_NAMES)
             return false;
         words[count] = (struct word){at, word_length(at)};

@@ -10,6 +10,7 @@
 struct pms_text_remarks {
     double percent, spread; /* in percent; NaN where absent */
     double cpus_utilized;   /* or NaN */
+    double rate, rate_step; /* events a second, or NaN; and what its last digit is worth */
     char decimal_mark;      /* 0 unless a number shows it */
     bool has_ratio, in_part, out_of_range, over_threshold;
 };
@@ -30,6 +31,9 @@ struct pms_text_remarks pms_text_remarks_parse(const char *text);
 
 /* Whether the line has a time or a scope at most before its remarks, and so continues a row. */
 bool pms_text_only_remarks(const char *line);
+
+/* Whether it is one of the messages that `perf stat -v` prints among the rows, and inside them. */
+bool pms_text_is_debug_message(const char *text);
 
 /* Whether it is surely an event's name: a generic one, or one with its PMU. */
 bool pms_text_is_event(const char *name, size_t length);

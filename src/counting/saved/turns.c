@@ -48,7 +48,7 @@ static enum pms_saved_target find_target(const struct pms_turns *turns, const st
     return parts->counted > 1 && parts->largest_share == 1 ? PMS_TARGET_CPUS : PMS_TARGET_UNSAID;
 }
 
-void pms_turns_merge(const struct pms_turns *turns, struct pms_count *sum, bool *assumed)
+void pms_turns_merge(const struct pms_turns *turns, struct pms_count *sum)
 {
     for (size_t i = 0; i < turns->count; i++)
         if (turns->rows[i]->status == PMS_UNSUPPORTED)
@@ -58,17 +58,18 @@ void pms_turns_merge(const struct pms_turns *turns, struct pms_count *sum, bool 
     if (target == PMS_TARGET_CPUS || !parts.counted || (!parts.timed && parts.shares <= 0))
         return;
     *sum = (struct pms_count){.event = sum->event, .coverage = PMS_MIN(parts.shares, 1)};
-    if (parts.shares <= 1 + SLACK) {
+    bool fill_the_time = parts.shares >= 1 - (double)parts.counted * PMS_CUT_SHARE - SLACK / 2;
+    if (parts.shares <= 1 + SLACK &&
+        (target == PMS_TARGET_TASKS || fill_the_time || parts.counted == 1)) {
         sum->value = parts.timed ? parts.by_time / parts.time : parts.by_share / parts.shares;
-        *assumed |= target == PMS_TARGET_UNSAID && parts.shares < 1 - 2 * SLACK;
     } else if (target == PMS_TARGET_TASKS) {
         /* Some kernels stop a type's enabled time while the task is on another. */
         sum->value = parts.by_share;
     } else {
         sum->status = PMS_NOT_COUNTED;
         sum->value = PMS_NO_VALUE;
-        sum->reason = "its rows for the types of core add up only if perf counted whole CPUs, and "
-                      "the file does not say; keep perf's heading, or give -a";
+        sum->reason = "its rows for the types of core add up differently for whole CPUs and for a "
+                      "task, and the file does not say which perf counted; give -a or --task";
     }
 }
 

@@ -16,8 +16,8 @@ struct pms_turns {
     const struct pms_count *clock; /* task-clock or cpu-clock of the same run, or NULL */
 };
 
-/* Corrects the plain sum of the rows. Sets `assumed` if nothing proves that they are a task's. */
-void pms_turns_merge(const struct pms_turns *turns, struct pms_count *sum, bool *assumed);
+/* Corrects the plain sum of the rows. It is not counted if nothing shows whose they are. */
+void pms_turns_merge(const struct pms_turns *turns, struct pms_count *sum);
 
 /* For counts from a machine that is not described: whether this is the name of a core's PMU. */
 bool pms_turns_is_core_type(const char *pmu);
