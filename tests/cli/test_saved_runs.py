@@ -188,6 +188,32 @@ def test_the_types_of_core_add_up_to_what_happened(pmuscope, machines, machine, 
         assert values(read(pmuscope, json.dumps(document), *asked)[0]) == values(document)
 
 
+@pytest.mark.parametrize("text, expected", [
+    (hybrid("755000000,75.00", "245000000,24.00"), 2510),
+    (hybrid("400000000,40.00", "400000000,40.00"), None),
+    (hybrid_text(30, 10, "./app"), 2500),
+    (hybrid_text(30, 10, "system wide"), 4000),
+    (interval_text([(1, [Row("all", "cpu_core/cycles/", 3000, percent=75),
+                         Row("all", "cpu_atom/cycles/", 1000, percent=25)]),
+                    (2, [Row("all", "cpu_core/cycles/", 500),
+                         Row("all", "cpu_atom/cycles/", "<not counted>", percent=0)])]), 3000),
+], ids=range(5))
+def test_compare_adds_up_the_types_of_core(pmuscope, text, expected):
+    assert compared(pmuscope, text)["cycles"]["mean"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["{}/instructions/", "{}/instructions/u", "{}/instructions:u/"])
+def test_the_gate_judges_the_instructions_of_all_types_of_core(pmuscope, name):
+    """Each type's row stays the same, since perf scales it up to the whole time."""
+    for file, share in (("before", 50), ("after", 99)):
+        Path(file).write_text("".join(run_text([
+            Row("all", name.format("cpu_core"), 3000 + run, percent=share),
+            Row("all", name.format("cpu_atom"), 1000, percent=100 - share)]) for run in range(3)))
+    gate = ["compare", "--fail-above", "2%", "before"]
+    assert "Failed on instructions" in pmuscope(*gate, "after", status=1).stdout
+    assert "Passed on instructions" in pmuscope(*gate, "before").stdout
+
+
 def test_a_share_that_perf_cut_is_made_exact(pmuscope):
     (document,) = read(pmuscope, "1.00,msec,task-clock,1000000,100.00,,\n50,,cycles,6000,0.00,,\n"
                                  "5,,branches,335000,33.00,,\n5,,uncore/a/,8000000,50.00,,\n")
@@ -216,8 +242,9 @@ def test_a_duration_of_nothing_is_not_believed(pmuscope):
 
 
 def test_a_count_that_lacks_a_part_stays_marked_in_perfs_columns(pmuscope):
-    document = {"version": 1, "counts": [{"event": "cycles:u", "value": 5},
-                                         {"event": "cycles", "value": 7, "reason": "a PMU refused"}]}
+    document = {"version": 1, "counts": [
+        {"event": "cycles:u", "value": 5},
+        {"event": "cycles", "value": 7, "reason": "a PMU refused"}]}
     Path("partial").write_text(json.dumps(document))
     text = separated({"cycles:u": 4, "cycles": 9}) + pmuscope("eval", "partial", "-x,").stdout
     assert [[count["reason"] for count in run["counts"]] for run in read(pmuscope, text)] == [

@@ -9,6 +9,7 @@ counting_sources += files(
   'json_values.c',
   'label.c',
   'match.c',
+  'merged.c',
   'number.c',
   'pasted.c',
   'perf_json.c',

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "counting/saved/implied.h"
+#include "counting/saved/merged.h"
 
 /* How near a total must be to the sum of the intervals before it, to be their summary. */
 #define SLACK 0.01
@@ -132,6 +133,7 @@ struct gathering {
     bool has_means, titles_differ;
     const char *title;
     struct pms_result scratch;
+    struct pms_stated_runs stated; /* of the counts in `scratch` */
 };
 
 static void release_gathering(struct gathering *gathering)
@@ -140,6 +142,7 @@ static void release_gathering(struct gathering *gathering)
     pms_vector_release(&gathering->weights);
     pms_repeat_release(&gathering->errors);
     pms_result_release(&gathering->scratch);
+    pms_vector_release(&gathering->stated.errors);
 }
 
 static struct pms_error *add_run(struct gathering *gathering, const struct pms_result *run,
@@ -216,12 +219,21 @@ static struct pms_error *add_result(struct gathering *gathering, const struct pm
     double elapsed = PMS_NO_VALUE;
     if (!result->is_interval || saved->begins_run)
         PMS_TRY(end_intervals(gathering, saved->begins_run ? NULL : result, &elapsed));
+    struct pms_stated_runs *stated = &gathering->stated;
+    stated->runs = saved->stated.runs;
+    stated->elapsed_error = saved->stated.elapsed_error;
+    stated->errors.count = 0;
+    pms_result_clear(&gathering->scratch);
+    if (!result->runs.count) {
+        PMS_TRY(pms_saved_merge_types(saved, &gathering->scratch, &stated->errors));
+        run.counts = gathering->scratch.counts;
+    }
     if (result->is_interval)
-        return pms_intervals_add(&gathering->intervals, result);
+        return pms_intervals_add(&gathering->intervals, &run);
     if (__builtin_isnan(run.usage.elapsed))
         run.usage.elapsed = elapsed;
     if (!result->runs.count)
-        return add_run(gathering, &run, &saved->stated);
+        return add_run(gathering, &run, stated);
     for (size_t i = 0; i < result->runs.count; i++) {
         struct pms_result *one = &gathering->scratch;
         pms_result_clear(one);
