@@ -105,6 +105,12 @@ def test_a_type_is_defined_once():
     assert [name for name, count in names.items() if count > 1] == []
 
 
+def test_a_scope_guard_is_defined_once():
+    guards = Counter(name for text in FILES.values()
+                     for name in re.findall(r"^PMS_DEFINE_OWNED\(.*, (\w+)\)", text, re.M))
+    assert len(guards) > 10 and [name for name, count in guards.items() if count > 1] == []
+
+
 def test_unit_tests_mirror_the_folders():
     unit = ROOT / "tests/unit"
     assert {str(path.parent.relative_to(unit)) for path in unit.rglob("test_*.c")} <= set(ORDER)

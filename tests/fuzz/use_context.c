@@ -14,8 +14,8 @@ static void resolve(struct pms_context *context, const char *name)
 
 void fuzz_use_context(struct pms_context *context)
 {
-    const enum pms_inventory_kind kinds[] = {PMS_ENTRY_PMU_EVENT, PMS_ENTRY_HARDWARE,
-                                             PMS_ENTRY_METRIC, PMS_ENTRY_GROUP, PMS_ENTRY_PMU};
+    const enum pms_inventory_kind kinds[] = {PMS_ITEM_PMU_EVENT, PMS_ITEM_HARDWARE, PMS_ITEM_METRIC,
+                                             PMS_ITEM_GROUP, PMS_ITEM_PMU};
     for (size_t kind = 0; kind < PMS_LENGTH(kinds); kind++) {
         PMS_SCOPED(pms_inventory_release) struct pms_inventory inventory = {0};
         if (!fuzz_ok(pms_inventory_add(&inventory, context, kinds[kind])) || kind > 0)

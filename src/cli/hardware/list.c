@@ -48,7 +48,7 @@ static const struct cli_syntax syntax = {
     .takes_operands = true,
 };
 
-#define KIND(name) (1U << PMS_ENTRY_##name)
+#define KIND(name) (1U << PMS_ITEM_##name)
 
 static const struct {
     const char *word;
@@ -119,12 +119,12 @@ static bool is_wanted(const struct settings *settings, const struct pms_inventor
 static struct pms_error *gather(const struct settings *settings, struct pms_context *context,
                                 struct pms_inventory *inventory)
 {
-    for (enum pms_inventory_kind kind = 0; kind < PMS_ENTRY_KINDS; kind++) {
+    for (enum pms_inventory_kind kind = 0; kind < PMS_ITEM_KINDS; kind++) {
         if (settings->kinds && !(settings->kinds >> kind & 1))
             continue;
         struct pms_error *error = pms_inventory_add(inventory, context, kind);
         /* Most users cannot read tracefs, and need hear so only when they ask for it. */
-        if (kind == PMS_ENTRY_TRACEPOINT && settings->kinds != KIND(TRACEPOINT))
+        if (kind == PMS_ITEM_TRACEPOINT && settings->kinds != KIND(TRACEPOINT))
             error = pms_error_ignore(pms_error_ignore(error, PMS_ERROR_NOT_FOUND),
                                      PMS_ERROR_PERMISSION);
         PMS_TRY(error);

@@ -16,16 +16,16 @@ static const struct pms_table_column csv_columns[] = {
 static const struct {
     const char *word, *heading;
     const char *array, *name_key, *definition_key; /* in JSON */
-} kinds[PMS_ENTRY_KINDS] = {
-    [PMS_ENTRY_HARDWARE] = {"hardware", "Generic hardware events", "events", "event", "terms"},
-    [PMS_ENTRY_CACHE] = {"cache", "Generic cache events", "events", "event", "terms"},
-    [PMS_ENTRY_SOFTWARE] = {"software", "Software events", "events", "event", "terms"},
-    [PMS_ENTRY_TOOL] = {"tool", "Measured by pmuscope", "events", "event", "terms"},
-    [PMS_ENTRY_PMU_EVENT] = {"event", "Events of ", "events", "event", "terms"},
-    [PMS_ENTRY_TRACEPOINT] = {"tracepoint", "Tracepoints", "events", "event", "terms"},
-    [PMS_ENTRY_METRIC] = {"metric", "Metrics, for -M", "metrics", "metric", "expression"},
-    [PMS_ENTRY_GROUP] = {"group", "Groups of metrics, for -M", "groups", "group", "metrics"},
-    [PMS_ENTRY_PMU] = {"pmu", "PMUs", "pmus", "pmu", "terms"},
+} kinds[PMS_ITEM_KINDS] = {
+    [PMS_ITEM_HARDWARE] = {"hardware", "Generic hardware events", "events", "event", "terms"},
+    [PMS_ITEM_CACHE] = {"cache", "Generic cache events", "events", "event", "terms"},
+    [PMS_ITEM_SOFTWARE] = {"software", "Software events", "events", "event", "terms"},
+    [PMS_ITEM_TOOL] = {"tool", "Measured by pmuscope", "events", "event", "terms"},
+    [PMS_ITEM_PMU_EVENT] = {"event", "Events of ", "events", "event", "terms"},
+    [PMS_ITEM_TRACEPOINT] = {"tracepoint", "Tracepoints", "events", "event", "terms"},
+    [PMS_ITEM_METRIC] = {"metric", "Metrics, for -M", "metrics", "metric", "expression"},
+    [PMS_ITEM_GROUP] = {"group", "Groups of metrics, for -M", "groups", "group", "metrics"},
+    [PMS_ITEM_PMU] = {"pmu", "PMUs", "pmus", "pmu", "terms"},
 };
 
 static const char *filled(const char *text)
@@ -37,7 +37,7 @@ static bool starts_section(const struct pms_inventory_item *entry,
                            const struct pms_inventory *inventory)
 {
     return entry == inventory->entries.items || entry[-1].kind != entry->kind ||
-           (entry->kind == PMS_ENTRY_PMU_EVENT && !pms_equal(entry[-1].pmu, entry->pmu));
+           (entry->kind == PMS_ITEM_PMU_EVENT && !pms_equal(entry[-1].pmu, entry->pmu));
 }
 
 static void text_heading(struct pms_sink *sink, const struct pms_inventory_item *entry, bool first)
@@ -45,7 +45,7 @@ static void text_heading(struct pms_sink *sink, const struct pms_inventory_item 
     pms_text_add(&sink->text, first ? "" : "\n");
     pms_sink_style(sink, PMS_BOLD);
     pms_text_add(&sink->text, kinds[entry->kind].heading);
-    if (entry->kind == PMS_ENTRY_PMU_EVENT)
+    if (entry->kind == PMS_ITEM_PMU_EVENT)
         pms_escape_terminal(&sink->text, entry->pmu);
     pms_sink_style(sink, PMS_PLAIN);
     pms_text_char(&sink->text, '\n');
@@ -72,7 +72,7 @@ static void text_entry(struct pms_table *table, const struct list_style *style,
     pms_text_add(name, entry->name);
     if (entry->other_name)
         pms_text_printf(name, " or %s", entry->other_name);
-    if (entry->kind == PMS_ENTRY_METRIC && filled(entry->pmu))
+    if (entry->kind == PMS_ITEM_METRIC && filled(entry->pmu))
         pms_text_printf(name, " [%s]", entry->pmu);
     pms_text_add(name, entry->deprecated ? " (deprecated)" : "");
     pms_text_add(name, entry->unimplemented ? " (not implemented)" : "");
@@ -82,7 +82,7 @@ static void text_entry(struct pms_table *table, const struct list_style *style,
         description = entry->description;
     if (style->descriptions)
         text_paragraph(table, description);
-    if (style->details || (style->descriptions && (!description || entry->kind == PMS_ENTRY_GROUP)))
+    if (style->details || (style->descriptions && (!description || entry->kind == PMS_ITEM_GROUP)))
         text_paragraph(table, entry->definition);
     pms_row_end(table);
 }
@@ -124,7 +124,7 @@ static struct pms_error *json_entry(struct pms_json *json, const struct pms_inve
     pms_json_begin_object(json, NULL);
     pms_json_string(json, kinds[entry->kind].name_key, entry->name);
     pms_json_string(json, "description", filled(entry->brief));
-    if (entry->kind >= PMS_ENTRY_GROUP) {
+    if (entry->kind >= PMS_ITEM_GROUP) {
         PMS_TRY(json_words(json, kinds[entry->kind].definition_key, entry->definition, " "));
     } else {
         pms_json_string(json, "long_description", filled(entry->description));
@@ -132,15 +132,15 @@ static struct pms_error *json_entry(struct pms_json *json, const struct pms_inve
         pms_json_string(json, kinds[entry->kind].definition_key, filled(entry->definition));
         pms_json_string(json, "unit", filled(entry->unit));
     }
-    if (entry->kind < PMS_ENTRY_METRIC) {
+    if (entry->kind < PMS_ITEM_METRIC) {
         pms_json_string(json, "kind", kinds[entry->kind].word);
         pms_json_string(json, "alias", entry->other_name);
         pms_json_string(json, "topic", filled(entry->topics));
         pms_json_bool(json, "deprecated", entry->deprecated);
         pms_json_bool(json, "implemented", !entry->unimplemented);
-    } else if (entry->kind == PMS_ENTRY_METRIC) {
+    } else if (entry->kind == PMS_ITEM_METRIC) {
         PMS_TRY(json_words(json, "groups", entry->topics, ";"));
-    } else if (entry->kind == PMS_ENTRY_PMU) {
+    } else if (entry->kind == PMS_ITEM_PMU) {
         pms_json_string(json, "kind", pms_pmu_kind_name(entry->first->kind));
         json_strings(json, "instances", entry->instances, entry->instance_count);
     }
@@ -153,7 +153,7 @@ static struct pms_error *write_json(struct pms_sink *sink, const struct pms_inve
     struct pms_json json = pms_json_begin_document(&sink->text);
     size_t next = 0;
     /* Every kind of event shares the first array, which tracepoints end. */
-    for (enum pms_inventory_kind kind = PMS_ENTRY_TRACEPOINT; kind < PMS_ENTRY_KINDS; kind++) {
+    for (enum pms_inventory_kind kind = PMS_ITEM_TRACEPOINT; kind < PMS_ITEM_KINDS; kind++) {
         pms_json_begin_array(&json, kinds[kind].array);
         while (next < inventory->entries.count && inventory->entries.items[next].kind <= kind) {
             PMS_TRY(json_entry(&json, &inventory->entries.items[next++]));

@@ -147,7 +147,7 @@ static int mem_report_main(int argc, char **argv)
     if (misuse)
         return cli_misuse(&syntax, "%s", pms_error_message(misuse));
     cli_settle_rows(&settings.style, settings.output.format);
-    settings.table.wide = settings.style.whole_names;
+    settings.table.whole_names = settings.style.whole_names;
     settings.table.quiet = settings.input.quiet;
 
     struct pms_stream *stream = NULL;

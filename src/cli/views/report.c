@@ -68,7 +68,8 @@ static const struct cli_option options[] = {
      "leave out samples without a symbol"},
     {'t', "field-separator", "SEP", cli_set_separator, FIELD(table.separator),
      "put SEP between columns instead of aligning them"},
-    {0, "wide", NULL, cli_set_true, FIELD(table.wide), "never shorten names to fit the terminal"},
+    {0, "wide", NULL, cli_set_true, FIELD(table.whole_names),
+     "never shorten names to fit the terminal"},
     {'q', "quiet", NULL, cli_set_true, FIELD(table.quiet), "print no titles and no notes"},
     {0},
 };

@@ -12,7 +12,7 @@ struct setting {
 /* The metrics whose formulas are being compiled, innermost first. */
 struct chain {
     const struct chain *outer;
-    const struct pms_table_metric *definition;
+    const struct pms_defined_metric *definition;
     unsigned depth;
 };
 
@@ -191,7 +191,7 @@ static struct pms_error *refuse_cycle(const struct chain *chain, const struct ch
 
 static struct pms_error *mean_metric(struct compiler *compiler, const struct chain *outer,
                                      struct setting setting,
-                                     const struct pms_table_metric *definition, size_t *step)
+                                     const struct pms_defined_metric *definition, size_t *step)
 {
     struct chain chain = {outer, definition, outer ? outer->depth + 1 : 1};
     for (const struct chain *link = outer; link; link = link->outer)
@@ -207,11 +207,11 @@ static struct pms_error *mean_metric(struct compiler *compiler, const struct cha
 
 /* The table's definition for this core type. Its name stays NULL if there is none. */
 static struct pms_error *find_in_tables(struct compiler *compiler, const struct setting *setting,
-                                        const char *name, struct pms_table_metric *definition,
+                                        const char *name, struct pms_defined_metric *definition,
                                         bool *for_other_cores)
 {
     struct pms_context *context = compiler->metrics->context;
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics found = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics found = {0};
     PMS_TRY(pms_catalog_metric(context->catalog, name, &found));
     PMS_FOR_EACH (candidate, &found) {
         const struct pms_pmu *core;
@@ -224,7 +224,7 @@ static struct pms_error *find_in_tables(struct compiler *compiler, const struct 
 }
 
 static struct pms_error *mean_outcome(struct compiler *compiler, const struct setting *setting,
-                                      const struct pms_table_metric *definition, size_t *step)
+                                      const struct pms_defined_metric *definition, size_t *step)
 {
     struct pms_input input = {.kind = PMS_INPUT_METRIC};
     struct pms_core_metric entry = {*definition, setting->core, setting->modifiers};
@@ -261,10 +261,10 @@ static struct pms_error *mean_table_event(struct compiler *compiler, const struc
 static struct pms_error *mean_value(struct compiler *compiler, const struct chain *chain,
                                     struct setting setting, const char *name, size_t *step)
 {
-    const struct pms_table_metric *own = pms_metrics_definition(compiler->metrics, name);
+    const struct pms_defined_metric *own = pms_metrics_definition(compiler->metrics, name);
     if (own && setting.place == IN_OWN)
         return mean_metric(compiler, chain, setting, own, step);
-    struct pms_table_metric definition = {0};
+    struct pms_defined_metric definition = {0};
     bool for_other_cores;
     PMS_TRY(find_in_tables(compiler, &setting, name, &definition, &for_other_cores));
     if (for_other_cores) {

@@ -25,7 +25,7 @@ static struct pms_error *is_event(const struct joiner *joiner, const char *name,
 
 static struct pms_error *has_meaning(const struct joiner *joiner, const char *name, bool *known)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics found = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics found = {0};
     PMS_TRY(pms_catalog_metric(joiner->metrics->context->catalog, name, &found));
     *known = found.count || pms_metrics_definition(joiner->metrics, name);
     return *known ? NULL : is_event(joiner, name, known);

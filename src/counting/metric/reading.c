@@ -19,21 +19,21 @@ void pms_operand_prepare(struct pms_operand *operand, const struct pms_metric_in
     bool summed = operand->input.view.inverse || operand->input.view.anchor > PMS_VIEW_MACHINE;
     if (!summed || !scopes || operand->use == PMS_NONE)
         return;
-    struct pms_input_total *tally = &operand->tally;
-    *tally = (struct pms_input_total){.coverage = 1};
+    struct pms_input_total *total = &operand->total;
+    *total = (struct pms_input_total){.coverage = 1};
     for (size_t scope = 0; scope < scopes->list.count; scope++) {
         const struct pms_count *count = inputs->read(inputs, kind, scope, operand->use);
         if (!count)
             continue;
-        tally->counters++;
-        tally->unplaced = pms_scope_is_unknown(scopes, scope);
+        total->counters++;
+        total->unplaced = pms_scope_is_unknown(scopes, scope);
         if (count->status != PMS_COUNTED) {
-            tally->failed[tally->failures++ > 0] = count;
+            total->failed[total->failures++ > 0] = count;
             continue;
         }
-        tally->sum += amount_of(operand, count);
-        tally->coverage = PMS_MIN(tally->coverage, count->coverage);
-        tally->sources = PMS_MAX(tally->sources, count->sources);
+        total->sum += amount_of(operand, count);
+        total->coverage = PMS_MIN(total->coverage, count->coverage);
+        total->sources = PMS_MAX(total->sources, count->sources);
     }
 }
 
@@ -76,15 +76,15 @@ static struct pms_input_reading read_all_but(const struct pms_operand *operand,
                                              const struct pms_metric_event *event,
                                              const struct pms_count *own)
 {
-    const struct pms_input_total *tally = &operand->tally;
+    const struct pms_input_total *total = &operand->total;
     bool own_failed = own && own->status != PMS_COUNTED;
-    if (!tally->counters)
+    if (!total->counters)
         return problem(PMS_READ_NO_COUNTER, NULL);
-    if (tally->failures > own_failed)
+    if (total->failures > own_failed)
         return problem(PMS_READ_FAILED,
-                       tally->failed[tally->failed[0] == own && tally->failures > 1]);
-    long double sum = own && !own_failed ? tally->sum - amount_of(operand, own) : tally->sum;
-    return convert(operand, event, (double)sum, tally->coverage, tally->sources);
+                       total->failed[total->failed[0] == own && total->failures > 1]);
+    long double sum = own && !own_failed ? total->sum - amount_of(operand, own) : total->sum;
+    return convert(operand, event, (double)sum, total->coverage, total->sources);
 }
 
 static size_t find_scope(const struct pms_scopes *scopes, int number)
@@ -138,7 +138,7 @@ struct pms_input_reading pms_operand_read(const struct pms_metrics *metrics,
         scope = kind == PMS_SCOPE_ALL ? 0 : find_scope(inputs->scopes[kind], view.number);
     if (scope == PMS_NONE)
         return problem(PMS_READ_NO_SCOPE, NULL);
-    if (!event->is_tool && operand->tally.unplaced)
+    if (!event->is_tool && operand->total.unplaced)
         return problem(PMS_READ_UNPLACED, NULL);
     const struct pms_count *count = inputs->read(inputs, kind, scope, operand->use);
     struct pms_input_reading reading =

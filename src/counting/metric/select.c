@@ -62,7 +62,7 @@ struct pms_error *pms_metrics_enter(struct pms_metrics *metrics, struct pms_core
 }
 
 struct pms_error *pms_metric_core(struct pms_context *context,
-                                  const struct pms_table_metric *definition,
+                                  const struct pms_defined_metric *definition,
                                   const struct pms_pmu **core)
 {
     *core = NULL;
@@ -77,7 +77,7 @@ struct pms_error *pms_metric_core(struct pms_context *context,
 }
 
 /* Without `splits` the metric is wanted in any case. */
-static struct pms_error *add(struct pms_metrics *metrics, const struct pms_table_metric *metric,
+static struct pms_error *add(struct pms_metrics *metrics, const struct pms_defined_metric *metric,
                              const char *modifiers, unsigned splits, bool at_top)
 {
     struct pms_core_metric entry = {*metric, .modifiers = modifiers, .shown = true};
@@ -110,7 +110,7 @@ static struct pms_error *add_fallbacks(struct pms_metrics *metrics, const char *
 
 static struct pms_error *offer_names(struct pms_catalog *catalog, struct pms_suggestion *suggestion)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics all = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics all = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings groups = {0};
     PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
     PMS_TRY(pms_catalog_metrics(catalog, NULL, &all));
@@ -142,7 +142,7 @@ static struct pms_error *refuse(struct pms_catalog *catalog, const char *name)
 static struct pms_error *select_one(struct pms_metrics *metrics, const char *word)
 {
     struct pms_catalog *catalog = metrics->context->catalog;
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics found = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics found = {0};
     if (pms_metrics_definition(metrics, word))
         return NULL;
     const char *colon = strchrnul(word, ':');
@@ -185,8 +185,8 @@ static struct folded_name fold(const char *name)
     return folded;
 }
 
-const struct pms_table_metric *pms_metrics_definition(const struct pms_metrics *metrics,
-                                                      const char *name)
+const struct pms_defined_metric *pms_metrics_definition(const struct pms_metrics *metrics,
+                                                        const char *name)
 {
     struct folded_name folded = fold(name);
     size_t index = pms_intern_find(&metrics->definition_names, folded.text, folded.length);
@@ -211,7 +211,7 @@ static struct pms_error *check_definition(const struct pms_metrics *metrics, con
 }
 
 static struct pms_error *add_definition(struct pms_metrics *metrics,
-                                        const struct pms_table_metric *metric)
+                                        const struct pms_defined_metric *metric)
 {
     struct folded_name folded = fold(metric->name);
     size_t index;
@@ -240,7 +240,7 @@ struct pms_error *pms_metrics_define(struct pms_metrics *metrics, const char *de
             PMS_ERROR_INVALID,
             "expected NAME=EXPRESSION, as in 'ipc=instructions/cycles', not '%.100s'", definition);
     PMS_TRY(check_definition(metrics, name, formula));
-    struct pms_table_metric metric = {
+    struct pms_defined_metric metric = {
         .name = name,
         .expression = formula,
         .threshold = "",

@@ -5,7 +5,7 @@
 struct pms_error *pms_split_list_fallbacks(struct pms_context *context, const struct pms_pmu *core,
                                            struct pms_split_members *members)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics found = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics found = {0};
     const struct pms_rule *rule;
     PMS_TRY(pms_catalog_rule(context->catalog, core, PMS_RULE_TOPDOWN_FALLBACKS, &rule));
     for (unsigned split = 1; split <= rule->terms.count && split < PMS_MOST_SPLITS; split++) {

@@ -10,7 +10,7 @@
 #define PMS_MOST_SPLITS 8
 
 struct pms_split_member {
-    struct pms_table_metric metric;
+    struct pms_defined_metric metric;
     unsigned split;
 };
 

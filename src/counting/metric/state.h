@@ -46,7 +46,7 @@ struct pms_operand {
     size_t step;
     struct pms_input input;
     size_t use;                   /* PMS_NONE without a count */
-    struct pms_input_total tally; /* of the interval that is being computed, for an inverse view */
+    struct pms_input_total total; /* of the interval that is being computed, for an inverse view */
 };
 
 struct pms_formula {
@@ -56,7 +56,7 @@ struct pms_formula {
 
 /* A metric on one core type. */
 struct pms_core_metric {
-    struct pms_table_metric definition;
+    struct pms_defined_metric definition;
     const struct pms_pmu *core;
     const char *modifiers; /* for each of its events, or "" */
     const char *label;     /* the name with the modifiers */
@@ -73,10 +73,10 @@ struct pms_entries PMS_VECTOR_OF(struct pms_core_metric);
 struct pms_metrics {
     struct pms_context *context;
     struct pms_entries entries;
-    struct pms_entries chosen;            /* the entries as they were before binding */
-    struct pms_intern entry_keys;         /* numbered as the entries are */
-    struct pms_table_metrics definitions; /* the user's */
-    struct pms_intern definition_names;   /* in lower case, and numbered likewise */
+    struct pms_entries chosen;              /* the entries as they were before binding */
+    struct pms_intern entry_keys;           /* numbered as the entries are */
+    struct pms_defined_metrics definitions; /* the user's */
+    struct pms_intern definition_names;     /* in lower case, and numbered likewise */
     struct pms_program program;
     PMS_VECTOR(struct pms_wanted_event) events;
     struct pms_intern inputs; /* of struct pms_input */
@@ -99,12 +99,12 @@ PMS_MUST_USE struct pms_error *pms_metrics_enter(struct pms_metrics *metrics,
 void pms_metric_judge(struct pms_metric_value *row, double value, double scale);
 
 /* The user's definition of a name, or NULL. */
-const struct pms_table_metric *pms_metrics_definition(const struct pms_metrics *metrics,
-                                                      const char *name);
+const struct pms_defined_metric *pms_metrics_definition(const struct pms_metrics *metrics,
+                                                        const char *name);
 
 /* The core type that a definition is for, or NULL. */
 PMS_MUST_USE struct pms_error *pms_metric_core(struct pms_context *context,
-                                               const struct pms_table_metric *definition,
+                                               const struct pms_defined_metric *definition,
                                                const struct pms_pmu **core);
 
 /* Fills the slices of every entry, and adds those that thresholds and core types call for. */

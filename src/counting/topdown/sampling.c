@@ -61,7 +61,7 @@ struct pms_error *pms_topdown_sample_event(const struct pms_topdown *topdown, si
     PMS_TRY(
         pms_catalog_rule(topdown->context->catalog, tree->core, PMS_RULE_TOPDOWN_SAMPLING, &rule));
     for (; node != PMS_NONE; node = topdown->nodes.items[node].parent) {
-        const struct pms_table_metric *metric = &topdown->nodes.items[node].metric;
+        const struct pms_defined_metric *metric = &topdown->nodes.items[node].metric;
         PMS_TRY(add_described(&arena, metric->description, &events));
         PMS_TRY(add_ruled(rule, metric->name, &events));
     }

@@ -91,7 +91,7 @@ static struct pms_error *add_node(struct pms_topdown *topdown, struct pms_topdow
     return pms_vector_push(&topdown->nodes, node);
 }
 
-static bool is_for(const struct pms_topdown_tree *tree, const struct pms_table_metric *metric)
+static bool is_for(const struct pms_topdown_tree *tree, const struct pms_defined_metric *metric)
 {
     return !tree->pmu || pms_equal(metric->pmu, tree->pmu);
 }
@@ -101,7 +101,7 @@ static struct pms_error *add_level(struct pms_topdown *topdown, struct pms_topdo
 {
     /* The second is AMD's name. */
     static const char *const prefixes[] = {"TopdownL", "PipelineL"};
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics found = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics found = {0};
     for (size_t i = 0; i < PMS_LENGTH(prefixes); i++) {
         char group[32];
         snprintf(group, sizeof(group), "%s%u", prefixes[i], level);

@@ -9,7 +9,7 @@
 #define PMS_NEARLY_WHOLE 0.995
 
 struct pms_topdown_node {
-    struct pms_table_metric metric;
+    struct pms_defined_metric metric;
     size_t tree, parent; /* PMS_NONE at level 1 */
     unsigned level;
     unsigned splits; /* bit n: it is in split n */

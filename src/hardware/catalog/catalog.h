@@ -8,7 +8,7 @@
 
 struct pms_catalog;
 
-struct pms_table_event {
+struct pms_defined_event {
     const char *name;  /* NULL when a lookup finds nothing */
     const char *terms; /* "event=0xc0,umask=0x1", for the PMU's format fields */
     const char *brief, *description, *topic;
@@ -30,7 +30,7 @@ enum pms_metric_grouping {
     PMS_GROUP_UNLESS_SMT,
 };
 
-struct pms_table_metric {
+struct pms_defined_metric {
     const char *name;                   /* NULL when a lookup finds nothing */
     const char *expression, *threshold; /* in the language of expr/, whatever the table's format */
     const char *groups;                 /* separated by ';' */
@@ -42,19 +42,19 @@ struct pms_table_metric {
     const char *source;
 };
 
-struct pms_table_events PMS_VECTOR_OF(struct pms_table_event);
-struct pms_table_metrics PMS_VECTOR_OF(struct pms_table_metric);
+struct pms_defined_events PMS_VECTOR_OF(struct pms_defined_event);
+struct pms_defined_metrics PMS_VECTOR_OF(struct pms_defined_metric);
 
 /* The definition that wins for this PMU. */
 PMS_MUST_USE struct pms_error *pms_catalog_event(struct pms_catalog *catalog,
                                                  const struct pms_pmu *pmu, const char *name,
-                                                 struct pms_table_event *event);
+                                                 struct pms_defined_event *event);
 
 /* The first event with these terms, which for a bare number are spelled "event=0x8d". */
 PMS_MUST_USE struct pms_error *pms_catalog_event_by_terms(struct pms_catalog *catalog,
                                                           const struct pms_pmu *pmu,
                                                           const char *terms,
-                                                          struct pms_table_event *event);
+                                                          struct pms_defined_event *event);
 
 /* The event's mean retirement latency in cycles, which a table may give; else NaN. */
 PMS_MUST_USE struct pms_error *pms_catalog_latency(struct pms_catalog *catalog,
@@ -72,15 +72,15 @@ PMS_MUST_USE struct pms_error *pms_catalog_absence(struct pms_catalog *catalog, 
 /* Appends every event of the PMU, each name once. */
 PMS_MUST_USE struct pms_error *pms_catalog_events(struct pms_catalog *catalog,
                                                   const struct pms_pmu *pmu,
-                                                  struct pms_table_events *events);
+                                                  struct pms_defined_events *events);
 
 /* Appends the winning definition: none, one, or on mixed cores one for each core type. */
 PMS_MUST_USE struct pms_error *pms_catalog_metric(struct pms_catalog *catalog, const char *name,
-                                                  struct pms_table_metrics *metrics);
+                                                  struct pms_defined_metrics *metrics);
 
 /* Appends a group's metrics, or all of the machine's for NULL: the winning table's first. */
 PMS_MUST_USE struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *group,
-                                                   struct pms_table_metrics *metrics);
+                                                   struct pms_defined_metrics *metrics);
 
 /* "" when the group has no description. */
 PMS_MUST_USE struct pms_error *pms_catalog_group_description(struct pms_catalog *catalog,

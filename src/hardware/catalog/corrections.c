@@ -3,7 +3,7 @@
 
 static struct pms_error *take_formula(struct pms_catalog *catalog,
                                       const struct pms_catalog_row *correction,
-                                      struct pms_table_metric *metric)
+                                      struct pms_defined_metric *metric)
 {
     const char *described = *metric->description ? metric->description : metric->brief;
     metric->description = PMS_NEED(pms_arena_printf(
@@ -25,7 +25,7 @@ static struct pms_error *is_for_machine(const struct pms_catalog *catalog,
     return NULL;
 }
 
-struct pms_error *pms_metric_correct(struct pms_catalog *catalog, struct pms_table_metric *metric)
+struct pms_error *pms_metric_correct(struct pms_catalog *catalog, struct pms_defined_metric *metric)
 {
     const char *written = metric->expression;
     uint32_t key = pms_index_key(metric->name);

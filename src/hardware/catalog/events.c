@@ -1,9 +1,9 @@
 #include "hardware/catalog/state.h"
 
-static struct pms_table_event event_of(const struct pms_active_section *active,
-                                       const struct pms_catalog_row *row)
+static struct pms_defined_event event_of(const struct pms_active_section *active,
+                                         const struct pms_catalog_row *row)
 {
-    return (struct pms_table_event){
+    return (struct pms_defined_event){
         .name = row->name,
         .terms = row->value,
         .brief = row->brief,
@@ -22,13 +22,13 @@ static struct pms_table_event event_of(const struct pms_active_section *active,
     };
 }
 
-static bool names_counters(const struct pms_table_event *event)
+static bool names_counters(const struct pms_defined_event *event)
 {
     return event->counters || event->fixed_counters;
 }
 
 /* A table that is silent on counters does not erase what one beneath it knows of the same event. */
-static void inherit_counters(struct pms_table_event *event, const struct pms_catalog_row *beneath)
+static void inherit_counters(struct pms_defined_event *event, const struct pms_catalog_row *beneath)
 {
     if (!names_counters(event) && pms_equal(event->terms, beneath->value)) {
         event->counters = beneath->counters;
@@ -37,9 +37,9 @@ static void inherit_counters(struct pms_table_event *event, const struct pms_cat
 }
 
 struct pms_error *pms_catalog_event(struct pms_catalog *catalog, const struct pms_pmu *pmu,
-                                    const char *name, struct pms_table_event *event)
+                                    const char *name, struct pms_defined_event *event)
 {
-    *event = (struct pms_table_event){0};
+    *event = (struct pms_defined_event){0};
     struct pms_search search = {PMS_ROW_EVENT, pmu, name};
     do {
         PMS_TRY(pms_search_next(catalog, &search));
@@ -52,11 +52,11 @@ struct pms_error *pms_catalog_event(struct pms_catalog *catalog, const struct pm
 }
 
 struct pms_error *pms_catalog_event_by_terms(struct pms_catalog *catalog, const struct pms_pmu *pmu,
-                                             const char *terms, struct pms_table_event *event)
+                                             const char *terms, struct pms_defined_event *event)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_events events = {0};
     PMS_TRY(pms_catalog_events(catalog, pmu, &events));
-    *event = (struct pms_table_event){0};
+    *event = (struct pms_defined_event){0};
     for (size_t i = 0; i < events.count && !event->name; i++)
         if (pms_equal_any_case(events.items[i].terms, terms))
             *event = events.items[i];
@@ -107,7 +107,7 @@ struct pms_error *pms_catalog_absence(struct pms_catalog *catalog, const char *n
 
 /* `places` finds the events listed so far by key; names whose keys collide take the next slot. */
 static struct pms_error *list_event(const struct pms_active_section *active, size_t at,
-                                    struct pms_map *places, struct pms_table_events *events)
+                                    struct pms_map *places, struct pms_defined_events *events)
 {
     struct pms_catalog_row row;
     PMS_TRY(pms_section_row(active, at, &row));
@@ -123,7 +123,7 @@ static struct pms_error *list_event(const struct pms_active_section *active, siz
 }
 
 struct pms_error *pms_catalog_events(struct pms_catalog *catalog, const struct pms_pmu *pmu,
-                                     struct pms_table_events *events)
+                                     struct pms_defined_events *events)
 {
     PMS_TRY(pms_catalog_load(catalog));
     PMS_SCOPED(pms_map_release) struct pms_map places = {0};

@@ -19,7 +19,7 @@ static struct pms_error *join(struct pms_arena *arena, const char **text, const 
 
 struct pms_error *pms_metric_inherit(struct pms_arena *arena,
                                      const struct pms_catalog_row *built_in, bool is_users,
-                                     struct pms_table_metric *metric)
+                                     struct pms_defined_metric *metric)
 {
     /* A finding quotes this, and the vendors' wording tells a newcomer little. */
     if (*built_in->brief && (!is_users || !*metric->brief)) {

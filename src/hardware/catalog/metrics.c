@@ -4,7 +4,7 @@
 /* The metrics chosen so far, found by key; those that share a key take successive slots. */
 struct choice {
     struct pms_catalog *catalog;
-    struct pms_table_metrics *metrics;
+    struct pms_defined_metrics *metrics;
     struct pms_map places;
     struct pms_map heirs; /* the origin of each that has yet to meet a built-in namesake */
 };
@@ -54,7 +54,7 @@ static struct pms_error *list_owners(const struct pms_catalog *catalog,
 }
 
 /* One name has one definition, or one for each core type. */
-static bool overrides(const struct pms_catalog *catalog, const struct pms_table_metric *chosen,
+static bool overrides(const struct pms_catalog *catalog, const struct pms_defined_metric *chosen,
                       const char *name, const char *owner)
 {
     return pms_equal_any_case(chosen->name, name) &&
@@ -84,7 +84,7 @@ static struct pms_error *offer(struct choice *choice, const struct pms_active_se
     if (active->layer != PMS_LAYER_BUILT_IN)
         PMS_TRY(pms_map_put(&choice->heirs, choice->metrics->count, active->table->origin));
     PMS_TRY(pms_map_put(&choice->places, slot, choice->metrics->count));
-    struct pms_table_metric metric = {
+    struct pms_defined_metric metric = {
         .name = row->name,
         .expression = row->value,
         .threshold = row->threshold,
@@ -103,7 +103,7 @@ static struct pms_error *offer(struct choice *choice, const struct pms_active_se
 }
 
 struct pms_error *pms_catalog_metric(struct pms_catalog *catalog, const char *name,
-                                     struct pms_table_metrics *metrics)
+                                     struct pms_defined_metrics *metrics)
 {
     PMS_SCOPED(choice_release) struct choice choice = {catalog, metrics};
     struct pms_search search = {PMS_ROW_METRIC, NULL, name};
@@ -132,7 +132,7 @@ static struct pms_error *was_in_group(struct pms_catalog *catalog, const char *n
 
 /* The winning definitions say who is in a group, but they cannot make it vanish. */
 static struct pms_error *keep_group(struct pms_catalog *catalog, const char *group, size_t first,
-                                    struct pms_table_metrics *metrics)
+                                    struct pms_defined_metrics *metrics)
 {
     size_t kept = first;
     for (size_t i = first; i < metrics->count; i++)
@@ -149,7 +149,7 @@ static struct pms_error *keep_group(struct pms_catalog *catalog, const char *gro
 }
 
 struct pms_error *pms_catalog_metrics(struct pms_catalog *catalog, const char *group,
-                                      struct pms_table_metrics *metrics)
+                                      struct pms_defined_metrics *metrics)
 {
     PMS_TRY(pms_catalog_load(catalog));
     PMS_SCOPED(choice_release) struct choice choice = {catalog, metrics};

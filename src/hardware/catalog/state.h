@@ -58,11 +58,11 @@ PMS_MUST_USE struct pms_error *pms_search_next(struct pms_catalog *catalog,
 
 /* Applies the corrections that the tables have for it. */
 PMS_MUST_USE struct pms_error *pms_metric_correct(struct pms_catalog *catalog,
-                                                  struct pms_table_metric *metric);
+                                                  struct pms_defined_metric *metric);
 
 PMS_MUST_USE struct pms_error *pms_metric_inherit(struct pms_arena *arena,
                                                   const struct pms_catalog_row *built_in,
-                                                  bool is_users, struct pms_table_metric *metric);
+                                                  bool is_users, struct pms_defined_metric *metric);
 
 static inline const char *pms_section_source(const struct pms_active_section *active)
 {

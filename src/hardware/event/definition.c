@@ -4,7 +4,7 @@
 #include "hardware/event/resolver.h"
 
 struct pms_error *pms_defined_event_find(struct pms_catalog *catalog, const struct pms_pmu *pmu,
-                                         const char *name, struct pms_table_event *event)
+                                         const char *name, struct pms_defined_event *event)
 {
     PMS_TRY(pms_catalog_event(catalog, pmu, name, event));
     if (event->name || pmu->kind != PMS_PMU_UNCORE)
@@ -20,7 +20,7 @@ struct pms_error *pms_definition_find(struct pms_resolver *resolver, const struc
                                       const char *name, struct pms_definition *definition)
 {
     *definition = (struct pms_definition){0};
-    struct pms_table_event *table = &definition->table;
+    struct pms_defined_event *table = &definition->table;
     if (pmu->kind != PMS_PMU_SOFTWARE)
         PMS_TRY(pms_defined_event_find(resolver->catalog, pmu, name, table));
     bool numberless = table->name && table->sysfs_name && *table->sysfs_name;
@@ -40,7 +40,7 @@ static void describe(const struct pms_definition *definition, struct pms_encodin
                      const char **unit)
 {
     const struct pms_driver_event *driver = definition->driver;
-    const struct pms_table_event *table = &definition->table;
+    const struct pms_defined_event *table = &definition->table;
     if (driver) {
         *unit = driver->unit;
         encoding->scale = driver->scale;
@@ -150,7 +150,7 @@ static struct pms_error *find_substitute(struct pms_resolver *resolver, const st
     PMS_TRY(pms_encoding_rule(resolver->list->context, pmu, PMS_RULE_SUBSTITUTE_NUMBERS, &numbers));
     const char *number = pms_rule_text(numbers, generic);
     /* Failing a number, the table may have the generic name itself as an alias. */
-    struct pms_table_event event;
+    struct pms_defined_event event;
     PMS_TRY(pms_catalog_event(resolver->catalog, pmu, generic, &event));
     const char *terms =
         number ? PMS_NEED(pms_arena_printf(resolver->scratch, "event=%s", number)) : event.terms;

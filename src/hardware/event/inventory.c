@@ -48,10 +48,10 @@ static struct pms_error *try_event(struct census *census, const char *text, bool
 static enum pms_inventory_kind kind_of(const struct pms_generic_event *generic)
 {
     if (generic->tool)
-        return PMS_ENTRY_TOOL;
+        return PMS_ITEM_TOOL;
     if (generic->type == PERF_TYPE_SOFTWARE)
-        return PMS_ENTRY_SOFTWARE;
-    return generic->type == PERF_TYPE_HARDWARE ? PMS_ENTRY_HARDWARE : PMS_ENTRY_CACHE;
+        return PMS_ITEM_SOFTWARE;
+    return generic->type == PERF_TYPE_HARDWARE ? PMS_ITEM_HARDWARE : PMS_ITEM_CACHE;
 }
 
 static struct pms_error *add_generic(struct census *census, enum pms_inventory_kind kind)
@@ -72,12 +72,12 @@ static struct pms_error *add_table_events(struct census *census, const struct pm
                                           const char *label)
 {
     struct pms_catalog *catalog = census->context->catalog;
-    PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_events events = {0};
     const struct pms_rule *checks_listing;
     PMS_TRY(pms_catalog_events(catalog, pmu, &events));
     PMS_TRY(pms_catalog_rule(catalog, pmu, PMS_RULE_LISTED_EVENTS, &checks_listing));
     PMS_FOR_EACH (event, &events) {
-        struct pms_inventory_item entry = {PMS_ENTRY_PMU_EVENT,
+        struct pms_inventory_item entry = {PMS_ITEM_PMU_EVENT,
                                            event->name,
                                            .pmu = label,
                                            .brief = event->brief,
@@ -103,7 +103,7 @@ static struct pms_error *add_driver_event(struct census *census, const struct pm
 {
     struct pms_arena *arena = &census->inventory->arena;
     bool core = pmu->kind == PMS_PMU_CORE;
-    struct pms_table_event described;
+    struct pms_defined_event described;
     const struct pms_driver_event *event = NULL;
     PMS_TRY(pms_defined_event_find(census->context->catalog, pmu, name, &described));
     if (!described.name && !(core && pms_generic_find(name).name))
@@ -113,7 +113,7 @@ static struct pms_error *add_driver_event(struct census *census, const struct pm
     if (!core)
         name = PMS_NEED(pms_arena_printf(arena, "%s/%s/", label, name));
     return add(census,
-               (struct pms_inventory_item){PMS_ENTRY_PMU_EVENT, name, .pmu = label,
+               (struct pms_inventory_item){PMS_ITEM_PMU_EVENT, name, .pmu = label,
                                            .definition = event->terms, .unit = event->unit});
 }
 
@@ -142,7 +142,7 @@ static struct pms_error *each_family(struct census *census, family_visitor *visi
     PMS_TRY(pms_machine_core_pmus(machine, &cores));
     PMS_FOR_EACH (core, cores)
         PMS_TRY(visit(census, &(struct pms_inventory_item){
-                                  PMS_ENTRY_PMU, (*core)->name, .first = *core,
+                                  PMS_ITEM_PMU, (*core)->name, .first = *core,
                                   .instances = &(*core)->name, .instance_count = 1}));
     PMS_TRY(pms_machine_pmu_names(machine, &names));
     PMS_SCOPED(pms_vector_release) struct pms_strings instances = {0};
@@ -161,7 +161,7 @@ static struct pms_error *each_family(struct census *census, family_visitor *visi
             seen[j] = true;
             PMS_TRY(pms_vector_push(&instances, names->items[j]));
         }
-        struct pms_inventory_item family = {PMS_ENTRY_PMU, pmu->family, .first = pmu,
+        struct pms_inventory_item family = {PMS_ITEM_PMU, pmu->family, .first = pmu,
                                             .instance_count = instances.count};
         family.instances = PMS_NEED(pms_arena_copy(&census->inventory->arena, instances.items,
                                                    instances.count, sizeof(char *)));
@@ -208,7 +208,7 @@ static struct pms_error *add_tracepoints(struct census *census)
         const char *name = PMS_NEED(
             pms_arena_printf(&census->inventory->arena, "%s:%s", each->system, each->name));
         PMS_TRY(add(census,
-                    (struct pms_inventory_item){PMS_ENTRY_TRACEPOINT, name, .pmu = "tracepoint"}));
+                    (struct pms_inventory_item){PMS_ITEM_TRACEPOINT, name, .pmu = "tracepoint"}));
     }
     return NULL;
 }
@@ -216,12 +216,12 @@ static struct pms_error *add_tracepoints(struct census *census)
 static struct pms_error *add_metrics(struct census *census)
 {
     size_t first = census->inventory->entries.count;
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics metrics = {0};
     PMS_TRY(pms_catalog_metrics(census->context->catalog, NULL, &metrics));
     PMS_FOR_EACH (metric, &metrics)
         PMS_TRY(add(census,
                     (struct pms_inventory_item){
-                        PMS_ENTRY_METRIC, metric->name, .pmu = metric->pmu, .brief = metric->brief,
+                        PMS_ITEM_METRIC, metric->name, .pmu = metric->pmu, .brief = metric->brief,
                         .description = metric->description, .topics = metric->groups,
                         .definition = metric->expression, .unit = metric->unit}));
     sort_since(census, first);
@@ -231,7 +231,7 @@ static struct pms_error *add_metrics(struct census *census)
 /* An entry for each metric in each of its groups: `name` is the group and `pmu` the metric. */
 static struct pms_error *find_memberships(struct census *census)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics metrics = {0};
     PMS_SCOPED(pms_vector_release) struct pms_strings groups = {0};
     PMS_TRY(pms_catalog_metrics(census->context->catalog, NULL, &metrics));
     PMS_FOR_EACH (metric, &metrics) {
@@ -239,7 +239,7 @@ static struct pms_error *find_memberships(struct census *census)
         PMS_TRY(pms_split(&census->inventory->arena, metric->groups, ";", &groups));
         PMS_FOR_EACH (group, &groups)
             PMS_TRY(add(census,
-                        (struct pms_inventory_item){PMS_ENTRY_GROUP, *group, .pmu = metric->name}));
+                        (struct pms_inventory_item){PMS_ITEM_GROUP, *group, .pmu = metric->name}));
     }
     return NULL;
 }
@@ -252,7 +252,7 @@ static struct pms_error *add_groups(struct census *census)
     sort_since(census, first);
     PMS_SCOPED(pms_text_release) struct pms_text members = {0};
     for (size_t at = first; at < entries->count;) {
-        struct pms_inventory_item group = {PMS_ENTRY_GROUP, entries->items[at].name};
+        struct pms_inventory_item group = {PMS_ITEM_GROUP, entries->items[at].name};
         for (const char *last = "";
              at < entries->count && pms_equal_any_case(entries->items[at].name, group.name);
              last = entries->items[at++].pmu)
@@ -269,15 +269,15 @@ static struct pms_error *add_groups(struct census *census)
 static struct pms_error *add_kind(struct census *census, enum pms_inventory_kind kind)
 {
     switch (kind) {
-    case PMS_ENTRY_PMU_EVENT:
+    case PMS_ITEM_PMU_EVENT:
         return each_family(census, add_events_of);
-    case PMS_ENTRY_TRACEPOINT:
+    case PMS_ITEM_TRACEPOINT:
         return add_tracepoints(census);
-    case PMS_ENTRY_METRIC:
+    case PMS_ITEM_METRIC:
         return add_metrics(census);
-    case PMS_ENTRY_GROUP:
+    case PMS_ITEM_GROUP:
         return add_groups(census);
-    case PMS_ENTRY_PMU:
+    case PMS_ITEM_PMU:
         return each_family(census, add_family);
     default:
         return add_generic(census, kind);

@@ -4,16 +4,16 @@
 #include "hardware/event/event.h"
 
 enum pms_inventory_kind {
-    PMS_ENTRY_HARDWARE,
-    PMS_ENTRY_CACHE,
-    PMS_ENTRY_SOFTWARE,
-    PMS_ENTRY_TOOL,
-    PMS_ENTRY_PMU_EVENT,
-    PMS_ENTRY_TRACEPOINT,
-    PMS_ENTRY_METRIC,
-    PMS_ENTRY_GROUP,
-    PMS_ENTRY_PMU,
-    PMS_ENTRY_KINDS,
+    PMS_ITEM_HARDWARE,
+    PMS_ITEM_CACHE,
+    PMS_ITEM_SOFTWARE,
+    PMS_ITEM_TOOL,
+    PMS_ITEM_PMU_EVENT,
+    PMS_ITEM_TRACEPOINT,
+    PMS_ITEM_METRIC,
+    PMS_ITEM_GROUP,
+    PMS_ITEM_PMU,
+    PMS_ITEM_KINDS,
 };
 
 /* Strings are NULL or "" where there is nothing to say. */

@@ -40,7 +40,7 @@ static struct pms_error *offer_events(struct pms_resolver *resolver, const struc
                                       struct pms_suggestion *suggestion)
 {
     const struct pms_strings *names;
-    PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_events events = {0};
     PMS_TRY(pms_pmu_event_names(pmu, &names));
     PMS_TRY(pms_catalog_events(resolver->catalog, pmu, &events));
     PMS_FOR_EACH (name, names)
@@ -87,7 +87,7 @@ static struct pms_error *explain_absence(struct pms_resolver *resolver, const st
 
 static struct pms_error *search_head(struct pms_resolver *resolver, struct unknown *unknown)
 {
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics metrics = {0};
     PMS_TRY(pms_catalog_metric(resolver->catalog, unknown->suggestion.typed, &metrics));
     if (metrics.count) {
         unknown->advice = "That is a metric: ask for it with -M.";

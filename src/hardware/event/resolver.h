@@ -58,13 +58,13 @@ PMS_MUST_USE struct pms_error *pms_resolver_cores(struct pms_resolver *resolver,
 struct pms_definition {
     const char *name; /* NULL when the PMU has no such event */
     const char *terms;
-    struct pms_table_event table;          /* zeroed without one */
+    struct pms_defined_event table;        /* zeroed without one */
     const struct pms_driver_event *driver; /* or NULL */
 };
 /* Like pms_catalog_event(), and also where a table puts the family and a dot before the name. */
 PMS_MUST_USE struct pms_error *pms_defined_event_find(struct pms_catalog *catalog,
                                                       const struct pms_pmu *pmu, const char *name,
-                                                      struct pms_table_event *event);
+                                                      struct pms_defined_event *event);
 PMS_MUST_USE struct pms_error *pms_definition_find(struct pms_resolver *resolver,
                                                    const struct pms_pmu *pmu, const char *name,
                                                    struct pms_definition *definition);

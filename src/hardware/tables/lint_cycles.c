@@ -60,7 +60,7 @@ static struct pms_error *look_up(const struct walk *walk, const char *name,
         *definition = (struct definition){row->row.name, row->row.value};
         return NULL;
     }
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics installed = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics installed = {0};
     if (!find_row(walk, PMS_ROW_EVENT, name))
         PMS_TRY(pms_catalog_metric(walk->lint->installed, name, &installed));
     PMS_FOR_EACH (metric, &installed)

@@ -40,7 +40,7 @@ static struct pms_error *is_defined(const struct scope *scope, const char *name,
     PMS_FOR_EACH (at, &scope->sections)
         if (pms_draft_find(at->draft, at->section, name))
             return NULL;
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics installed = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics installed = {0};
     PMS_TRY(is_built_in(scope->draft->built_in, name, defined));
     if (!*defined)
         PMS_TRY(pms_catalog_metric(scope->lint->installed, name, &installed));

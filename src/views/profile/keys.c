@@ -199,7 +199,7 @@ void pms_key_text(const struct pms_sort_key *key, const struct pms_key_values *v
 {
     const struct pms_key_kind *kind = key->kind;
     const struct pms_strings *comms = &pms_stream_tables(values->stream)->comms;
-    bool decorated = form == PMS_KEY_DECORATED;
+    bool decorated = form == PMS_FORM_DECORATED;
     if (value == ABSENT) {
         pms_text_add(out, decorated ? "N/A" : "");
         return;
@@ -255,7 +255,7 @@ void pms_key_cell(const struct pms_sort_key *key, const struct pms_key_values *v
         pms_cell_unsigned(table, meaning == SUMMED ? value * samples : value);
     } else {
         struct pms_text *draft = pms_cell_draft(table);
-        pms_key_text(key, values, value, samples, bare ? PMS_KEY_BARE : PMS_KEY_DECORATED, draft);
+        pms_key_text(key, values, value, samples, bare ? PMS_FORM_BARE : PMS_FORM_DECORATED, draft);
         if (table->format == PMS_FORMAT_JSON && meaning == SOURCE_FIELD)
             pms_text_splice(draft, 0, strspn(pms_text_string(draft), " "), ' ', 0);
         pms_cell_drafted(table);

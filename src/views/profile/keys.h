@@ -25,8 +25,8 @@ PMS_MUST_USE struct pms_error *pms_keys_of_frame(const struct pms_sort *sort,
                                                  const struct pms_frame *frame, uint64_t *out);
 
 enum pms_key_form {
-    PMS_KEY_DECORATED, /* as in perf's table: "[k] schedule", "1234:bash", "N/A" */
-    PMS_KEY_BARE,      /* for programs: "schedule", "1234", "" */
+    PMS_FORM_DECORATED, /* as in perf's table: "[k] schedule", "1234:bash", "N/A" */
+    PMS_FORM_BARE,      /* for programs: "schedule", "1234", "" */
 };
 
 /* Not escaped. `samples` is the row's, for the keys that show a sum. */

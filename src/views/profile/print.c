@@ -168,7 +168,7 @@ static struct pms_error *print_text(const struct pms_profile *profile, size_t ev
 {
     PMS_SCOPED(release_printer)
     struct printer printer = {{sink, .separator = style->separator, .comment_titles = true,
-                               .whole = style->wide || style->separator},
+                               .whole = style->whole_names || style->separator},
                               .profile = profile};
     choose_event(&printer, event);
     PMS_TRY(describe(&printer, style));

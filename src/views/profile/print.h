@@ -7,7 +7,7 @@
 struct pms_profile_style {
     bool samples, periods; /* more columns */
     bool quiet;            /* no titles */
-    bool wide;             /* names stay whole, however long the lines get */
+    bool whole_names;      /* names stay whole, however long the lines get */
     const char *separator; /* instead of aligned columns; or NULL */
 };
 

@@ -90,14 +90,14 @@ TEST(a_silent_layer_keeps_counters_and_rules)
     PMS_SCOPED(fixture_release) struct fixture fixture = {0};
     fixture_open(&fixture, "[{'EventName': 'a', 'EventCode': '1', 'Unit': 'cpu_core'},"
                            " {'EventName': 'a', 'EventCode': '2', 'Unit': 'cpu_atom'}]");
-    struct pms_table_event event;
+    struct pms_defined_event event;
     assert_ok(pms_catalog_event(fixture.catalog, fixture.core, "A", &event));
     assert_string_equal(event.name, "a");
     assert_int_equal(event.counters, 0xd);
     assert_ok(pms_catalog_event(fixture.catalog, fixture.atom, "A", &event));
     assert_string_equal(event.terms, "event=0x2");
     assert_int_equal(event.counters, 0);
-    PMS_SCOPED(pms_vector_release) struct pms_table_events all = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_events all = {0};
     assert_ok(pms_catalog_events(fixture.catalog, fixture.core, &all));
     assert_int_equal(all.count, 1);
     assert_int_equal(all.items[0].counters, 0xd);
@@ -115,7 +115,7 @@ TEST(a_metric_is_overridden_for_one_core_type)
 {
     PMS_SCOPED(fixture_release) struct fixture fixture = {0};
     fixture_open(&fixture, "[{'MetricName': 'M', 'MetricExpr': '1', 'Unit': 'cpu_atom'}]");
-    PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_defined_metrics metrics = {0};
     assert_ok(pms_catalog_metric(fixture.catalog, "m", &metrics));
     assert_int_equal(metrics.count, 2);
     assert_string_equal(metrics.items[0].pmu, "cpu_atom");
@@ -135,9 +135,9 @@ TEST(a_damaged_index_gives_the_true_event_or_none)
         fixture_open(&fixture, samples[0]);
         struct pms_text *bytes = &fixture.upper.compiled;
         bytes->bytes[random_below(&seed, bytes->length)] ^= (char)(1 << random_below(&seed, 8));
-        PMS_SCOPED(pms_vector_release) struct pms_table_events events = {0};
-        PMS_SCOPED(pms_vector_release) struct pms_table_metrics metrics = {0};
-        struct pms_table_event event;
+        PMS_SCOPED(pms_vector_release) struct pms_defined_events events = {0};
+        PMS_SCOPED(pms_vector_release) struct pms_defined_metrics metrics = {0};
+        struct pms_defined_event event;
         PMS_OWNED(pms_error_free)
         struct pms_error *error = pms_index_open(bytes->bytes, bytes->length, &fixture.upper.index);
         error = error ?: pms_catalog_event(fixture.catalog, fixture.core, "A", &event);

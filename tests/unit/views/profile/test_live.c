@@ -57,7 +57,7 @@ static struct pms_profile_row row_of(struct live *live, const char *function)
         uint64_t values[PMS_MAX_KEYS];
         PMS_SCOPED(pms_text_release) struct pms_text name = {0};
         pms_profile_row_values(profile, row, values);
-        pms_key_text(profile->options.sort.items, &profile->values, values[0], 1, PMS_KEY_BARE,
+        pms_key_text(profile->options.sort.items, &profile->values, values[0], 1, PMS_FORM_BARE,
                      &name);
         if (pms_equal(pms_text_string(&name), function))
             found = *row;
