@@ -19,7 +19,7 @@ count_sources = []
 # Those of pmuscope-sample.
 sample_sources = []
 foreach folder : [
-  'hardware', 'tables', 'plan', 'stat', 'metrics', 'compare', 'serve', 'record', 'views',
+  'hardware', 'tables', 'plan', 'stat', 'eval', 'compare', 'serve', 'record', 'views',
 ]
   subdir(folder)
 endforeach
