@@ -243,10 +243,10 @@ def test_a_duration_of_nothing_is_not_believed(pmuscope):
 
 def test_a_count_that_lacks_a_part_stays_marked_in_perfs_columns(pmuscope):
     document = {"version": 1, "counts": [
-        {"event": "cycles:u", "value": 5},
+        {"event": "ref-cycles", "value": 5},
         {"event": "cycles", "value": 7, "reason": "a PMU refused"}]}
     Path("partial").write_text(json.dumps(document))
-    text = separated({"cycles:u": 4, "cycles": 9}) + pmuscope("eval", "partial", "-x,").stdout
+    text = separated({"ref-cycles": 4, "cycles": 9}) + pmuscope("eval", "partial", "-x,").stdout
     assert [[count["reason"] for count in run["counts"]] for run in read(pmuscope, text)] == [
         [None, None], [None, "a PMU refused"]]
     done = pmuscope("compare", "-e", "cycles", "--fail-above", "900%", "saved", "saved", status=2)

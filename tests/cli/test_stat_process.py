@@ -152,6 +152,18 @@ def test_a_setuid_program_is_not_counted_as_zero(as_nobody, known_counts):
     assert "was not counted" in as_nobody("stat", "sh", "-c", f"{program} spin 100").stderr
 
 
+@pytest.mark.parametrize("form", ["--format=text", "--format=csv", "--format=json", "-x,", "-j"])
+def test_a_count_that_the_kernel_cut_short_is_marked(pmuscope, as_nobody, known_counts, form):
+    program = shutil.copy(known_counts, Path(as_nobody.program).parent)
+    os.chmod(program, 0o711)
+    done = as_nobody("stat", form, "-e", "page-faults", "--metric", "m=page\\-faults", "env",
+                     program, "spin", "100")
+    assert "missing" in done.stderr
+    Path("saved").write_text(done.stderr)
+    (count,) = pmuscope.json("eval", "saved")["counts"]
+    assert count["value"] > 0 and count["reason"]
+
+
 @pytest.mark.parametrize("grant", ["ambient", "file"])
 def test_a_capability_counts_but_does_not_reach_the_workload(as_nobody, grant):
     prefix = ["--inh-caps=+sys_admin", "--ambient-caps=+sys_admin"] if grant == "ambient" else []

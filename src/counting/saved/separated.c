@@ -260,10 +260,10 @@ static bool is_comment(const char *line)
     return line[0] == '#' && line[1] == ' ';
 }
 
-static bool lists_event(const char *list, const char *end, const char *event)
+static bool lists_event(const char *list, const char *end, const char *event, size_t length)
 {
-    size_t length = strlen(event);
-    for (const char *at = list; (at = memmem(at, (size_t)(end - at), event, length)); at++)
+    for (const char *at = list; length && (at = memmem(at, (size_t)(end - at), event, length));
+         at++)
         if (at[-1] == ' ' && strchr(", ", at[length]))
             return true;
     return false;
@@ -286,7 +286,11 @@ static struct pms_error *read_comment(struct pms_saved *saved)
         if (row != last && row->event == last->event && row->scope == last->scope &&
             row->cgroup == last->cgroup && row->pmu == last->pmu)
             break;
-        if (!row->reason && (all || lists_event(list, end, row->event)))
+        /* The list lacks the u that a row gets for leaving out the kernel. */
+        size_t length = strlen(row->event);
+        size_t added = pms_ends_with(row->event, ":u") ? 2 : pms_ends_with(row->event, "/u");
+        if (!row->reason && (all || lists_event(list, end, row->event, length) ||
+                             lists_event(list, end, row->event, length - added)))
             row->reason = reason;
     }
     return NULL;

@@ -2,6 +2,8 @@
 #include "base/clock.h"
 #include "counting/session/state.h"
 
+static const char cut_short[] = "the kernel stopped counting before the command had done its work";
+
 struct metric_source {
     const struct pms_session *session;
     size_t cgroup;
@@ -137,6 +139,31 @@ static bool missed_much(const struct pms_session *session)
     return watched && !session->clocks.count && used > 2 * watched + 10 * PMS_MILLISECOND;
 }
 
+/* What the kernel counted before it took the counters away is only a part. */
+static void mark_cut_short(struct pms_session *session)
+{
+    for (size_t kind = 0; kind < PMS_SCOPE_KINDS; kind++) {
+        struct pms_scope_counts *view = &session->views[kind];
+        for (size_t i = 0; i < view->cells.count; i++) {
+            struct pms_count *cell = &view->cells.items[i];
+            const struct pms_summed_column *column =
+                &session->columns.items[i % session->columns.count];
+            if (cell->event && !cell->reason &&
+                pms_strand_follows_threads(&session->strands.items[column->strands[0]]))
+                cell->reason = cut_short;
+        }
+    }
+}
+
+/* Its row shows that part, but no metric may take it for the whole. */
+static void withhold_cut_short(struct pms_session *session)
+{
+    for (size_t kind = 0; kind < PMS_SCOPE_KINDS; kind++)
+        PMS_FOR_EACH (cell, &session->views[kind].cells)
+            if (cell->reason == cut_short)
+                cell->status = PMS_NOT_COUNTED;
+}
+
 static struct pms_error *add_notes(struct pms_session *session)
 {
     struct pms_result *result = &session->result;
@@ -169,11 +196,16 @@ struct pms_error *pms_session_build_rows(struct pms_session *session, bool inter
             : (struct pms_usage){0, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE, PMS_NO_VALUE};
     result->usage.elapsed = session->times[0].count[PMS_TOOL_DURATION].value / PMS_SECOND;
 
+    bool missed = missed_much(session);
+    if (missed)
+        mark_cut_short(session);
     PMS_TRY(pms_vector_resize(&session->row_of_shown, session->shown.count));
     for (size_t cgroup = 0; cgroup < pms_session_cgroups(session); cgroup++) {
         for (size_t scope = 0; scope < session->views[result->scope_kind].scopes.list.count;
              scope++)
             PMS_TRY(add_scope(session, cgroup, scope));
+        if (missed)
+            withhold_cut_short(session);
         PMS_TRY(add_metrics(session, cgroup));
     }
     PMS_TRY(add_scopeless(session));
