@@ -51,6 +51,12 @@ build_workload() {
         "tests/lab/workloads/$1" -o "$root/bin/${1%.*}" "${@:2}"
 }
 
+# usage: build_stacks VARIANT FLAG...
+build_stacks() {
+    "$triple-gcc" --sysroot="$sysroot" -D_GNU_SOURCE -O2 tests/workloads/stacks.c \
+        -o "$root/bin/stacks-$1" "${@:2}"
+}
+
 build_workloads() {
     # Binding at start-up keeps the dynamic linker out of what a meter counts.
     local with_library=(-I include "$product/libpmuscope.a" -ljson-c -lplist-2.0 "-Wl,-z,now")
@@ -60,6 +66,9 @@ build_workloads() {
     build_workload metered_spin.c "${with_library[@]}"
     if [ "$arch" = arm64 ]; then
         build_workload known_loops.S -nostdlib -static
+        build_stacks tabled -fomit-frame-pointer
+        build_stacks signed -mbranch-protection=standard
+        build_stacks bare -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables
     else
         build_workload false_sharing.c -pthread
     fi

@@ -139,6 +139,22 @@ def test_dwarf_unwinding_reaches_the_entry_point(guest):
     assert in_main and all(line.startswith("spin;_start;") for line in in_main), folded
 
 
+@pytest.mark.parametrize("program", ["stacks-tabled", "stacks-signed", "stacks-bare"])
+def test_stacks_are_unwound_while_recording(guest, program):
+    # Nothing tells the size of a generated frame, so its caller needs a frame pointer too.
+    outside = "_start;.*;main" if program == "stacks-signed" else r"\[truncated\]"
+    modes = {"qsort": "_start;.*;main;.*;compare", "threads": r"(?!\[trunc)[^;]*;[^;]*;worker",
+             "signal": "_start;.*;main;in_handler;.*raise.*;handler",
+             "generated": rf"{outside};through_generated_code;\[JIT\][^;]*"}
+    for mode, callers in modes.items():
+        guest.run(f"pmuscope record -g -e cycles:u -c 100003 -o g.data -- {program} {mode} 20 1")
+        lines = guest.run("pmuscope flamegraph --folded -i g.data").stdout.splitlines()
+        in_leaves = [line for line in lines if "_leaf " in line]
+        assert len(in_leaves) == 2, lines
+        for line in in_leaves:
+            assert re.fullmatch(rf"{program};{callers};work;(left|right);\1_leaf \d+", line)
+
+
 def test_samples_in_a_kernel_module_have_names(guest):
     guest.run("pmuscope record -e cycles:k -c 50000 -o module.data"
               " -- dd if=/dev/zero of=/share/zeros bs=1 count=300")
