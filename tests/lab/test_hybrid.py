@@ -54,6 +54,16 @@ def test_a_meter_that_moves_is_counted_once(anyone):
     assert total(Result(json.loads(text)), "cycles") == approx(40_000 * (1000 + 500), rel=0.05)
 
 
+@pytest.mark.parametrize("prefix, reads", [("", 2), ("GLIBC_TUNABLES=glibc.pthread.rseq=0", 0)],
+                         ids=["restartable", "through the kernel"])
+def test_a_meter_survives_a_move_to_a_core_that_lacks_its_counter(guest, prefix, reads):
+    migrations = "/sys/kernel/debug/migrations_before_reads"
+    text = guest.run(f"echo 9 >{migrations}; trap 'cat {migrations} >left; echo 0 >{migrations}' 0;"
+                     f" {prefix} taskset 1 metered_spin slots 0 20").stdout
+    assert total(Result(json.loads(text)), "slots") == approx(8000 * 20_000, rel=0.05)
+    assert 9 - int(guest.run("cat left").stdout) == reads
+
+
 def test_topdown_of_the_small_cores(anyone):
     result = anyone.count("-- spin 1 40", command="topdown", prefix="taskset 2")
     expected = {"tma_frontend_bound": 50, "tma_bad_speculation": 10, "tma_backend_bound": 20,

@@ -10,6 +10,7 @@
 #include <linux/debugfs.h>
 #include <linux/hardirq.h>
 #include <linux/kdebug.h>
+#include <linux/task_work.h>
 #include <linux/uaccess.h>
 
 #include <asm/irq_regs.h>
@@ -167,6 +168,22 @@ u64 model_rdpmc(u32 selector)
     return value;
 }
 
+/* Set through debugfs: so many reads are each preceded by a move to the neighbouring CPU. */
+static atomic_t migrations_before_reads;
+
+static void move_to_neighbour(__always_unused struct callback_head *work)
+{
+    set_cpus_allowed_ptr(current, cpumask_of(raw_smp_processor_id() ^ 1));
+}
+
+/* The program resumes at the same instruction. */
+static bool migrates_first(void)
+{
+    static struct callback_head work = {.func = move_to_neighbour};
+    return atomic_dec_if_positive(&migrations_before_reads) >= 0 &&
+           task_work_add(current, &work, TWA_RESUME) == 0;
+}
+
 /*
  * QEMU checks that user space may use rdpmc, and then calls it an invalid instruction. It stays
  * one, and kills the program, if it names a counter that this core lacks.
@@ -181,6 +198,8 @@ static int emulate_rdpmc(__always_unused struct notifier_block *block, unsigned 
         copy_from_user_nofault(&opcode, (void __user *)trap->regs->ip, sizeof(opcode)) ||
         opcode != 0x330f || !read_counter(trap->regs->cx, &value))
         return NOTIFY_DONE;
+    if (migrates_first())
+        return NOTIFY_STOP;
     trap->regs->ax = lower_32_bits(value);
     trap->regs->dx = upper_32_bits(value);
     trap->regs->ip += sizeof(opcode);
@@ -227,6 +246,7 @@ static int __init publish_model(void)
     }
     publish_accesses();
     debugfs_create_atomic_t("direct_reads", 0600, NULL, &direct_reads);
+    debugfs_create_atomic_t("migrations_before_reads", 0600, NULL, &migrations_before_reads);
     return register_die_notifier(&invalid_instructions);
 }
 late_initcall(publish_model);
