@@ -159,13 +159,8 @@ class Guest:
     def report(self, arguments):
         return json.loads(self.run(f"pmuscope {arguments} --format json").stdout)
 
-    def need_perf(self):
-        if not (LAB / self.arch / "root/bin/perf").exists():
-            pytest.skip(f"PMUSCOPE_LAB_PERF_{self.arch.upper()} names no perf to compare with")
-
     def perf_stat(self, arguments):
         """perf's counts by event, and its metrics by name."""
-        self.need_perf()
         text = self.run(f"perf stat -x ';' -o perf.csv {arguments}; cat perf.csv").stdout
         print(text)
         counts, metrics = {}, {}

@@ -125,7 +125,6 @@ class TestOverflowSamples:
         assert event["period"] == event["samples"] * self.PERIOD
 
     def test_perf_reads_the_same_samples(self, guest):
-        guest.need_perf()
         text = guest.run("perf report -i loops.data --stdio -q -F sample,sym").stdout
         theirs = {name: int(count) for count, name in re.findall(r"(\d+) +\[\.\] (\w+)", text)}
         [event] = guest.report("report -i loops.data --sort sym")["events"]

@@ -155,12 +155,10 @@ class TestMemorySamples(MemorySamples):
         self.assert_reported(guest, "mem", expected)
 
     def test_the_driver_refuses_perf_without_the_auxiliary_leader(self, guest):
-        guest.need_perf()
         output = guest.run("perf record -d -e cpu/mem-loads/pp true", succeeds=False)
         assert "auxiliary" in output.stderr
 
     def test_perf_reads_our_recording(self, guest):
-        guest.need_perf()
         expected = self.record(guest, "pmuscope c2c record")
         text = guest.run("perf c2c report --no-source --stats").stdout
         labels = {"loads": "Load Operations", "stores": "Store Operations",

@@ -62,7 +62,6 @@ class MemorySamples:
         assert line["hitm"] == expected["local_hitm"] + expected["remote_hitm"]
 
     def test_we_read_perfs_recording(self, guest):
-        guest.need_perf()
         self.assert_reported(guest, "mem", self.record(guest, "perf mem record"))
 
 
