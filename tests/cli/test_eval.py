@@ -241,3 +241,16 @@ def test_eval_takes_the_display_flags_of_stat(pmuscope, form):
     shown = Path("shown").read_text()
     assert shown.count("faults") == 2 and str(count["raw"]) in shown and "\\t" not in shown
     assert shown.count("kind,name") == (form == ["--format=csv"])
+
+
+def test_no_metric_takes_a_partial_total_for_the_whole(pmuscope):
+    saved = json.loads(pmuscope("stat", "-e", "page-faults,task-clock", "--format", "json",
+                                "true").stderr)
+    formula = ["--metric", r"faults=page\-faults * 2"]
+    Path("whole.json").write_text(json.dumps(saved))
+    saved["counts"][0]["reason"] = "one of its PMUs refused it"
+    Path("part.json").write_text(json.dumps(saved))
+    whole, part = (pmuscope.json("eval", "-i", name, *formula, status=None)["metrics"][0]
+                   for name in ("whole.json", "part.json"))
+    assert whole["value"] == 2 * saved["counts"][0]["value"]
+    assert part["status"] == "missing-input" and "only in part: one of its PMUs" in part["reason"]

@@ -12,6 +12,13 @@ static double amount_of(const struct pms_operand *operand, const struct pms_coun
     return count->value;
 }
 
+/* A total that lacks one of its PMUs is counted, and has a reason. No metric takes it for the
+ * whole. */
+static bool is_whole(const struct pms_count *count)
+{
+    return count->status == PMS_COUNTED && !count->reason;
+}
+
 void pms_operand_prepare(struct pms_operand *operand, const struct pms_metric_inputs *inputs)
 {
     enum pms_scope_kind kind = pms_expr_view_kind(operand->input.view, inputs->kind);
@@ -27,7 +34,7 @@ void pms_operand_prepare(struct pms_operand *operand, const struct pms_metric_in
             continue;
         total->counters++;
         total->unplaced = pms_scope_is_unknown(scopes, scope);
-        if (count->status != PMS_COUNTED) {
+        if (!is_whole(count)) {
             total->failed[total->failures++ > 0] = count;
             continue;
         }
@@ -67,7 +74,7 @@ static struct pms_input_reading read_one(const struct pms_operand *operand,
 {
     if (!count)
         return problem(PMS_READ_NO_COUNTER, NULL);
-    if (count->status != PMS_COUNTED)
+    if (!is_whole(count))
         return problem(PMS_READ_FAILED, count);
     return convert(operand, event, amount_of(operand, count), count->coverage, count->sources);
 }
@@ -77,7 +84,7 @@ static struct pms_input_reading read_all_but(const struct pms_operand *operand,
                                              const struct pms_count *own)
 {
     const struct pms_input_total *total = &operand->total;
-    bool own_failed = own && own->status != PMS_COUNTED;
+    bool own_failed = own && !is_whole(own);
     if (!total->counters)
         return problem(PMS_READ_NO_COUNTER, NULL);
     if (total->failures > own_failed)
@@ -170,6 +177,7 @@ const char *pms_input_reading_explain(const struct pms_metrics *metrics,
     case PMS_READ_FAILED:
         return pms_arena_printf(arena, "%s %s%s%s", event->name,
                                 failed->status == PMS_UNSUPPORTED ? "is not supported"
+                                : failed->status == PMS_COUNTED   ? "was counted only in part"
                                                                   : "was not counted",
                                 failed->reason ? ": " : "", failed->reason ? failed->reason : "");
     case PMS_READ_NO_COUNTER:
