@@ -1,4 +1,6 @@
 /* The stock ways to store an option's value. */
+#include <linux/perf_event.h>
+
 #include "base/arena.h"
 #include "base/parse.h"
 #include "cli/options.h"
@@ -70,6 +72,26 @@ CLI_SETTER(cli_set_percent)
     double *percent = field;
     if (!pms_parse_real(number, percent) || !(*percent >= 0 && *percent <= 100))
         return pms_error_new(PMS_ERROR_INVALID, "'%s' is not a percentage between 0 and 100",
+                             value);
+    return NULL;
+}
+
+CLI_SETTER(cli_set_operations)
+{
+    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
+    PMS_SCOPED(pms_vector_release) struct pms_strings types = {0};
+    PMS_TRY(pms_split(&arena, value, ", ", &types));
+    unsigned *operations = field, known = 0;
+    *operations = 0;
+    PMS_FOR_EACH (type, &types) {
+        bool loads = pms_equal_any_case(*type, "load") || pms_equal_any_case(*type, "loads");
+        bool stores = pms_equal_any_case(*type, "store") || pms_equal_any_case(*type, "stores");
+        *operations |= loads * PERF_MEM_OP_LOAD | stores * PERF_MEM_OP_STORE;
+        known += loads || stores;
+    }
+    if (!known || known < types.count)
+        return pms_error_new(PMS_ERROR_INVALID,
+                             "'%s' is not load, store or load,store; threads are chosen with --tid",
                              value);
     return NULL;
 }

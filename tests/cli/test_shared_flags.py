@@ -49,3 +49,9 @@ def test_a_repeated_filter_adds_up(pmuscope, command, flag, other):
 def test_every_use_of_a_target_is_read(pmuscope, command, tasks):
     done = pmuscope(*command.split(), "--tid", tasks[0], "--tid", tasks[1], "true", status=None)
     assert done.returncode and "'x'" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["mem record", "mem report"])
+def test_memory_operations_are_spelt_alike(pmuscope, command):
+    assert "is not load, store or" in pmuscope(*command.split(), "-t", "both", status=2).stderr
+    assert "is not load" not in pmuscope(*command.split(), "-t", "Loads", "--help").stderr

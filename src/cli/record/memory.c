@@ -1,5 +1,4 @@
 #include "cli/record/memory.h"
-#include "base/parse.h"
 #include "cli/record/record.h"
 #include "cli/target.h"
 
@@ -13,22 +12,10 @@ struct memory_settings {
 static CLI_SETTER(set_types)
 {
     struct pms_memory_choice *choice = field;
-    PMS_SCOPED(pms_arena_release) struct pms_arena arena = {0};
-    PMS_SCOPED(pms_vector_release) struct pms_strings types = {0};
-    PMS_TRY(pms_split(&arena, value, ", ", &types));
-    size_t known = 0;
-    choice->loads = choice->stores = false;
-    PMS_FOR_EACH (type, &types) {
-        bool loads = pms_equal_any_case(*type, "load") || pms_equal_any_case(*type, "loads");
-        bool stores = pms_equal_any_case(*type, "store") || pms_equal_any_case(*type, "stores");
-        choice->loads |= loads;
-        choice->stores |= stores;
-        known += loads || stores;
-    }
-    if (!known || known < types.count)
-        return pms_error_new(PMS_ERROR_INVALID,
-                             "'%s' is not load, store or load,store; threads are chosen with --tid",
-                             value);
+    unsigned operations;
+    PMS_TRY(cli_set_operations(option, &operations, value));
+    choice->loads = operations & PERF_MEM_OP_LOAD;
+    choice->stores = operations & PERF_MEM_OP_STORE;
     return NULL;
 }
 

@@ -17,19 +17,11 @@ struct settings {
     bool physical, page_sizes;
 };
 
-static CLI_SETTER(set_operations)
-{
-    unsigned bits;
-    PMS_TRY(cli_parse_words(value, (const char *const[]){"load", "store", NULL}, &bits));
-    *(unsigned *)field = bits * PERF_MEM_OP_LOAD;
-    return NULL;
-}
-
 #define FIELD(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    {'t', "type", "KINDS", set_operations, FIELD(input.options.filter.operations),
-     "load, store or both (the default)"},
+    {'t', "type", "KINDS", cli_set_operations, FIELD(input.options.filter.operations),
+     "load, store or load,store (the default)"},
     {'s', "sort", "KEY,...", cli_set_string, FIELD(sort),
      "one table by these keys instead of the summary, as in `pmuscope report`: mem, sym, dso, "
      "symbol_daddr, dso_daddr, snoop, tlb, locked, blocked, local_weight, local_ins_lat and more"},
