@@ -12,6 +12,7 @@ ALLOWED = [
     r"needs x86-64",
     r"needs kernel\.perf_event_paranoid",
     r"no hardware breakpoints",
+    r"this distribution offers no Linux 6\.1",
     r"pmuscope is installed on this machine",
     # What only the sanitized build cannot do. The plain build runs these.
     r".*([Ss]anitizer|sanitized library)",
