@@ -67,27 +67,27 @@ static struct pms_error *read_round(struct pms_record_source *source, bool *more
         struct perf_event_header header = pms_record_header(record);
         feed->taken += header.size;
         if (header.type == PMS_RECORD_FINISHED_ROUND)
-            return pms_source_end_round(source);
-        PMS_TRY(pms_source_add(source, record));
+            return pms_record_source_end_round(source);
+        PMS_TRY(pms_record_source_add(source, record));
     }
     feed->taken = feed->waiting.length = 0;
     *more = false;
-    return feed->finished ? pms_source_end(source) : NULL;
+    return feed->finished ? pms_record_source_end(source) : NULL;
 }
 
 static void free_feed(struct pms_record_source *source)
 {
     struct feed *feed = (struct feed *)source;
-    pms_source_release(source);
+    pms_record_source_release(source);
     pms_text_release(&feed->waiting);
     free(feed);
 }
 
 struct pms_error *pms_feed_new(struct pms_record_sink **sink, struct pms_record_source **source)
 {
-    static const struct pms_source_methods methods = {read_round, free_feed};
+    static const struct pms_record_source_methods methods = {read_round, free_feed};
     struct feed *feed = PMS_NEED(calloc(1, sizeof(*feed)));
-    pms_source_init(&feed->source, &methods, "the live recording", true);
+    pms_record_source_init(&feed->source, &methods, "the live recording", true);
     feed->sink = (struct pms_record_sink){begin, append, end_round, finish};
     *sink = &feed->sink;
     *source = &feed->source;

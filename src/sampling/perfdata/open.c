@@ -150,8 +150,9 @@ static struct pms_error *read_features(struct pms_perfdata *reader,
         PMS_TRY(load(reader, entry, &buffer, &bytes));
         struct pms_file_section section = take_section(&bytes);
         if (bytes.overrun || !in_file(reader, section)) {
-            pms_source_note_damage(&reader->source, reader->file_size,
-                                   "the file ends before the description of the machine does");
+            pms_record_source_note_damage(
+                &reader->source, reader->file_size,
+                "the file ends before the description of the machine does");
             return NULL;
         }
         entry.offset += entry.size;
@@ -160,8 +161,8 @@ static struct pms_error *read_features(struct pms_perfdata *reader,
         PMS_TRY(load(reader, section, &buffer, &bytes));
         PMS_TRY(pms_feature_read(&reader->source.header, &reader->source.arena, feature, &bytes));
         if (bytes.overrun)
-            pms_source_note_damage(&reader->source, section.offset,
-                                   "a header section is malformed");
+            pms_record_source_note_damage(&reader->source, section.offset,
+                                          "a header section is malformed");
     }
     return NULL;
 }
@@ -285,7 +286,7 @@ static void free_reader(struct pms_record_source *source)
     struct pms_perfdata *reader = (struct pms_perfdata *)source;
     pms_block_drop(&source->pool, reader->plain.block);
     pms_block_drop(&source->pool, reader->unpacked.block);
-    pms_source_release(source);
+    pms_record_source_release(source);
     ZSTD_freeDCtx(reader->zstd);
     pms_close(&reader->spool);
     free(reader);
@@ -294,11 +295,11 @@ static void free_reader(struct pms_record_source *source)
 struct pms_error *pms_perfdata_open(int fd, const char *name, bool switches,
                                     struct pms_record_source **source)
 {
-    static const struct pms_source_methods methods = {read_more, free_reader, fraction_read};
+    static const struct pms_record_source_methods methods = {read_more, free_reader, fraction_read};
     struct pms_perfdata *reader = PMS_NEED(malloc(sizeof(*reader)));
     *reader = (struct pms_perfdata){.fd = fd, .spool = -1, .data_end = UINT64_MAX};
-    pms_source_init(&reader->source, &methods, name, switches);
-    PMS_OWNED(pms_source_free) struct pms_record_source *opened = &reader->source;
+    pms_record_source_init(&reader->source, &methods, name, switches);
+    PMS_OWNED(pms_record_source_free) struct pms_record_source *opened = &reader->source;
     PMS_TRY(start(reader));
     *source = PMS_TAKE(opened);
     return NULL;

@@ -1,11 +1,11 @@
 #include "sampling/perfdata/order.h"
 
-static bool before(const struct pms_run *a, const struct pms_run *b)
+static bool before(const struct pms_record_run *a, const struct pms_record_run *b)
 {
     return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
 }
 
-static struct pms_error *heap_push(struct pms_run_heap *heap, struct pms_run run)
+static struct pms_error *heap_push(struct pms_record_run_heap *heap, struct pms_record_run run)
 {
     PMS_TRY(pms_vector_reserve(heap, 1));
     size_t at = heap->count++;
@@ -16,18 +16,18 @@ static struct pms_error *heap_push(struct pms_run_heap *heap, struct pms_run run
 }
 
 /* The earlier child of a node, or NULL. */
-static struct pms_run *first_child(const struct pms_run_heap *heap, size_t parent)
+static struct pms_record_run *first_child(const struct pms_record_run_heap *heap, size_t parent)
 {
     size_t left = 2 * parent + 1;
     if (left >= heap->count)
         return NULL;
-    struct pms_run *child = &heap->items[left];
+    struct pms_record_run *child = &heap->items[left];
     return child + (left + 1 < heap->count && before(child + 1, child));
 }
 
-static void sink_top(struct pms_run_heap *heap)
+static void sink_top(struct pms_record_run_heap *heap)
 {
-    struct pms_run run = heap->items[0], *hole = heap->items, *child;
+    struct pms_record_run run = heap->items[0], *hole = heap->items, *child;
     for (; (child = first_child(heap, hole - heap->items)) && before(child, &run); hole = child)
         *hole = *child;
     *hole = run;
@@ -39,7 +39,7 @@ static struct pms_error *finish_run(struct pms_order *order)
         return NULL;
     PMS_TRY(heap_push(order->growing_samples ? &order->samples : &order->changes, order->growing));
     order->newest = PMS_MAX(order->newest, order->growing_time);
-    order->growing = (struct pms_run){0};
+    order->growing = (struct pms_record_run){0};
     return NULL;
 }
 
@@ -48,7 +48,7 @@ struct pms_error *pms_order_start_run(struct pms_order *order, struct pms_block 
 {
     PMS_TRY(finish_run(order));
     block->users++;
-    order->growing = (struct pms_run){time, order->sequence++, record, record, block};
+    order->growing = (struct pms_record_run){time, order->sequence++, record, record, block};
     order->growing_samples = pms_record_header(record).type == PERF_RECORD_SAMPLE;
     return NULL;
 }
@@ -60,9 +60,9 @@ struct pms_error *pms_order_allow(struct pms_order *order, uint64_t limit)
 }
 
 /* The heap with the earliest record, or NULL. */
-static const struct pms_run_heap *earliest(const struct pms_order *order)
+static const struct pms_record_run_heap *earliest(const struct pms_order *order)
 {
-    const struct pms_run_heap *samples = &order->samples, *changes = &order->changes;
+    const struct pms_record_run_heap *samples = &order->samples, *changes = &order->changes;
     if (changes->count && (!samples->count || before(changes->items, samples->items)))
         return changes;
     return samples->count ? samples : NULL;
@@ -70,12 +70,12 @@ static const struct pms_run_heap *earliest(const struct pms_order *order)
 
 uint64_t pms_order_oldest(const struct pms_order *order)
 {
-    const struct pms_run_heap *heap = earliest(order);
+    const struct pms_record_run_heap *heap = earliest(order);
     return heap ? heap->items[0].time : order->newest;
 }
 
 /* Makes the current run give way where a later one begins. */
-static void stop_at(struct pms_order *order, const struct pms_run *other)
+static void stop_at(struct pms_order *order, const struct pms_record_run *other)
 {
     if (!other)
         return;
@@ -85,7 +85,7 @@ static void stop_at(struct pms_order *order, const struct pms_run *other)
 
 bool pms_order_switch(struct pms_order *order)
 {
-    struct pms_run_heap *heap = PMS_TAKE(order->current);
+    struct pms_record_run_heap *heap = PMS_TAKE(order->current);
     if (heap) {
         if (heap->items[0].at == heap->items[0].end) {
             pms_block_drop(order->pool, heap->items[0].block);
@@ -93,11 +93,11 @@ bool pms_order_switch(struct pms_order *order)
         }
         sink_top(heap);
     }
-    const struct pms_run_heap *next = earliest(order);
+    const struct pms_record_run_heap *next = earliest(order);
     if (!next || next->items[0].time > order->limit)
         return false;
     bool samples = next == &order->samples;
-    const struct pms_run_heap *other = samples ? &order->changes : &order->samples;
+    const struct pms_record_run_heap *other = samples ? &order->changes : &order->samples;
     order->current = samples ? &order->samples : &order->changes;
     order->stop = order->limit;
     stop_at(order, other->count ? other->items : NULL);

@@ -7,14 +7,14 @@
 #include "sampling/perfdata/blocks.h"
 #include "sampling/perfdata/events.h"
 
-struct pms_run {
+struct pms_record_run {
     uint64_t time;     /* of the record at `at` */
     uint64_t sequence; /* keeps the file's order among equal times */
     const unsigned char *at, *end;
     struct pms_block *block;
 };
 
-struct pms_run_heap PMS_VECTOR_OF(struct pms_run);
+struct pms_record_run_heap PMS_VECTOR_OF(struct pms_record_run);
 
 /* Start with the first three fields. */
 struct pms_order {
@@ -22,13 +22,14 @@ struct pms_order {
     struct pms_block_pool *pool;
     bool loose; /* samples need not be in order among themselves */
 
-    struct pms_run_heap samples, changes;
-    struct pms_run growing; /* not yet in a heap */
+    struct pms_record_run_heap samples, changes;
+    struct pms_record_run growing; /* not yet in a heap */
     bool growing_samples;
     uint64_t growing_time, newest, sequence;
 
-    uint64_t limit;               /* records up to this time may leave */
-    struct pms_run_heap *current; /* its top run is being handed out, up to the time `stop` */
+    uint64_t limit; /* records up to this time may leave */
+    struct pms_record_run_heap
+        *current; /* its top run is being handed out, up to the time `stop` */
     uint64_t stop;
 };
 
@@ -61,7 +62,7 @@ bool pms_order_switch(struct pms_order *order);
 /* Takes the first record of the run that is being handed out. */
 static inline const unsigned char *pms_order_take(struct pms_order *order)
 {
-    struct pms_run *run = order->current->items;
+    struct pms_record_run *run = order->current->items;
     const unsigned char *record = run->at;
     run->at += pms_record_header(record).size;
     if (run->at != run->end)
@@ -72,7 +73,7 @@ static inline const unsigned char *pms_order_take(struct pms_order *order)
 /* Whether that run's next record is also the next of all. */
 static inline bool pms_order_goes_on(const struct pms_order *order)
 {
-    const struct pms_run *run = order->current->items;
+    const struct pms_record_run *run = order->current->items;
     return run->at != run->end && run->time <= order->stop;
 }
 

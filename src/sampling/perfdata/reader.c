@@ -50,7 +50,7 @@ static struct pms_error *take_payload(struct pms_perfdata *reader, uint64_t size
             return kept ? pms_text_check(kept) : NULL;
         PMS_TRY(refill(reader, &more));
     }
-    pms_source_note_damage(&reader->source, offset, "the file ends inside trace data");
+    pms_record_source_note_damage(&reader->source, offset, "the file ends inside trace data");
     return NULL;
 }
 
@@ -112,7 +112,7 @@ static void start_unpacking(struct pms_perfdata *reader, uint32_t type, struct p
 
 static struct pms_error *end_reading(struct pms_perfdata *reader)
 {
-    PMS_TRY(pms_source_end(&reader->source));
+    PMS_TRY(pms_record_source_end(&reader->source));
     reader->source.out_of_turn |= pms_order_oldest(&reader->source.order) < reader->forced_limit;
     return NULL;
 }
@@ -128,13 +128,13 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
     switch (header.type) {
     case PMS_RECORD_FINISHED_ROUND:
         reader->has_rounds = true;
-        return pms_source_end_round(&reader->source);
+        return pms_record_source_end_round(&reader->source);
     case PMS_RECORD_ATTR:
         if (!reader->source.header.pipe)
             break;
         if (reader->has_samples) {
-            pms_source_note_damage(&reader->source, offset,
-                                   "an event is described after the samples began");
+            pms_record_source_note_damage(&reader->source, offset,
+                                          "an event is described after the samples began");
             return end_reading(reader);
         }
         PMS_TRY(read_attr(reader, &body));
@@ -154,7 +154,7 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
             PMS_TRY(read_tracing_data(reader, pms_cursor_u32(&body)));
         break;
     case PMS_RECORD_AUXTRACE: {
-        /* A decoder of Arm SPE would take these bytes, and call pms_source_add(). */
+        /* A decoder of Arm SPE would take these bytes, and call pms_record_source_add(). */
         uint64_t size = pms_cursor_u64(&body);
         reader->source.counts.aux_bytes += size;
         if (plain)
@@ -168,12 +168,13 @@ static struct pms_error *use_record(struct pms_perfdata *reader, const struct pm
         break;
     default:
         if (header.type < PMS_RECORD_FIRST_USER)
-            body.overrun = !pms_source_count(&reader->source, record);
+            body.overrun = !pms_record_source_count(&reader->source, record);
         reader->source.counts.unknown +=
             header.type > LAST_KNOWN_USER_RECORD && header.type < FIRST_SIMPLEPERF_RECORD;
     }
     if (body.overrun)
-        pms_source_note_damage(&reader->source, offset, "a record is shorter than its contents");
+        pms_record_source_note_damage(&reader->source, offset,
+                                      "a record is shorter than its contents");
     return NULL;
 }
 
@@ -202,15 +203,15 @@ static struct pms_error *scan(struct pms_perfdata *reader, struct pms_block_lane
         if (PMS_UNLIKELY(header.size < HEADER_SIZE || !header.type || header.type > UINT16_MAX)) {
             if (skip_message(lane))
                 continue;
-            pms_source_note_damage(&reader->source, pms_block_offset(lane->block, record),
-                                   "a record has an impossible type or size");
+            pms_record_source_note_damage(&reader->source, pms_block_offset(lane->block, record),
+                                          "a record has an impossible type or size");
             *end = SCAN_LOST_FRAMING;
             return NULL;
         }
         if (header.size > pms_block_lane_left(lane))
             return NULL;
         lane->at += header.size;
-        if (PMS_UNLIKELY(!pms_source_orders(&reader->source, header.type))) {
+        if (PMS_UNLIKELY(!pms_record_source_orders(&reader->source, header.type))) {
             *end = SCAN_USED_RECORD;
             return use_record(reader, lane, record);
         }
@@ -223,14 +224,14 @@ static struct pms_error *scan(struct pms_perfdata *reader, struct pms_block_lane
 static struct pms_error *reach_end(struct pms_perfdata *reader)
 {
     if (pms_block_lane_left(&reader->plain))
-        pms_source_note_damage(&reader->source, plain_offset(reader),
-                               "the data ends inside a record");
+        pms_record_source_note_damage(&reader->source, plain_offset(reader),
+                                      "the data ends inside a record");
     else if (reader->data_end != UINT64_MAX && reader->position < reader->data_end)
-        pms_source_note_damage(&reader->source, reader->position,
-                               "the file ends before its data does");
+        pms_record_source_note_damage(&reader->source, reader->position,
+                                      "the file ends before its data does");
     else if (pms_block_lane_left(&reader->unpacked))
-        pms_source_note_damage(&reader->source, reader->packed_offset,
-                               "compressed data ends inside a record");
+        pms_record_source_note_damage(&reader->source, reader->packed_offset,
+                                      "compressed data ends inside a record");
     return end_reading(reader);
 }
 
@@ -269,8 +270,8 @@ static struct pms_error *unpack(struct pms_perfdata *reader)
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return pms_error_no_memory();
     if (ZSTD_isError(result)) {
-        pms_source_note_damage(&reader->source, reader->packed_offset,
-                               "compressed data is corrupt");
+        pms_record_source_note_damage(&reader->source, reader->packed_offset,
+                                      "compressed data is corrupt");
         return end_reading(reader);
     }
     lane->end = out.pos;

@@ -4,8 +4,9 @@
 
 enum { MISC_FILTERED_BY_BPF = 1 << 15 };
 
-void pms_source_init(struct pms_record_source *source, const struct pms_source_methods *methods,
-                     const char *name, bool switches)
+void pms_record_source_init(struct pms_record_source *source,
+                            const struct pms_record_source_methods *methods, const char *name,
+                            bool switches)
 {
     *source = (struct pms_record_source){
         methods,
@@ -20,7 +21,7 @@ void pms_source_init(struct pms_record_source *source, const struct pms_source_m
         source->ordered_types |= 1 << PERF_RECORD_SWITCH | 1 << PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
-void pms_source_release(struct pms_record_source *source)
+void pms_record_source_release(struct pms_record_source *source)
 {
     pms_order_release(&source->order);
     pms_block_drop(&source->pool, source->added.block);
@@ -30,7 +31,7 @@ void pms_source_release(struct pms_record_source *source)
     pms_arena_release(&source->arena);
 }
 
-bool pms_source_count(struct pms_record_source *source, const unsigned char *record)
+bool pms_record_source_count(struct pms_record_source *source, const unsigned char *record)
 {
     struct pms_record_counts *counts = &source->counts;
     struct perf_event_header header = pms_record_header(record);
@@ -46,14 +47,14 @@ bool pms_source_count(struct pms_record_source *source, const unsigned char *rec
     return !body.overrun;
 }
 
-struct pms_error *pms_source_add(struct pms_record_source *source, const void *record)
+struct pms_error *pms_record_source_add(struct pms_record_source *source, const void *record)
 {
     struct perf_event_header header = pms_record_header(record);
     if (header.size < sizeof(header))
         return pms_error_new(PMS_ERROR_INVALID, "%s gives a record of no size", source->name);
-    if (!pms_source_orders(source, header.type)) {
-        if (!pms_source_count(source, record))
-            pms_source_note_damage(source, 0, "a record is shorter than its contents");
+    if (!pms_record_source_orders(source, header.type)) {
+        if (!pms_record_source_count(source, record))
+            pms_record_source_note_damage(source, 0, "a record is shorter than its contents");
         return NULL;
     }
     const unsigned char *copy;
@@ -61,20 +62,21 @@ struct pms_error *pms_source_add(struct pms_record_source *source, const void *r
     return pms_order_add(&source->order, source->added.block, copy);
 }
 
-struct pms_error *pms_source_end_round(struct pms_record_source *source)
+struct pms_error *pms_record_source_end_round(struct pms_record_source *source)
 {
     PMS_TRY(pms_order_allow(&source->order, source->round_end));
     source->round_end = source->order.newest;
     return NULL;
 }
 
-struct pms_error *pms_source_end(struct pms_record_source *source)
+struct pms_error *pms_record_source_end(struct pms_record_source *source)
 {
     source->ended = true;
     return pms_order_allow(&source->order, UINT64_MAX);
 }
 
-void pms_source_note_damage(struct pms_record_source *source, uint64_t offset, const char *what)
+void pms_record_source_note_damage(struct pms_record_source *source, uint64_t offset,
+                                   const char *what)
 {
     if (offset >= source->promised_end)
         return;

@@ -15,10 +15,10 @@ struct pms_record_counts {
 
 struct pms_record_source;
 
-struct pms_source_methods {
+struct pms_record_source_methods {
     /* Adds records, ends a round or ends the source. `*more` is false if nothing has come yet. */
     struct pms_error *(*read)(struct pms_record_source *source, bool *more);
-    /* Calls pms_source_release(), and frees the rest. */
+    /* Calls pms_record_source_release(), and frees the rest. */
     void (*free)(struct pms_record_source *source);
     /* How much has been read, from 0 to just below 1; negative if that is unknown. Or NULL. */
     double (*fraction)(const struct pms_record_source *source);
@@ -26,7 +26,7 @@ struct pms_source_methods {
 
 /* The first member of each kind of source. It must not move. */
 struct pms_record_source {
-    const struct pms_source_methods *methods;
+    const struct pms_record_source_methods *methods;
     const char *name; /* for messages */
     struct pms_perfdata_header header;
     struct pms_event_index index;
@@ -46,39 +46,42 @@ struct pms_record_source {
 };
 
 /* Context switches are many, so they are dropped unless they are wanted. The name is borrowed. */
-void pms_source_init(struct pms_record_source *source, const struct pms_source_methods *methods,
-                     const char *name, bool switches);
-void pms_source_release(struct pms_record_source *source);
+void pms_record_source_init(struct pms_record_source *source,
+                            const struct pms_record_source_methods *methods, const char *name,
+                            bool switches);
+void pms_record_source_release(struct pms_record_source *source);
 
-static inline bool pms_source_orders(const struct pms_record_source *source, uint32_t type)
+static inline bool pms_record_source_orders(const struct pms_record_source *source, uint32_t type)
 {
     return type < 32 && source->ordered_types >> type & 1;
 }
 
 /* Counts a record that is not handed on, such as a loss. False if it is too short. */
-bool pms_source_count(struct pms_record_source *source, const unsigned char *record);
+bool pms_record_source_count(struct pms_record_source *source, const unsigned char *record);
 
 /* These three are for the `read` method. The record is copied. */
-PMS_MUST_USE struct pms_error *pms_source_add(struct pms_record_source *source, const void *record);
+PMS_MUST_USE struct pms_error *pms_record_source_add(struct pms_record_source *source,
+                                                     const void *record);
 /* Promises that no later record is older than the round before this one. */
-PMS_MUST_USE struct pms_error *pms_source_end_round(struct pms_record_source *source);
-PMS_MUST_USE struct pms_error *pms_source_end(struct pms_record_source *source);
+PMS_MUST_USE struct pms_error *pms_record_source_end_round(struct pms_record_source *source);
+PMS_MUST_USE struct pms_error *pms_record_source_end(struct pms_record_source *source);
 
 /* `what` must be a constant. */
-void pms_source_note_damage(struct pms_record_source *source, uint64_t offset, const char *what);
+void pms_record_source_note_damage(struct pms_record_source *source, uint64_t offset,
+                                   const char *what);
 
 /* The next record, possibly unaligned and valid until the next call; NULL if there is none now. */
-PMS_MUST_USE static inline struct pms_error *pms_source_next(struct pms_record_source *source,
-                                                             const unsigned char **record)
+PMS_MUST_USE static inline struct pms_error *
+pms_record_source_next(struct pms_record_source *source, const unsigned char **record)
 {
     for (bool more = true; !(*record = pms_order_next(&source->order)) && more && !source->ended;)
         PMS_TRY(source->methods->read(source, &more));
     return NULL;
 }
 
-static inline void pms_source_free(struct pms_record_source *source)
+static inline void pms_record_source_free(struct pms_record_source *source)
 {
     if (source)
         source->methods->free(source);
 }
-PMS_DEFINE_OWNED(struct pms_record_source, pms_source_free)
+PMS_DEFINE_OWNED(struct pms_record_source, pms_record_source_free)

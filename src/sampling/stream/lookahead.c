@@ -33,7 +33,7 @@ uint32_t pms_look_ahead(struct pms_lookahead *ahead, const struct pms_order *ord
                         const struct perf_event_attr *attr, const struct pms_locator *locator,
                         const struct pms_process *process)
 {
-    const struct pms_run *run = order->current->items;
+    const struct pms_record_run *run = order->current->items;
     size_t ip_place = (attr->sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1) * sizeof(uint64_t);
     if (!ahead->lead || (uintptr_t)ahead->next < (uintptr_t)run->at ||
         (uintptr_t)ahead->next > (uintptr_t)run->end) {

@@ -39,7 +39,7 @@ struct pms_error *pms_stream_open_source(struct pms_record_source *source,
                                          const struct pms_stream_options *options,
                                          struct pms_stream **out)
 {
-    PMS_OWNED(pms_source_free) struct pms_record_source *owned = source;
+    PMS_OWNED(pms_record_source_free) struct pms_record_source *owned = source;
     PMS_OWNED(pms_stream_free) struct pms_stream *stream = PMS_NEED(calloc(1, sizeof(*stream)));
     stream->options = *options;
     stream->source = PMS_TAKE(owned);
@@ -50,9 +50,8 @@ struct pms_error *pms_stream_open_source(struct pms_record_source *source,
     return NULL;
 }
 
-struct pms_error *pms_stream_open_fd(int fd, const char *name,
-                                     const struct pms_stream_options *options,
-                                     struct pms_stream **out)
+static struct pms_error *open_fd(int fd, const char *name, const struct pms_stream_options *options,
+                                 struct pms_stream **out)
 {
     struct pms_record_source *source;
     PMS_TRY(pms_perfdata_open(fd, name, options->switches, &source));
@@ -63,7 +62,7 @@ struct pms_error *pms_stream_open(const char *path, const struct pms_stream_opti
                                   struct pms_stream **out)
 {
     if (pms_equal(path, "-"))
-        return pms_stream_open_fd(STDIN_FILENO, "standard input", options, out);
+        return open_fd(STDIN_FILENO, "standard input", options, out);
     PMS_CLOSED int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
@@ -77,7 +76,7 @@ struct pms_error *pms_stream_open(const char *path, const struct pms_stream_opti
     if (!options->force && status.st_uid && status.st_uid != geteuid())
         return pms_error_new(PMS_ERROR_PERMISSION,
                              "%s belongs to neither you nor root; -f reads it anyway", path);
-    PMS_TRY(pms_stream_open_fd(fd, path, options, out));
+    PMS_TRY(open_fd(fd, path, options, out));
     (*out)->own_fd = fd;
     fd = -1;
     return NULL;
@@ -90,7 +89,7 @@ void pms_stream_free(struct pms_stream *stream)
     pms_filter_release(&stream->filter);
     pms_locator_release(&stream->locator);
     pms_tasks_release(&stream->tasks);
-    pms_source_free(stream->source);
+    pms_record_source_free(stream->source);
     pms_intern_release(&stream->stacks);
     pms_deferred_release(&stream->deferred);
     pms_vector_release(&stream->tables.locations);
@@ -144,7 +143,8 @@ static struct pms_error *finish(struct pms_stream *stream)
 
 static void note_damage(struct pms_stream *stream, const unsigned char *record, const char *what)
 {
-    pms_source_note_damage(stream->source, pms_order_offset(&stream->source->order, record), what);
+    pms_record_source_note_damage(stream->source, pms_order_offset(&stream->source->order, record),
+                                  what);
 }
 
 static __attribute__((noinline)) bool change_event(struct pms_stream *stream,
@@ -259,7 +259,7 @@ static struct pms_error *next_record(struct pms_stream *stream, const unsigned c
         *record = PMS_TAKE(stream->postponed);
         return NULL;
     }
-    PMS_TRY(pms_source_next(stream->source, record));
+    PMS_TRY(pms_record_source_next(stream->source, record));
     if (PMS_UNLIKELY(++stream->turns % TURNS_BETWEEN_CLOCK_READS == 0))
         report_progress(stream);
     return NULL;

@@ -66,11 +66,6 @@ PMS_MUST_USE struct pms_error *pms_stream_open(const char *path,
                                                const struct pms_stream_options *options,
                                                struct pms_stream **out);
 
-/* The same for a file or pipe that stays the caller's to close. `name` is for messages. */
-PMS_MUST_USE struct pms_error *pms_stream_open_fd(int fd, const char *name,
-                                                  const struct pms_stream_options *options,
-                                                  struct pms_stream **out);
-
 /* The same for any source whose events are described. Takes it over, even on failure. */
 PMS_MUST_USE struct pms_error *pms_stream_open_source(struct pms_record_source *source,
                                                       const struct pms_stream_options *options,

@@ -42,7 +42,7 @@ struct pms_error *pms_unwinder_new(enum pms_architecture architecture, struct pm
                                    struct pms_unwinder **made)
 {
     struct pms_unwinder *unwinder = *made = PMS_NEED(calloc(1, sizeof(*unwinder)));
-    pms_source_init(&unwinder->records, NULL, "the recorder", true);
+    pms_record_source_init(&unwinder->records, NULL, "the recorder", true);
     unwinder->records.ordered_types = UINT32_MAX;
     unwinder->sink = sink;
     unwinder->architecture = architecture;
@@ -72,7 +72,7 @@ void pms_unwinder_free(struct pms_unwinder *unwinder)
     pms_vector_release(&unwinder->jobs);
     pms_spaces_release(&unwinder->spaces);
     pms_code_files_release(&unwinder->files);
-    pms_source_release(&unwinder->records);
+    pms_record_source_release(&unwinder->records);
     free(unwinder);
 }
 
@@ -146,7 +146,7 @@ struct pms_error *pms_unwinder_add(struct pms_unwinder *unwinder, const void *re
 {
     for (size_t at = 0; at < size;
          at += pms_record_header((const unsigned char *)records + at).size)
-        PMS_TRY(pms_source_add(&unwinder->records, (const unsigned char *)records + at));
+        PMS_TRY(pms_record_source_add(&unwinder->records, (const unsigned char *)records + at));
     return NULL;
 }
 
@@ -253,7 +253,7 @@ static struct pms_error *add_job(struct pms_unwinder *unwinder, const unsigned c
 struct pms_error *pms_unwinder_end_round(struct pms_unwinder *unwinder, bool last)
 {
     struct pms_record_source *records = &unwinder->records;
-    PMS_TRY(last ? pms_source_end(records) : pms_source_end_round(records));
+    PMS_TRY(last ? pms_record_source_end(records) : pms_record_source_end_round(records));
     bool any = false;
     for (const unsigned char *record; (record = pms_order_next(&records->order)); any = true) {
         if (unwinder->jobs.count == MOST_JOBS)

@@ -31,24 +31,25 @@ static struct pms_error *decode_buffer(struct pms_record_source *source, bool *m
                     packet[0],
                     3,
                     {PERF_CONTEXT_USER, 0x1000 + packet[1], 0x1000 + packet[2]}};
-        PMS_TRY(pms_source_add(source, &sample));
+        PMS_TRY(pms_record_source_add(source, &sample));
     }
-    return decoder->at++ == decoder->end ? pms_source_end(source) : pms_source_end_round(source);
+    return decoder->at++ == decoder->end ? pms_record_source_end(source)
+                                         : pms_record_source_end_round(source);
 }
 
 static void free_decoder(struct pms_record_source *source)
 {
-    pms_source_release(source);
+    pms_record_source_release(source);
     free(source);
 }
 
 static struct pms_stream *open_decoder(const uint8_t *packets, size_t size)
 {
-    static const struct pms_source_methods methods = {decode_buffer, free_decoder};
+    static const struct pms_record_source_methods methods = {decode_buffer, free_decoder};
     struct decoder *decoder = malloc(sizeof(*decoder));
     assert_non_null(decoder);
     struct pms_record_source *source = &decoder->source;
-    pms_source_init(source, &methods, "the trace", false);
+    pms_record_source_init(source, &methods, "the trace", false);
     decoder->at = packets;
     decoder->end = packets + size;
     struct perf_event_attr attr = {
@@ -68,12 +69,12 @@ static struct pms_stream *open_decoder(const uint8_t *packets, size_t size)
              0x100,
              0,
              "/no/such/file"};
-    assert_ok(pms_source_add(source, &map));
+    assert_ok(pms_record_source_add(source, &map));
     struct {
         struct perf_event_header header;
         uint64_t count;
     } lost = {{PERF_RECORD_LOST_SAMPLES, 0, sizeof(lost)}, 9};
-    assert_ok(pms_source_add(source, &lost));
+    assert_ok(pms_record_source_add(source, &lost));
     struct pms_stream *stream;
     assert_ok(
         pms_stream_open_source(source, &(struct pms_stream_options){.call_chains = true}, &stream));
