@@ -106,6 +106,20 @@ def test_stripped_code_is_grouped_into_functions(sampler, flags):
     assert "[unknown]" in sampler("script", "-F", "ip,sym").stdout
 
 
+def test_an_exported_label_does_not_name_the_stripped_code_after_it(sampler):
+    Path("app.c").write_text("""
+        __asm__(".text; .globl label; label: ret; .balign 16");
+        __attribute__((noipa)) static void busy(void) { for (volatile int i = 0; i < 5e7; i++); }
+        int main(void) { busy(); }""")
+    shell("gcc -O1 -fno-toplevel-reorder -rdynamic app.c -o whole && strip whole -o app")
+    start = re.search(r"^0*(\w+) t busy$", run("nm", "whole"), re.M)[1]
+    record(sampler)
+    sampler("archive", "-o", "packed")
+    for source in "perf.data", "packed":
+        assert counts(sampler, "sym", "-i", source).most_common(1)[0][0] == f"app+0x{start}"
+        assert "label" not in sampler("script", "-F", "ip,sym", "-i", source).stdout
+
+
 GO = """package main
 %s
 var total int
@@ -154,6 +168,16 @@ def test_only_overloads_show_their_parameters(sampler):
         "a::B::get()", "a::B::get() const", "a::B::operator()(int)", "a::B::operator()(a::B&)"}
     assert set(counts(sampler, "sym", "-S", "work")) == {"work(int)", "work(double, char*)"}
     assert set(counts(sampler, "sym", "-S", "work(double, char*)")) == {"work(double, char*)"}
+
+
+def test_overloads_are_told_apart_beside_a_template_of_their_name(sampler):
+    Path("app.cc").write_text(OVERLOADS.splitlines()[1] + """
+        struct Job {}; FUNCTION(void work(Job)) FUNCTION(void work(int))
+        template <class T> FUNCTION(void work(T))
+        int main() { work(Job()); work(1); work(1.0); }""")
+    shell("c++ -O1 app.cc -o app")
+    record(sampler)
+    assert {"work(Job)", "work(int)", "work<double>"} <= set(counts(sampler, "sym"))
 
 
 @pytest.mark.parametrize("mangled, shown", [

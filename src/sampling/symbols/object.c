@@ -118,15 +118,28 @@ static uint64_t offset_of(const struct pms_object *object, uint64_t address)
     return offset;
 }
 
-static struct pms_error *find_unnamed(struct pms_object *object, uint64_t address,
-                                      struct pms_chosen_symbol **found)
+static struct pms_error *load_unnamed(struct pms_object *object)
 {
     if (!object->unnamed_loaded) {
         object->unnamed_loaded = true;
         object->unnamed.owner = object->name;
         PMS_TRY_READING(object->path, pms_add_unnamed_functions(object->binary, &object->unnamed));
     }
-    return pms_symbol_table_find(&object->unnamed, address, found);
+    return NULL;
+}
+
+/* An exported label without a size would reach over all the stripped functions that follow it. */
+static struct pms_error *end_at_next_function(struct pms_object *object,
+                                              struct pms_chosen_symbol *label)
+{
+    PMS_TRY(load_unnamed(object));
+    const struct pms_symbol_table *functions = &object->unnamed;
+    const struct pms_symbol_entry *before = pms_symbol_entry_before(functions, label->address);
+    size_t next = before ? (size_t)(before - functions->entries.items) + 1 : 0;
+    if (next < functions->entries.count)
+        label->symbol.size =
+            PMS_MIN(label->symbol.size, functions->entries.items[next].address - label->address);
+    return NULL;
 }
 
 static struct pms_error *find(struct pms_object *object, uint64_t address,
@@ -135,8 +148,14 @@ static struct pms_error *find(struct pms_object *object, uint64_t address,
     struct pms_chosen_symbol *found;
     PMS_TRY(pms_object_load_table(object));
     PMS_TRY(pms_symbol_table_find(&object->table, address, &found));
-    if (!found && has_segments(object) && !object->symbols->options.names_as_perf)
-        PMS_TRY(find_unnamed(object, address, &found));
+    if (found && found->entry.dynamic && !found->entry.size && has_segments(object)) {
+        PMS_TRY(end_at_next_function(object, found));
+        found = address - found->address < found->symbol.size ? found : NULL;
+    }
+    if (!found && has_segments(object) && !object->symbols->options.names_as_perf) {
+        PMS_TRY(load_unnamed(object));
+        PMS_TRY(pms_symbol_table_find(&object->unnamed, address, &found));
+    }
     if (found) {
         if (!found->symbol.start)
             found->symbol.start = offset_of(object, found->address);

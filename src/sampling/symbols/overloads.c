@@ -63,7 +63,14 @@ static size_t place_among(struct pms_namesakes *group, const char *mangled)
     return before;
 }
 
-/* Overloads differ only in how they end, so they are neighbours, with their clones between them. */
+/* "work<int>" and "work[abi:cxx11]" are variants of "work". */
+static bool is_variant(const char *other, const char *name)
+{
+    size_t length = strlen(name);
+    return pms_starts_with(other, name) && (other[length] == '<' || other[length] == '[');
+}
+
+/* Overloads differ only in how they end, so only their clones and variants lie between them. */
 struct pms_error *pms_overloads_name(struct pms_overloads *overloads, struct pms_arena *arena,
                                      const char *mangled, const char **name)
 {
@@ -84,7 +91,10 @@ struct pms_error *pms_overloads_name(struct pms_overloads *overloads, struct pms
             const char *other = group->names.items[at];
             if (pms_equal(other, mangled))
                 continue;
-            if (!pms_equal(PMS_NEED(pms_demangle(&scratch, other)), *name))
+            const char *other_name = PMS_NEED(pms_demangle(&scratch, other));
+            if (is_variant(other_name, *name))
+                continue;
+            if (!pms_equal(other_name, *name))
                 break;
             whole = whole ?: PMS_NEED(pms_demangle_with_parameters(&scratch, mangled));
             if (!pms_equal(PMS_NEED(pms_demangle_with_parameters(&scratch, other)), whole)) {
