@@ -171,6 +171,14 @@ def test_a_map_that_the_process_cannot_have_written(sampler, workload, privilege
             path.unlink()
 
 
+@pytest.mark.parametrize("scene", ["containers", "another_user"])
+def test_the_map_of_a_process_that_has_changed_its_surroundings(sampler, workload, privileged,
+                                                                scene):
+    done = sampler("record", *CLOCK, "-N", workload("writes_map.c"), scene)
+    remove_files_of_runtimes(sampler)
+    assert "not used" not in done.stderr and sampling.busiest(sampler) == "generated"
+
+
 def test_a_strangers_map_needs_force(pmuscope, privileged):
     pid = 2**22 + os.getpid()  # above every real one
     recording = Recording()

@@ -1,5 +1,6 @@
 #include "sampling/record/jit_files.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -14,22 +15,48 @@ enum { SLACK_SECONDS = 2 };
 
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
-static struct pms_error *hold(struct pms_jit_files *files, pid_t pid, const char *path, int flags,
-                              int *fd)
+static void hold(struct pms_jit_files *files, pid_t pid, const char *path, int flags, int *fd)
 {
-    if (*fd < 0 && files->held < PMS_MOST_HELD_JIT_FILES) {
-        *fd = open(PMS_NEED(pms_arena_printf(&files->arena, "/proc/%d/root%s", pid, path)), flags);
-        files->held += *fd >= 0;
-    }
+    if (*fd >= 0 || files->held == PMS_MOST_HELD_JIT_FILES)
+        return;
+    char inside[PATH_MAX + 64];
+    snprintf(inside, sizeof(inside), "/proc/%d/root%s", pid, path);
+    *fd = open(inside, flags);
+    files->held += *fd >= 0;
+}
+
+/* All the processes of a container share one descriptor. */
+static struct pms_error *find_folder(struct pms_jit_files *files, struct pms_jit_writer *writer)
+{
+    char path[64];
+    struct stat theirs, ours;
+    snprintf(path, sizeof(path), "/proc/%d/root/tmp", writer->pid);
+    if (stat(path, &theirs) != 0)
+        return NULL;
+    writer->folder = AT_FDCWD;
+    if (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino)
+        return NULL;
+    writer->folder = -1;
+    PMS_FOR_EACH (folder, &files->folders)
+        if (folder->device == theirs.st_dev && folder->inode == theirs.st_ino)
+            writer->folder = folder->fd;
+    if (writer->folder >= 0)
+        return NULL;
+    PMS_TRY(pms_vector_reserve(&files->folders, 1));
+    hold(files, writer->pid, "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC, &writer->folder);
+    if (writer->folder >= 0)
+        files->folders.items[files->folders.count++] =
+            (struct pms_jit_folder){theirs.st_dev, theirs.st_ino, writer->folder};
     return NULL;
 }
 
 /* What cannot be learnt of a process that has ended already stays as in `writer`. */
 static struct pms_error *examine(struct pms_jit_files *files, struct pms_jit_writer *writer)
 {
+    PMS_SCOPED(pms_arena_release) struct pms_arena scratch = {0};
     struct pms_task_status status;
     const char *ids = NULL;
-    PMS_TRY(pms_unless_mishap(pms_task_field(&files->arena, writer->pid, "Uid:", &ids)));
+    PMS_TRY(pms_unless_mishap(pms_task_field(&scratch, writer->pid, "Uid:", &ids)));
     if (!ids || !pms_task_status(writer->pid, 0, &status))
         return NULL;
     writer->owner =
@@ -38,22 +65,20 @@ static struct pms_error *examine(struct pms_jit_files *files, struct pms_jit_wri
     clock_gettime(CLOCK_BOOTTIME, &up);
     writer->start =
         time(NULL) - up.tv_sec + (time_t)(status.birth / (uint64_t)sysconf(_SC_CLK_TCK));
-    struct stat theirs, ours;
-    const char *folder =
-        PMS_NEED(pms_arena_printf(&files->arena, "/proc/%d/root/tmp", writer->pid));
-    if (stat(folder, &theirs) == 0 &&
-        (stat("/tmp", &ours) != 0 || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino))
-        PMS_TRY(
-            hold(files, writer->pid, "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC, &writer->folder));
+    PMS_TRY(find_folder(files, writer));
     return pms_process_innermost_id(writer->pid, &writer->inner_pid);
 }
 
-static struct pms_error *add_writer(struct pms_jit_files *files, pid_t pid, uid_t likely_owner)
+static struct pms_jit_writer *writer_of(const struct pms_jit_files *files, pid_t pid)
 {
-    PMS_TRY(pms_vector_push(&files->writers,
-                            (struct pms_jit_writer){pid, pid, likely_owner, files->start, -1, -1}));
-    PMS_TRY(pms_map_put(&files->writer_by_pid, (uint32_t)pid, files->writers.count - 1));
-    return examine(files, pms_vector_last(&files->writers));
+    size_t index = pms_map_get(&files->writer_by_pid, (uint32_t)pid);
+    return index == PMS_NONE ? NULL : &files->writers.items[index];
+}
+
+static struct pms_error *add_writer(struct pms_jit_files *files, struct pms_jit_writer writer)
+{
+    PMS_TRY(pms_vector_push(&files->writers, writer));
+    return pms_map_put(&files->writer_by_pid, (uint32_t)writer.pid, files->writers.count - 1);
 }
 
 struct pms_error *pms_jit_files_see_code(struct pms_jit_files *files, pid_t pid, const char *path)
@@ -61,21 +86,39 @@ struct pms_error *pms_jit_files_see_code(struct pms_jit_files *files, pid_t pid,
     bool is_dump = pms_is_jit_dump(path);
     if (pid <= 0 || !(is_dump || pms_path_is_anonymous(path) || pms_starts_with(path, "/memfd:")))
         return NULL;
-    if (pms_map_get(&files->writer_by_pid, (uint32_t)pid) == PMS_NONE)
-        PMS_TRY(add_writer(files, pid, geteuid()));
-    struct pms_jit_writer *writer =
-        &files->writers.items[pms_map_get(&files->writer_by_pid, (uint32_t)pid)];
+    struct pms_jit_writer *writer = writer_of(files, pid);
+    if (!writer) {
+        PMS_TRY(add_writer(
+            files, (struct pms_jit_writer){pid, pid, geteuid(), files->start, AT_FDCWD, -1}));
+        writer = pms_vector_last(&files->writers);
+    }
+    /* Since its fork, a child may have changed its user or entered a container. */
+    if (!writer->mapped_code)
+        PMS_TRY(examine(files, writer));
+    writer->mapped_code = true;
     if (is_dump)
-        PMS_TRY(hold(files, pid, path, OPEN_FLAGS, &writer->dump));
+        hold(files, pid, path, OPEN_FLAGS, &writer->dump);
     /* The process may have ended already. */
-    return is_dump ? hold(files, getpid(), path, OPEN_FLAGS, &writer->dump) : NULL;
+    if (is_dump && writer->folder == AT_FDCWD)
+        hold(files, getpid(), path, OPEN_FLAGS, &writer->dump);
+    return NULL;
 }
 
 struct pms_error *pms_jit_files_see_fork(struct pms_jit_files *files, pid_t parent, pid_t child)
 {
-    size_t index =
-        parent == child ? PMS_NONE : pms_map_get(&files->writer_by_pid, (uint32_t)parent);
-    return index == PMS_NONE ? NULL : add_writer(files, child, files->writers.items[index].owner);
+    if (parent == child)
+        return NULL;
+    /* A number that is used again stands for the earlier process until the later one maps code. */
+    struct pms_jit_writer *earlier = writer_of(files, child);
+    if (earlier)
+        earlier->mapped_code = false;
+    const struct pms_jit_writer *from = writer_of(files, parent);
+    if (earlier || !from)
+        return NULL;
+    PMS_TRY(
+        add_writer(files, (struct pms_jit_writer){child, from->inner_pid == parent ? child : 0,
+                                                  from->owner, files->start, from->folder, -1}));
+    return examine(files, pms_vector_last(&files->writers));
 }
 
 /* A server may open its files as root before it gives that up. */
@@ -121,10 +164,13 @@ struct pms_error *pms_jit_files_keep(struct pms_jit_files *files, struct pms_tex
                                      struct pms_strings *notes)
 {
     PMS_FOR_EACH (writer, &files->writers) {
-        const char *path =
-            PMS_NEED(pms_arena_printf(&files->arena, PMS_JIT_MAP_FORMAT, writer->inner_pid));
+        char path[64];
+        snprintf(path, sizeof(path), PMS_JIT_MAP_FORMAT, writer->inner_pid);
         PMS_CLOSED int map =
-            openat(writer->folder, writer->folder < 0 ? path : basename(path), OPEN_FLAGS);
+            writer->folder == -1 || !writer->inner_pid
+                ? -1
+                : openat(writer->folder, writer->folder == AT_FDCWD ? path : basename(path),
+                         OPEN_FLAGS);
         PMS_TRY(keep(files, writer, PMS_JIT_MAP, map, out, notes));
         PMS_TRY(keep(files, writer, PMS_JIT_DUMP, writer->dump, out, notes));
     }
@@ -133,10 +179,11 @@ struct pms_error *pms_jit_files_keep(struct pms_jit_files *files, struct pms_tex
 
 void pms_jit_files_release(struct pms_jit_files *files)
 {
-    PMS_FOR_EACH (writer, &files->writers) {
-        pms_close(&writer->folder);
+    PMS_FOR_EACH (writer, &files->writers)
         pms_close(&writer->dump);
-    }
+    PMS_FOR_EACH (folder, &files->folders)
+        pms_close(&folder->fd);
+    pms_vector_release(&files->folders);
     pms_vector_release(&files->writers);
     pms_map_release(&files->writer_by_pid);
     pms_arena_release(&files->arena);

@@ -15,11 +15,19 @@
 #define PMS_MOST_HELD_JIT_FILES 256
 
 struct pms_jit_writer {
-    pid_t pid, inner_pid;
+    pid_t pid;
+    pid_t inner_pid; /* 0 if unknown */
     uid_t owner;
     time_t start;
-    int folder; /* its /tmp, where that is not ours; or -1 */
-    int dump;   /* or -1 */
+    int folder;       /* its /tmp, borrowed: AT_FDCWD where that is ours, and -1 if out of reach */
+    int dump;         /* or -1 */
+    bool mapped_code; /* itself, and did not just inherit some */
+};
+
+struct pms_jit_folder {
+    dev_t device;
+    ino_t inode;
+    int fd;
 };
 
 /* Start with zeros and the time. */
@@ -27,6 +35,7 @@ struct pms_jit_files {
     time_t start;
     PMS_VECTOR(struct pms_jit_writer) writers;
     struct pms_map writer_by_pid;
+    PMS_VECTOR(struct pms_jit_folder) folders;
     size_t held;
     struct pms_arena arena;
 };
