@@ -2,7 +2,9 @@
 import collections
 import os
 import platform
+import random
 import re
+import struct
 import time
 from pathlib import Path
 
@@ -128,6 +130,22 @@ def test_reused_addresses_and_unwind_tables(sampler, toy_runtime, options, argum
     assert_both_functions(stacks(sampler))
     assert {"source.toy:11", "source.toy:22"} <= set(re.findall(
         r"source\.toy:\d+", sampler("script", "-F", "+srcline").stdout))
+
+
+def test_a_damaged_dump_never_stops_a_view(sampler, toy_runtime):
+    sampler("record", *CLOCK, "-F", 99, "-N", "--call-graph=dwarf,512", toy_runtime)
+    remove_files_of_runtimes(sampler)
+    whole = Path("perf.data").read_bytes()
+    start = whole.rindex(b"DTiJ")
+    size, = struct.unpack_from("<Q", whole, start - 8)
+    rng, outputs = random.Random(7), set()
+    for _ in range(40):
+        changed = bytearray(whole)
+        for _ in range(3):
+            changed[start + rng.randrange(size)] = rng.choice([0, 1, 0x80, 0xff])
+        Path("bad").write_bytes(changed)
+        outputs.add(sampler("script", "-i", "bad", "-F", "+srcline", errors="replace").stdout)
+    assert len(outputs) > 1
 
 
 def test_a_dump_beside_a_recording_of_perf_needs_no_injecting(sampler, toy_runtime, each_perf):
