@@ -2,6 +2,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -153,6 +154,25 @@ def test_cpuid_in_a_snapshot_beats_the_tables(plan, altered):
     document = plan(guest, "-e", raw(range(0xE0, 0xE4)) + ",cycles")
     assert document["pmus"][0]["source"] == "cpuid"
     assert len(document["groups"]) == 2
+
+
+@pytest.mark.parametrize("like, family, model, counters", [
+    ("lnl", 6, 0xCC, [("0x3ff", "0xf"), ("0xff", "0x77")]),  # Panther Lake
+    ("lnl", 18, 1, [("0xff", "0xf"), ("0xff", "0x77")]),  # Nova Lake
+    ("spr", 19, 1, [("0xff", "0xf")]),  # Diamond Rapids
+    ("spr_guest", 6, 0xAF, [("0xff", "0x7")]),  # Sierra Forest
+    ("spr_guest", 6, 0xDD, [("0xff", "0x77")]),  # Clearwater Forest
+    ("spr_guest", 6, 0xBE, [("0x3f", "0x7")]),  # Alder Lake N
+])
+def test_the_counters_of_recent_processors(plan, machines, tmp_path, like, family, model, counters):
+    (tmp_path / "sys").symlink_to(machines / like / "sys")
+    (tmp_path / "proc").mkdir()
+    cpuinfo = (machines / like / "proc/cpuinfo").read_text()
+    for key, value in (("cpu family", family), ("model", model)):
+        cpuinfo = re.sub(rf"(?m)^({key}\s*: )\d+", rf"\g<1>{value}", cpuinfo)
+    (tmp_path / "proc/cpuinfo").write_text(cpuinfo)
+    pmus = plan(tmp_path, "-e", "cycles")["pmus"]
+    assert [(pmu["general"], pmu["fixed"]) for pmu in pmus] == counters
 
 
 def test_amd_flops_take_a_pair_of_counters(plan):
