@@ -144,6 +144,12 @@ static struct pms_error *explain_rejection(const struct pms_encoding *encoding,
     if (fields->exclude_idle && number == EOPNOTSUPP && !fields->precise_ip)
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s cannot leave out idle time; drop the modifier I", pmu);
+    /* Intel's driver says so of a register that it could not reach when it started. */
+    if (number == ENXIO && encoding->pmu->kind == PMS_PMU_CORE)
+        return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                             "the event needs an extra register of %s, which is out of reach here, "
+                             "as in most guests",
+                             pmu);
     if (fields->precise_ip)
         return pms_error_new(PMS_ERROR_UNSUPPORTED,
                              "%s cannot make this event precise to level %u; use fewer p, or :P",

@@ -213,6 +213,12 @@ def test_a_guest_on_intel_uses_general_counters(topdown, planned, tables):
     assert "general counters" in document["notes"][0]
 
 
+def test_a_guest_is_advised_an_event_that_needs_no_hidden_register(topdown, tables):
+    counts = {**GENERAL, "IDQ_UOPS_NOT_DELIVERED.CORE": 3600, "TOPDOWN.BACKEND_BOUND_SLOTS": 900}
+    (found,) = topdown(counts, "spr_guest", "-l", 1, *tables)["bottlenecks"]
+    assert "record -e IDQ_UOPS_NOT_DELIVERED.CORE " in found["record"]
+
+
 def test_a_guest_on_a_hybrid_has_stand_ins_under_its_one_pmu(planned, model, tables):
     assert "TOPDOWN.SLOTS_P" in planned(model("spr_guest", 0x97), *tables)
 

@@ -35,6 +35,16 @@ static void spell(const struct pms_topdown_tree *tree, const char *name, bool pr
         pms_text_printf(out, "%s%s", name, precise && !strpbrk(name, ":/") ? ":P" : "");
 }
 
+/* A guest without precise sampling also lacks the registers that config1 is written to. */
+static struct pms_error *is_offered(const struct pms_encoding *encoding, bool *offered)
+{
+    const char *highest;
+    PMS_TRY(pms_pmu_value(encoding->pmu, "caps/max_precise", &highest));
+    *offered = !highest || !pms_equal(highest, "0") ||
+               (!encoding->config[1] && encoding->table_precise != 2);
+    return NULL;
+}
+
 /* Appends nothing if the machine cannot sample it. */
 static struct pms_error *try_event(const struct pms_topdown *topdown,
                                    const struct pms_topdown_tree *tree, struct pms_arena *arena,
@@ -46,7 +56,10 @@ static struct pms_error *try_event(const struct pms_topdown *topdown,
         name = PMS_NEED(pms_arena_strndup(arena, name, strlen(name) - strlen("_PS")));
     const struct pms_event *event;
     PMS_TRY(pms_events_probe(topdown->probed, name, tree->pmu ? tree->core : NULL, &event));
+    bool offered = false;
     if (pms_event_presence(event) == PMS_EVENT_COUNTABLE && event->encoding_count)
+        PMS_TRY(is_offered(&event->encodings[0], &offered));
+    if (offered)
         spell(tree, name, precise || event->encodings[0].table_precise, out);
     return NULL;
 }
