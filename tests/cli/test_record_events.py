@@ -55,6 +55,8 @@ def test_precise_levels_on_sapphire_rapids(dry_run, options, levels):
     (("-e", "cpu/mem-loads/ppp"), "counter 0, which this event cannot use"),
     (("-e", "{cycles,branches}:ppp"), "counter 0, which another event"),
     (("-e", "{slots,topdown-retiring}:S"), "can only be counted"),
+    (("-e", "topdown-retiring"), "use -e '{slots,cycles,topdown-retiring}:S'"),
+    (("-e", "{cycles,topdown-be-bound}:S"), "use -e '{slots,cycles,topdown-be-bound}:S'"),
 ])
 def test_refusals_are_explained(refusal, options, words):
     assert words in refusal("spr", "record", *options)
@@ -117,6 +119,13 @@ def test_amd_samples_memory_with_ibs(dry_run, refusal, machines, tmp_path):
     assert "multiple of 16" in refusal(root, "mem record", "-c", 1000)
     assert "--ldlat" in refusal(root, "mem record", "--ldlat", 50)
     assert "leave out --all-user" in refusal(root, "mem record", "--all-user")
+
+
+def test_ibs_records_no_branches(dry_run, refusal, machines, tmp_path):
+    root = with_pmu(machines, tmp_path, "zen4", "ibs_op")
+    for event in ("ibs_op//", "cycles:pp"):
+        assert "ibs_op, which records no branches" in refusal(root, "record", "-b", "-e", event)
+    assert "branch_stack" in dry_run(root, "record", "-b", "-e", "cycles")[0]["fields"]
 
 
 def test_a_newer_ibs_driver_filters_levels_and_latencies(dry_run, refusal, pmuscope, machines,

@@ -6,7 +6,7 @@ int tables_main(int argc, char **argv)
         {"add", tables_add_main, "install a vendor's or the kernel's tables"},
         {"remove", tables_remove_main, "remove added tables"},
         {"list", tables_list_main, "show the installed tables"},
-        {"update", tables_update_main, "fetch the newest tables of the kernel and of Intel"},
+        {"update", tables_update_main, "fetch the newest tables of Linux, Intel and Arm"},
         {"lint", tables_lint_main, "check tables, and list the conflicts between them"},
         {"export", tables_export_main, "write any table as perf's JSON"},
         {0},

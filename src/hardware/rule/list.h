@@ -56,6 +56,7 @@
     RULE(DATA_SOURCE_LEADER, "DataSourceLeader", TERMS({"event", MASKED}, {"leader", NAME})) \
     RULE(SAMPLING_PERIOD, "SamplingPeriod", TERMS({"multiple", NUMBER}, {"required", BARE})) \
     RULE(TASK_SAMPLING, "TaskSampling", TERMS({"since", NAME})) \
+    RULE(NO_BRANCH_RECORDS, "NoBranchRecords", FLAG) \
     RULE(COUNT_ONLY, "CountOnly", TERMS({"event", MASKED})) \
     RULE(PRECISE_DISTRIBUTION, "PreciseDistribution", \
          TERMS({"counter", NUMBER}, {"period", NUMBER}, {"fixed", MASKED}, {"as", NUMBER}, \

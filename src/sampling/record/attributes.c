@@ -245,6 +245,22 @@ static struct pms_error *set_precision(struct pms_selection *selection, struct p
                               "does nothing and samples may land a little late");
 }
 
+static struct pms_error *check_branches(struct pms_selection *selection,
+                                        const struct pms_sampler *sampler)
+{
+    const struct pms_pmu *pmu = (sampler->forwarded ?: sampler->encoding)->pmu;
+    const struct pms_rule *rule;
+    if (!sampler->attr.fields.branch_sample_type)
+        return NULL;
+    PMS_TRY(pms_encoding_rule(selection->events.context, pmu, PMS_RULE_NO_BRANCH_RECORDS, &rule));
+    if (!rule->number)
+        return NULL;
+    return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                         "its samples come from %s, which records no branches; leave out -b, -j "
+                         "and --call-graph lbr, or sample cycles without p",
+                         pmu->name);
+}
+
 static struct pms_error *configure(struct pms_selection *selection, struct pms_sampler *sampler)
 {
     pms_attr_init(&sampler->attr, sampler->encoding);
@@ -255,7 +271,31 @@ static struct pms_error *configure(struct pms_selection *selection, struct pms_s
     PMS_TRY(set_rate(selection, sampler));
     PMS_TRY(set_precision(selection, sampler));
     bool is_precise = sampler->attr.fields.precise_ip && !sampler->most_precise;
-    return is_precise ? follow_forwarding(selection, sampler) : NULL;
+    if (is_precise)
+        PMS_TRY(follow_forwarding(selection, sampler));
+    return check_branches(selection, sampler);
+}
+
+/* Some events are parts of another's count, which must lead them and not be sampled. */
+static struct pms_error *check_leader(struct pms_selection *selection,
+                                      const struct pms_sampler *group,
+                                      const struct pms_sampler *member)
+{
+    if (member != group && group->counts_only)
+        return NULL;
+    struct pms_rule_subject subject = {member->encoding->pmu,
+                                       .config_known = !pms_attr_is_generic(&member->attr)};
+    memcpy(subject.config, member->encoding->config, sizeof(subject.config));
+    const struct pms_rule *rule;
+    const struct pms_rule_row *leader;
+    PMS_TRY(find_rule(selection, member, PMS_RULE_LEADERS, &rule));
+    PMS_TRY(pms_rule_select(rule, &subject, &leader));
+    if (!leader)
+        return NULL;
+    return pms_error_new(PMS_ERROR_UNSUPPORTED,
+                         "it can only be counted, in a group that %s leads; to read it with each "
+                         "sample of cycles, use -e '{%s,cycles,%s}:S'",
+                         leader->name, leader->name, member->name);
 }
 
 /* With :S, one member is sampled and the counts of the others come with its samples. */
@@ -286,7 +326,8 @@ struct pms_error *pms_configure_group(struct pms_selection *selection, size_t le
     PMS_TRY(choose_sampled(selection, group, size, &reader));
     bool any_sampled = false;
     for (struct pms_sampler *member = group; member < group + size; member++) {
-        struct pms_error *error = configure(selection, member);
+        struct pms_error *error =
+            configure(selection, member) ?: check_leader(selection, group, member);
         if (error)
             return pms_error_wrap(error, "cannot sample %s", member->name);
         if (member != group)
