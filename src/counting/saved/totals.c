@@ -7,6 +7,8 @@
 /* How near a total must be to the sum of the intervals before it, to be their summary. */
 #define SLACK 0.01
 
+static const char missed_intervals[] = "it was not counted in some intervals";
+
 struct pms_error *pms_saved_pick_run(const struct pms_result *all, size_t index,
                                      struct pms_result *run)
 {
@@ -53,7 +55,7 @@ struct pms_error *pms_intervals_add(struct pms_repeat *intervals, const struct p
             end = end_of_scope(interval, i, &ran);
         /* While the target sleeps, nothing is missed. */
         if (row.status == PMS_NOT_COUNTED)
-            row.reason = ran && !row.idle ? "it was not counted in some intervals" : NULL;
+            row.reason = ran && !row.idle ? missed_intervals : NULL;
         PMS_TRY(pms_vector_push(&counts.counts, row));
     }
     return pms_repeat_add(intervals, &counts);
@@ -119,6 +121,9 @@ struct pms_error *pms_intervals_fill_gaps(struct pms_result *sum, struct pms_rep
         if (seen > 0 && missed > 0) {
             count->value *= (seen + missed) / seen;
             count->coverage *= seen / (seen + missed);
+            /* It is now an estimate of the whole, and no metric takes a count that is a part. */
+            if (count->reason && pms_equal(count->reason, missed_intervals))
+                count->reason = NULL;
         }
     }
     return NULL;
