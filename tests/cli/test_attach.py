@@ -66,7 +66,7 @@ def test_record_samples_each_thread_once(attach, shape, pause):
 def test_a_thread_never_needs_room_for_two_sets_of_breakpoints(attach):
     events = f"mem:0x1000:w,mem:0x1008:w,mem:0x1010:w,{CALL}"
     calls, done = attach("one", 200, "stat", "--format", "json", "-e", events)
-    assert counted(done)[0][CALL] == calls and "too few" not in done.stderr
+    assert counted(done)[0][CALL] == calls and "too few" not in done.stderr, done.stderr
 
 
 def test_a_child_process_has_all_events_or_none(attach):

@@ -172,8 +172,12 @@ def test_a_tracepoint_format_that_divides(pmuscope, perf, tracepoints, expressio
 ])
 def test_script_text_of_others_recordings(pmuscope, recent_perf, corpus, name, fields):
     args = ["script", "-f", "-i", corpus / f"recordings/{name}.data", *fields]
-    ours = pmuscope(*args).stdout
-    assert ours and ours == output(recent_perf, *args)
+    ours, theirs = pmuscope(*args).stdout.split("\n"), output(recent_perf, *args).split("\n")
+    assert len(ours) == len(theirs) > 1
+    for our_line, their_line in zip(ours, theirs):
+        # `perf script` forgets a thread's name at its exit. `perf report` does not, and nor do we.
+        start = 16 if re.match(r" *:\d+ ", their_line) else 0
+        assert our_line[start:] == their_line[start:]
 
 
 @pytest.mark.parametrize("keys", ["local_weight", "weight", "mem", "snoop,tlb,locked,blocked",
