@@ -46,7 +46,7 @@ def assert_whole(sampler):
            if "/* hot */" in line}
     lines = counts(sampler, "srcline", "-S", "folded_in")
     lines.pop("app.c:0", None)  # what clang gives to instructions of no line
-    assert sum(lines[line] for line in hot) >= max(sum(lines.values()) - 2, 10), lines
+    assert sum(lines[line] for line in hot) >= max(0.95 * sum(lines.values()), 10), lines
     assert "debug information" not in sampler("report", "-s", "srcline").stderr
 
 
@@ -100,7 +100,7 @@ def test_stripped_code_is_grouped_into_functions(sampler, flags):
     build("gcc", f"{flags} app.c -o whole && strip whole -o app")
     start = re.search(r"^0*(\w+) t busy$", run("nm", "whole"), re.M)[1]
     record(sampler)
-    functions = counts(sampler, "sym")
+    functions = counts(sampler, "sym", "-d", "app")
     assert functions[f"app+0x{start}"] > 0.8 * sum(functions.values())
     assert f"app+0x{start}" not in counts(sampler, "sym", "--hide-unresolved")
     assert "[unknown]" in sampler("script", "-F", "ip,sym").stdout

@@ -42,7 +42,7 @@ def test_names_outlast_the_file(sampler, flags, when, fate):
 def test_a_spoilt_entry_of_the_cache_is_mended(sampler, each_perf):
     compile_as("app", "ran")
     compile_as("other", "never_ran")
-    os.mkdir("home")
+    os.makedirs("home", exist_ok=True)
     run("sh", "-c", f"cp app kept && {each_perf} buildid-cache --add app && cp other app"
         " && mv kept app")
     sampler("record", *CLOCK, "./app")

@@ -212,3 +212,13 @@ def test_a_strangers_map_needs_force(pmuscope, privileged):
         assert "planted" in pmuscope("report", "-f").stdout
     finally:
         path.unlink()
+
+
+def test_a_short_name_of_a_script_survives_nodes_freed_memory(sampler):
+    script = Path(f"/tmp/{os.getpid()}.js")  # only short names are overwritten for certain
+    script.write_text(PROGRAMS["app.js"])
+    try:
+        record(sampler, f"node --perf-prof {script}")
+    finally:
+        script.unlink()
+    assert counts(sampler, "srcline").most_common(1)[0][0] == f"{script.name}:2"

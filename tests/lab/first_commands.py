@@ -63,9 +63,9 @@ class FirstCommands:
         assert ipc_of(result) == approx(self.machine_ipc or self.ipc, rel=0.01)
 
     def test_stat_of_a_running_process(self, anyone):
-        # QEMU lets a busy CPU starve the others, so the program waits for pmuscope to start.
-        anyone.run("taskset 1 sh -c 'usleep 30000; exec spin 0 100' &"
-                   " pmuscope stat --format json -o result -p $!")
+        # The program waits at the pipe until pmuscope has attached and started cat.
+        anyone.run("rm -f gate; mkfifo gate; taskset 1 sh -c 'exec spin 0 100 >gate' &"
+                   " pmuscope stat --format json -o result -p $! cat gate")
         result = Result(json.loads(anyone.run("cat result").stdout))
         assert total(result, "cycles") == approx(self.cycles * 100_000, rel=0.2)
         assert ipc_of(result) == approx(self.ipc, rel=0.01)

@@ -40,6 +40,6 @@ __attribute__((noinline)) static void busy(long count)
 
 int main(int argc, __attribute__((unused)) char **argv)
 {
-    busy(20000000L * argc);
+    busy(60000000L * argc);
     return 0;
 }

@@ -225,9 +225,13 @@ struct pms_error *pms_jit_source(struct pms_object *object, uint64_t offset,
 {
     const struct pms_jit_function *function = pms_jit_function_at(object, offset);
     struct pms_source_frame frame = {0};
-    if (function &&
-        (frame.file = pms_jit_load_line(&function->load, offset - function->offset, &frame.line)))
-        *source = (struct pms_source_frames){
-            PMS_NEED(pms_arena_copy(&object->arena, &frame, 1, sizeof(frame))), 1};
+    struct pms_cursor file = {0};
+    if (function)
+        file = pms_jit_load_line(&function->load, offset - function->offset, &frame.line);
+    if (!file.left)
+        return NULL;
+    frame.file = PMS_NEED(pms_arena_strndup(&object->arena, (const char *)file.at, file.left));
+    *source = (struct pms_source_frames){
+        PMS_NEED(pms_arena_copy(&object->arena, &frame, 1, sizeof(frame))), 1};
     return NULL;
 }

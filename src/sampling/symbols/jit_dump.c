@@ -70,6 +70,7 @@ bool pms_jit_dump_next(struct pms_jit_dump *dump, struct pms_cursor *rest,
         } else if (kind == CODE_LOAD || kind == CODE_MOVE) {
             take_code(kind, &body, load);
             load->lines.left = load->lines_base == load->start ? load->lines.left : 0;
+            load->from_v8 = dump->from_v8;
             load->lines_base += dump->from_v8 ? V8_LINES_AHEAD : 0;
             dump->position += rest->left - ahead.left;
             *rest = ahead;
@@ -80,18 +81,51 @@ bool pms_jit_dump_next(struct pms_jit_dump *dump, struct pms_cursor *rest,
     }
 }
 
-const char *pms_jit_load_line(const struct pms_jit_load *load, uint64_t into, unsigned *line)
+/* V8 calls a function "JS:*name /path/script.js:LINE:COLUMN". */
+static struct pms_cursor script_in_name(const char *name)
 {
-    const char *found = NULL, *file = NULL;
-    for (struct pms_cursor lines = load->lines; lines.left;) {
-        uint64_t address = pms_cursor_u64(&lines);
-        uint32_t number = pms_cursor_u32(&lines);
-        pms_cursor_u32(&lines);
-        const char *name = pms_cursor_string(&lines);
-        if (lines.overrun || (found && address - load->lines_base > into))
-            break;
-        found = file = pms_equal(name, "\xff") ? file : name; /* which repeats the name before */
-        *line = number;
+    const char *space = strstr(name, " /") ?: strrchr(name, ' '), *end = name + strlen(name);
+    for (int i = 0; i < 2 && space && end; i++)
+        end = memrchr(space, ':', (size_t)(end - space));
+    return space && end ? pms_cursor_over(space + 1, (size_t)(end - space - 1))
+                        : pms_cursor_over(NULL, 0);
+}
+
+static bool looks_like_path(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            return false;
+    return strlen(name) > sizeof(void *) && strpbrk(name, "/:");
+}
+
+/* Node 20 writes freed memory, as long as the script's name, in place of that name. */
+static struct pms_cursor take_file(const struct pms_jit_load *load, struct pms_cursor *lines,
+                                   struct pms_cursor before)
+{
+    struct pms_cursor ahead = *lines;
+    const char *name = pms_cursor_string(&ahead);
+    if (load->from_v8 && !looks_like_path(name)) {
+        struct pms_cursor script = script_in_name(load->name);
+        pms_cursor_take(lines, script.left + 1, 1);
+        return script;
     }
-    return found;
+    *lines = ahead;
+    return pms_equal(name, "\xff") ? before : pms_cursor_over(name, strlen(name));
+}
+
+struct pms_cursor pms_jit_load_line(const struct pms_jit_load *load, uint64_t into, unsigned *line)
+{
+    struct pms_cursor file = {0};
+    for (struct pms_cursor lines = load->lines; lines.left > 2 * sizeof(uint64_t);) {
+        uint64_t start = pms_cursor_u64(&lines) - load->lines_base;
+        if (start > load->size)
+            return (struct pms_cursor){0};
+        if (file.left && start > into)
+            break;
+        *line = pms_cursor_u32(&lines);
+        pms_cursor_u32(&lines);
+        file = take_file(load, &lines, file);
+    }
+    return file;
 }

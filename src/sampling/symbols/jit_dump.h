@@ -11,6 +11,7 @@ struct pms_jit_load {
     uint64_t index;
     struct pms_cursor code, lines, eh_frame;
     uint64_t lines_base; /* the address of its first instruction, as the lines have it */
+    bool from_v8;
 };
 
 /* Zeroed, it is at the start of the file. */
@@ -28,5 +29,5 @@ bool pms_is_jit_dump(const char *path);
 bool pms_jit_dump_next(struct pms_jit_dump *dump, struct pms_cursor *rest,
                        struct pms_jit_load *load);
 
-/* The file of the instruction `into` bytes into the function, or NULL. */
-const char *pms_jit_load_line(const struct pms_jit_load *load, uint64_t into, unsigned *line);
+/* The file of the instruction `into` bytes into the function, without a NUL; empty if unknown. */
+struct pms_cursor pms_jit_load_line(const struct pms_jit_load *load, uint64_t into, unsigned *line);
