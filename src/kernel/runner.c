@@ -100,7 +100,7 @@ static void give_up(struct pms_runner *runner)
         kill(runner->workload.pid, SIGKILL);
 }
 
-bool pms_runner_attend(struct pms_runner *runner)
+static void take_signals(struct pms_runner *runner)
 {
     struct signalfd_siginfo caught[4]; /* one of each kind */
     ssize_t size = read(runner->signal_fd, caught, sizeof(caught));
@@ -109,11 +109,21 @@ bool pms_runner_attend(struct pms_runner *runner)
             obey(runner, &caught[i]);
     if (size > 0 && is_running(runner) && pms_workload_wait(&runner->workload, false))
         note_end(runner);
+}
+
+static void watch_clock(struct pms_runner *runner)
+{
     if (has_come(&runner->remind_at) && !runner->over)
         runner->tell("still %s until %s ends; Ctrl-C again stops that now", runner->activity,
                      runner->workload.name);
     if (has_come(&runner->give_up_at))
         give_up(runner);
+}
+
+bool pms_runner_attend(struct pms_runner *runner)
+{
+    take_signals(runner);
+    watch_clock(runner);
     return runner->over;
 }
 
@@ -127,7 +137,9 @@ bool pms_runner_wait(struct pms_runner *runner, int fd, uint64_t deadline)
     struct timespec timeout = {(time_t)(wait / PMS_SECOND), (long)(wait % PMS_SECOND)};
     struct pollfd polled[] = {{runner->signal_fd, POLLIN, 0}, {fd, POLLIN, 0}};
     ppoll(polled, PMS_LENGTH(polled), deadline == PMS_NEVER ? NULL : &timeout, NULL);
-    pms_runner_attend(runner);
+    if (polled[0].revents)
+        take_signals(runner);
+    watch_clock(runner);
     return polled[1].revents;
 }
 
