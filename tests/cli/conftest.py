@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from saved_counts import save
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PMUSCOPE_BUILD", ROOT / "build")).resolve()
 SANITIZER_STATUS = 99
@@ -142,3 +144,12 @@ def cgroups(privileged):
 @pytest.fixture(scope="session")
 def known_counts(workload):
     return workload("known_counts.c", "-no-pie")
+
+
+@pytest.fixture
+def topdown(pmuscope, machines):
+    """Evaluates saved counts on a model."""
+    def run(counts, machine, *options):
+        return pmuscope.json("eval", "-i", save(counts), "--machine", machines / machine,
+                             "--topdown", *options)
+    return run

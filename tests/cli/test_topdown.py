@@ -20,14 +20,6 @@ MIDR = "sys/devices/system/cpu/cpu0/regs/identification/midr_el1"
 
 
 @pytest.fixture
-def topdown(pmuscope, machines):
-    def run(counts, machine, *options):
-        return pmuscope.json("eval", "-i", save(counts), "--machine", machines / machine,
-                             "--topdown", *options)
-    return run
-
-
-@pytest.fixture
 def altered(machines, tmp_path):
     """A copy of a model's processor and core PMU, with some text replaced in their files."""
     def alter(name, path, *replacements):

@@ -33,14 +33,6 @@ def model(tmp_path):
 
 
 @pytest.fixture
-def topdown(pmuscope, machines):
-    def run(counts, machine, *options):
-        return pmuscope.json("eval", "-i", save(counts), "--machine", machines / machine,
-                             "--topdown", *options)
-    return run
-
-
-@pytest.fixture
 def planned(pmuscope, machines):
     """The events behind level 1, of which none may be missing."""
     def run(machine, *options, groups="TopdownL1"):
