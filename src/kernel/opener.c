@@ -28,15 +28,26 @@ static int open_by_either_number(const struct pms_encoding *encoding, union pms_
     return pms_perf_open(attr, site, leader);
 }
 
+/* Recent kernels answer ENODEV for a group whose thread has just ended. Alone, the event tells. */
+static int open_in_group(const struct pms_encoding *encoding, union pms_attr *attr,
+                         struct pms_open_site site, int leader)
+{
+    int fd = open_by_either_number(encoding, attr, site, leader);
+    if (fd != -ENODEV || leader < 0 || site.task <= 0)
+        return fd;
+    PMS_CLOSED int alone = open_by_either_number(encoding, attr, site, -1);
+    return alone == -ESRCH ? alone : fd;
+}
+
 static int open_persistently(const struct pms_encoding *encoding, union pms_attr *attr,
                              struct pms_open_site site, int leader)
 {
-    int fd = open_by_either_number(encoding, attr, site, leader);
+    int fd = open_in_group(encoding, attr, site, leader);
     if ((fd != -EINVAL && fd != -EOPNOTSUPP) || !attr->fields.exclude_guest ||
         encoding->modifiers.guest_given)
         return fd;
     attr->fields.exclude_guest = false;
-    int second = open_by_either_number(encoding, attr, site, leader);
+    int second = open_in_group(encoding, attr, site, leader);
     attr->fields.exclude_guest = second < 0;
     return second < 0 ? fd : second;
 }
