@@ -294,6 +294,21 @@ static struct pms_error *wait_for_clones(struct attach *attach, uint64_t longest
     return NULL;
 }
 
+/* Child processes are not listed, but one that is torn shows its mark only once it has run. */
+static struct pms_error *wait_for_children(struct attach *attach)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_processes children = {0};
+    PMS_FOR_EACH (process, &attach->watched->processes)
+        PMS_TRY(pms_process_descendants(*process, &children));
+    PMS_FOR_EACH (child, &children) {
+        while (!pms_task_has_run(child->id, child->id) && pms_now() < attach->deadline) {
+            pause_for(PAUSE);
+            PMS_TRY(read_marks(attach));
+        }
+    }
+    return NULL;
+}
+
 static struct pms_error *adopt_listed(struct attach *attach, bool *settled)
 {
     PMS_TRY(list_tasks(attach));
@@ -342,8 +357,10 @@ static struct pms_error *follow_new_threads(struct attach *attach)
             PMS_TRY(check_sleepers(attach, &settled));
             next_check = pms_now() + 2 * (pms_now() - now);
         }
-        if (settled)
+        if (settled) {
             PMS_TRY(wait_for_clones(attach, RESTLESS_WAIT));
+            PMS_TRY(wait_for_children(attach));
+        }
         was_settled = settled;
     }
 }

@@ -104,7 +104,9 @@ static void *conduct(void *unused)
     while (is_shape("forks") ? wait(NULL) > 0 : finished < lasting)
         usleep(is_shape("forks") ? 0 : 1000);
     dprintf(STDOUT_FILENO, "%d\n", lasting * CALLS);
-    exit(0);
+    /* A tool stops its command once the target has ended, perhaps before that has read the number.
+     */
+    exit(read(STDIN_FILENO, &byte, 1) < 0);
     return unused;
 }
 
