@@ -213,7 +213,7 @@ def test_a_kernel_that_hides_its_names_leaves_the_states(sampler, as_user, waiti
 
 def clock_periods(sampler):
     rows = map(str.split, sampler("script", "-G", "-F", "event,period").stdout.splitlines())
-    return {int(period) for period, event in rows if event.startswith("cpu-clock")}
+    return {int(period) for period, event in rows if event == "cpu-clock:"}
 
 
 def test_fast_switches_thin_the_stacks_and_keep_the_totals(sampler, privileged, waiting):
@@ -221,12 +221,12 @@ def test_fast_switches_thin_the_stacks_and_keep_the_totals(sampler, privileged, 
         own = record(sampler, "taskset", "-c", min(os.sched_getaffinity(0)), waiting, "switches",
                      30000, 1)
         asking = sum(wall(sampler)["ask_backend"].values())
-        if asking > 0.95 * own["ask_backend"] and 4e6 in clock_periods(sampler):
+        if asking > 0.95 * own["ask_backend"] and 1e7 in clock_periods(sampler):
             break
     events = collections.Counter(sampler("script", "-G", "-F", "event").stdout.split())
     assert events["context-switches/off-cpu,period=31/:"] > 0
     assert events["context-switches/off-cpu/:"] < 20000
-    assert clock_periods(sampler) - {1e6} == {4e6}
+    assert clock_periods(sampler) - {1e6} == {1e7}
     [main] = sampling.counts(sampler, "pid")
     report = sampler.json("report", "--wall", "--tid", main, "--comms", "waiting")
     assert sum(report["states"].values()) == pytest.approx(sum(own.values()), rel=0.05, abs=30e6)
@@ -240,7 +240,8 @@ def test_fast_switches_in_an_attach_still_have_wakers_and_names(sampler, tracepo
         sampler("record", "--off-cpu", "-N", "-p", process.pid, "sleep", 1.5)
     events = collections.Counter(sampler("script", "-G", "-F", "event").stdout.split())
     assert events["sched:sched_waking/off-cpu,period=19/:"] > 0
-    assert clock_periods(sampler) - {1e6} == {1e7}
+    assert events["context-switches/off-cpu/:"] == 0
+    assert clock_periods(sampler) == {1e7}
     assert blocked_state(wall(sampler)["await_answer"]) == "io"
 
 
@@ -248,6 +249,41 @@ def test_fast_switches_leave_a_chosen_frequency_alone(sampler, privileged, waiti
     record(sampler, "-F", 1000, "taskset", "-c", min(os.sched_getaffinity(0)), waiting, "switches",
            10000, 1)
     assert clock_periods(sampler) == {1e6}
+
+
+@pytest.mark.parametrize("user", ["sampler", "as_user"])
+@pytest.mark.parametrize("microseconds, tolerance", [(400, 0.5), (1600, 0.15)])
+def test_a_thread_for_each_request_has_its_functions(request, sampler, privileged, waiting, user,
+                                                     microseconds, tolerance):
+    shutil.copy(waiting, ".")
+    count = 500_000 // microseconds
+    record(request.getfixturevalue(user), "./waiting", "requests", count, microseconds)
+    times = wall(sampler)
+    shares = {"parse_request": 0.25, "run_query": 0.5, "write_answer": 0.25}
+    ran = times["serve_request"]["running"]
+    assert ran > 0.9 * count * microseconds * 1000
+    assert {name: times[name]["running"] / ran for name in shares} == pytest.approx(shares,
+                                                                                    rel=tolerance)
+
+
+def test_a_parent_on_its_childrens_cpu_keeps_its_stacks(sampler, privileged, waiting):
+    record(sampler, "taskset", "-c", min(os.sched_getaffinity(0)), waiting, "requests", 5000, 100)
+    [main] = sampling.counts(sampler, "pid")
+    times = wall(sampler, "--tid", main)
+    assert times["main"]["running"] > 3 * times["[no stack]"]["running"]
+    assert times["main"]["child"] > 10 * times["[no stack]"]["other"]
+    assert not [stack for stack in folded(sampler) if stack[1:3] == ("[truncated]", "clone3")]
+
+
+def test_the_waits_of_brief_threads_have_stacks_while_switches_come_fast(sampler, privileged,
+                                                                         waiting):
+    own = record(sampler, "taskset", "-c", min(os.sched_getaffinity(0)), waiting, "naps", 3000, 200)
+    assert sum(wall(sampler)["take_nap"].values()) == pytest.approx(own["take_nap"], rel=0.15)
+
+
+def test_long_threads_need_no_early_clock(sampler, server):
+    assert "cpu-clock/off-cpu/" not in sampler("script", "-i", server[0], "-G", "-F",
+                                               "event").stdout
 
 
 def test_an_idle_pool_is_set_apart(sampler, privileged, waiting):

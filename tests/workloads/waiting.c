@@ -2,7 +2,8 @@
  * Programs that wait in known ways. Each prints, as JSON, the microseconds that its own timers give
  * its functions, summed over its threads.
  *
- *     waiting server | states | polls | pool | stuck | phases | switches COUNT MICROSECONDS
+ *     waiting server | states | polls | pool | stuck | phases
+ *     waiting switches | requests | naps COUNT MICROSECONDS
  */
 #include <poll.h>
 #include <pthread.h>
@@ -246,6 +247,40 @@ STEP take_turns(void)
     pthread_join(other, NULL);
 }
 
+STEP parse_request(void)
+{
+    spin(turn_length / 4);
+}
+
+STEP run_query(void)
+{
+    spin(turn_length / 2);
+}
+
+STEP write_answer(void)
+{
+    spin(turn_length / 4);
+}
+
+static void *serve_request(void *unused)
+{
+    TIMED(parse_request);
+    TIMED(run_query);
+    TIMED(write_answer);
+    return unused;
+}
+
+STEP take_nap(void)
+{
+    sink = usleep((useconds_t)turn_length);
+}
+
+static void *nap(void *unused)
+{
+    TIMED(take_nap);
+    return unused;
+}
+
 int main(int count, char **arguments)
 {
     const char *way = count > 1 ? arguments[1] : "";
@@ -266,6 +301,10 @@ int main(int count, char **arguments)
     } else if (strcmp(way, "phases") == 0) {
         TIMED(work_alone);
         run_threads(share_work, 2);
+    } else if (count == 4 && strcmp(way, "switches") != 0) {
+        turn_length = strtol(arguments[3], NULL, 10);
+        for (long left = strtol(arguments[2], NULL, 10); left > 0; left--)
+            run_threads(strcmp(way, "naps") == 0 ? nap : serve_request, 1);
     } else if (count == 4) {
         turns = strtol(arguments[2], NULL, 10) / 2;
         turn_length = strtol(arguments[3], NULL, 10);

@@ -21,8 +21,10 @@ struct pms_error *profile_screen_read(struct profile_screen *screen, struct pms_
         if (sample->state != PMS_STATE_RUNNING)
             continue;
         PMS_TRY(pms_map_put(&screen->processes, (uint32_t)sample->pid, 0));
-        if (sample->period)
-            PMS_TRY(pms_hits_add(screen->hits, sample));
+        struct pms_sample timed = *sample;
+        timed.period = sample->wall_ns;
+        if (timed.period)
+            PMS_TRY(pms_hits_add(screen->hits, &timed));
     }
     pms_wall_summary_finish(screen->summary);
     return NULL;
@@ -83,7 +85,7 @@ static struct pms_error *print_hottest_line(const struct profile_screen *screen,
                    100.0 * (double)line->tallies[0].period /
                        (double)pms_hits_total(screen->hits, 0).period,
                    1);
-    pms_text_add(&text, "% of the running samples.");
+    pms_text_add(&text, "% of the running time.");
     PMS_TRY(pms_text_check(&text));
     pms_sink_paragraph(sink, pms_text_string(&text), 0);
     const char *source = line->text + strspn(line->text, " \t");

@@ -16,7 +16,7 @@
  * These leave most of what a program may be slowed by to its switches. A slower clock also makes
  * each switch cheaper, since its timer is less often the next that the CPU must be set for.
  */
-enum { WALL_FREQUENCY = 1000, BUSY_WALL_FREQUENCY = 250, BUSY_ATTACHED_FREQUENCY = 100 };
+enum { WALL_FREQUENCY = 1000, BUSY_WALL_FREQUENCY = 100 };
 
 struct run {
     struct record_settings *settings;
@@ -53,14 +53,22 @@ static struct pms_error *open_recorder(struct run *run)
     return record_open(run->settings, run->context, &run->selection, &run->recorder);
 }
 
+static bool is_named(const struct pms_target *target)
+{
+    return target->processes || target->threads || target->cpus || target->cgroups;
+}
+
+static void complete_target(struct pms_target *target, char **command)
+{
+    target->size = sizeof(*target);
+    target->all_cpus |= !is_named(target) && !*command;
+    target->no_inherit |= target->threads && !target->processes;
+}
+
 static struct pms_error *prepare_target(struct run *run, char **command)
 {
     struct record_settings *settings = run->settings;
     struct pms_target *target = &settings->target;
-    bool named = target->processes || target->threads || target->cpus || target->cgroups;
-    target->size = sizeof(*target);
-    target->all_cpus |= !named && !*command;
-    target->no_inherit |= target->threads && !target->processes;
     settings->recorder.target = target;
     settings->recorder.owns_thread = true; /* the command is forked before its priority changes */
     settings->recorder.delayed = settings->delay_ms;
@@ -69,7 +77,7 @@ static struct pms_error *prepare_target(struct run *run, char **command)
     struct pms_workload_options options = {
         command, .stdout_fd = pms_equal(settings->recorder.path, "-") ? STDERR_FILENO : 0};
     PMS_TRY(pms_runner_prepare(&run->runner, options));
-    if (!named && !target->all_cpus) {
+    if (!is_named(target) && !target->all_cpus) {
         PMS_TRY(pms_command_check_countable(*command));
         target->child = run->runner.workload.pid;
         settings->recorder.child_name = basename(*command);
@@ -261,10 +269,12 @@ static void complete_for_waits(struct record_settings *settings)
     if (sampling->frequency || sampling->period || settings->events.count || settings->memory)
         return;
     sampling->frequency = WALL_FREQUENCY;
-    /* Threads that were attached to share no events, so each switch stops and starts a timer. */
-    bool attaches = settings->target.processes || settings->target.threads;
-    if (!sampling->branch_filter && sampling->call_graph != PMS_CALL_GRAPH_LBR)
-        sampling->busy_frequency = attaches ? BUSY_ATTACHED_FREQUENCY : BUSY_WALL_FREQUENCY;
+    if (sampling->branch_filter || sampling->call_graph == PMS_CALL_GRAPH_LBR)
+        return;
+    sampling->busy_frequency = BUSY_WALL_FREQUENCY;
+    /* The clock of a whole CPU does not start anew with each thread. */
+    const struct pms_target *target = &settings->target;
+    sampling->early_clock = !target->all_cpus && !target->cgroups && !target->no_inherit;
 }
 
 static void *free_recorder(void *run)
@@ -311,6 +321,7 @@ int record_run(const struct cli_syntax *syntax, int argc, char **argv,
     if (misuse)
         return cli_misuse(syntax, "%s", misuse);
     struct pms_sampling *sampling = &settings->sampling;
+    complete_target(&settings->target, command);
     if (sampling->waits)
         complete_for_waits(settings);
     if (sampling->only_kernel_chains && sampling->call_graph > PMS_CALL_GRAPH_FP) {

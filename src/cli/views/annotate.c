@@ -234,7 +234,8 @@ static void put_heap_in_huge_pages(void)
 
 int annotate_main(int argc, char **argv)
 {
-    struct settings settings = {.input.options.any_order = true, .percent_limit = -1};
+    struct settings settings = {.input.options = {.any_order = true, .brief_threads = true},
+                                .percent_limit = -1};
     char **operands;
     int status = cli_parse(&syntax, argc, argv, &settings, &operands);
     if (status != CLI_PROCEED)

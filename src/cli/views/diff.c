@@ -139,6 +139,7 @@ static struct pms_error *complete(struct settings *settings, char **files)
         settings->diff.wall |= settings->diff.keys[i] == PMS_DIFF_STATE;
     settings->input.options.waits = settings->diff.wall;
     settings->input.options.any_order = !settings->diff.wall;
+    settings->input.options.brief_threads = true;
     return settings->diff.key_count
                ? NULL
                : pms_diff_parse_keys(settings->diff.wall ? "state,dso,sym" : "dso,sym",

@@ -158,7 +158,8 @@ static int read_recording(struct cli_input *input, bool baseline, struct pms_fla
 
 int flamegraph_main(int argc, char **argv)
 {
-    struct settings settings = {.input.options.any_order = true, .inlines = true};
+    struct settings settings = {.input.options = {.any_order = true, .brief_threads = true},
+                                .inlines = true};
     char **files;
     int status = cli_parse(&syntax, argc, argv, &settings, &files);
     if (status != CLI_PROCEED)

@@ -331,6 +331,7 @@ int report_main(int argc, char **argv)
     settings.header = settings.header ?: settings.topology ? CLI_WITH_HEADER : CLI_NO_HEADER;
     settings.input.options.no_symbols = settings.record_counts;
     settings.input.options.any_order = !settings.dump;
+    settings.input.options.brief_threads = !settings.dump && !settings.record_counts;
     if (settings.profile.by_latency)
         settings.input.options.spe = PMS_SPE_ONLY_OPERATIONS;
     settings.input.quiet = settings.record_counts;

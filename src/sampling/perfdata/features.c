@@ -120,7 +120,8 @@ static struct pms_error *read_pmus(const struct section *from)
 bool pms_feature_is_read(uint64_t feature)
 {
     return (feature >= PMS_FEATURE_TRACING_DATA && feature <= PMS_FEATURE_GROUP_DESCRIPTION) ||
-           feature == PMS_FEATURE_SAMPLE_TIME || feature == PMS_FEATURE_JIT_FILES;
+           feature == PMS_FEATURE_SAMPLE_TIME || feature == PMS_FEATURE_JIT_FILES ||
+           feature == PMS_FEATURE_EARLY_SAMPLES;
 }
 
 struct pms_error *pms_feature_read(struct pms_perfdata_header *header, struct pms_arena *arena,
@@ -173,6 +174,10 @@ struct pms_error *pms_feature_read(struct pms_perfdata_header *header, struct pm
         /* The symbols point into it, so a pipe may not add to it. */
         pms_text_append(&header->jit_files, section->at, header->pipe ? 0 : section->left);
         return pms_text_check(&header->jit_files);
+    case PMS_FEATURE_EARLY_SAMPLES:
+        /* A pipe tells too late for a reader to follow its switches. */
+        header->early_samples = header->pipe ? 0 : pms_cursor_u64(section);
+        return NULL;
     case PMS_FEATURE_SAMPLE_TIME:
         header->first_time = pms_cursor_u64(section);
         header->last_time = pms_cursor_u64(section);

@@ -56,6 +56,7 @@ struct pms_perfdata_header {
     unsigned cpus_online, cpus_available;
     uint64_t memory_kib;
     uint64_t first_time, last_time;
+    uint64_t early_samples; /* of brief threads, which the ordinary clock has missed */
     struct pms_strings command_line;
     struct pms_strings socket_cpus, core_cpus; /* a CPU list for each socket, and for each core */
     PMS_VECTOR(struct pms_recorded_node) nodes;

@@ -66,7 +66,9 @@ enum pms_feature {
     PMS_FEATURE_DIRECTORY = 24,
     PMS_FEATURE_COMPRESSED = 27,
     PMS_FEATURE_HYBRID_TOPOLOGY = 30,
-    PMS_FEATURE_JIT_FILES = 250, /* our own; other readers pass over it */
+    /* Our own; other readers pass over them. */
+    PMS_FEATURE_JIT_FILES = 250,
+    PMS_FEATURE_EARLY_SAMPLES = 251,
     PMS_FEATURE_LIMIT = 256,
 };
 

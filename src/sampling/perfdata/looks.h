@@ -17,6 +17,8 @@ enum pms_look_kind {
     PMS_LOOK_POLLS_FILES,  /* a thread that polls, but no socket */
     PMS_LOOK_POLLS_TIMERS, /* one that polls nothing, or only timers and signals */
     PMS_LOOK_AWAKE,        /* one that runs, or could */
+    PMS_LOOK_SPELL_BEGIN,  /* of no thread: the early clock runs from here on */
+    PMS_LOOK_SPELL_END,
 };
 
 /* The sample's raw field. Its size keeps the fields after it aligned. */

@@ -250,7 +250,7 @@ static struct pms_error *unpack(struct pms_perfdata *reader, uint64_t version)
                                               : NULL;
 }
 
-static struct pms_error *start(struct pms_perfdata *reader)
+static struct pms_error *start(struct pms_perfdata *reader, enum pms_switch_use switches)
 {
     struct stat status;
     if (fstat(reader->fd, &status) != 0)
@@ -262,11 +262,13 @@ static struct pms_error *start(struct pms_perfdata *reader)
     PMS_TRY(read_start(reader, &file, PMS_PIPE_HEADER_SIZE));
     if (reader->position == sizeof(struct pms_archive_header) && !reader->source.header.archived &&
         memcmp(file.magic, PMS_ARCHIVE_MAGIC, sizeof(file.magic)) == 0)
-        return unpack(reader, file.size) ?: start(reader);
+        return unpack(reader, file.size) ?: start(reader, switches);
     PMS_TRY(check_magic(reader, &file));
     reader->source.header.pipe = file.size == PMS_PIPE_HEADER_SIZE;
     if (!reader->source.header.pipe)
         PMS_TRY(open_file(reader, &file));
+    if (switches == PMS_SWITCHES_IF_THREADS_WERE_BRIEF && reader->source.header.early_samples)
+        pms_record_source_order_switches(&reader->source);
 
     /* A pipe describes itself in records, which come before its first sample. */
     PMS_TRY(pms_perfdata_read(reader));
@@ -313,12 +315,12 @@ static struct pms_perfdata *new_reader(int fd, const char *name, bool switches)
     return reader;
 }
 
-struct pms_error *pms_perfdata_open(int fd, const char *name, bool switches,
+struct pms_error *pms_perfdata_open(int fd, const char *name, enum pms_switch_use switches,
                                     struct pms_record_source **source)
 {
-    struct pms_perfdata *reader = PMS_NEED(new_reader(fd, name, switches));
+    struct pms_perfdata *reader = PMS_NEED(new_reader(fd, name, switches == PMS_ALL_SWITCHES));
     PMS_OWNED(pms_record_source_free) struct pms_record_source *opened = &reader->source;
-    PMS_TRY(start(reader));
+    PMS_TRY(start(reader, switches));
     *source = PMS_TAKE(opened);
     return NULL;
 }

@@ -16,8 +16,11 @@
 /* The most for one section of the header. */
 #define PMS_MAX_SECTION_BYTES ((size_t)256 << 20)
 
+enum pms_switch_use { PMS_NO_SWITCHES, PMS_SWITCHES_IF_THREADS_WERE_BRIEF, PMS_ALL_SWITCHES };
+
 /* Reads the header. The descriptor stays the caller's, and the name is borrowed. */
-PMS_MUST_USE struct pms_error *pms_perfdata_open(int fd, const char *name, bool switches,
+PMS_MUST_USE struct pms_error *pms_perfdata_open(int fd, const char *name,
+                                                 enum pms_switch_use switches,
                                                  struct pms_record_source **source);
 
 /* `payload_offset` is where the data after the record lies, or 0 inside a compressed record. */

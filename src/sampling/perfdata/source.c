@@ -18,8 +18,13 @@ void pms_record_source_init(struct pms_record_source *source,
         .order = {.index = &source->index, .pool = &source->pool},
     };
     if (switches)
-        source->ordered_types |= 1 << PERF_RECORD_SWITCH | 1 << PERF_RECORD_SWITCH_CPU_WIDE |
-                                 1 << PERF_RECORD_LOST | 1 << PERF_RECORD_READ;
+        pms_record_source_order_switches(source);
+}
+
+void pms_record_source_order_switches(struct pms_record_source *source)
+{
+    source->ordered_types |= 1 << PERF_RECORD_SWITCH | 1 << PERF_RECORD_SWITCH_CPU_WIDE |
+                             1 << PERF_RECORD_LOST | 1 << PERF_RECORD_READ;
 }
 
 void pms_record_source_release(struct pms_record_source *source)

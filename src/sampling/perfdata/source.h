@@ -57,6 +57,8 @@ struct pms_record_source {
 void pms_record_source_init(struct pms_record_source *source,
                             const struct pms_record_source_methods *methods, const char *name,
                             bool switches);
+/* For a taker that only learns from a file's header that it wants them. */
+void pms_record_source_order_switches(struct pms_record_source *source);
 void pms_record_source_release(struct pms_record_source *source);
 
 static inline bool pms_record_source_orders(const struct pms_record_source *source, uint32_t type)

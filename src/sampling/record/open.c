@@ -154,6 +154,11 @@ static struct pms_error *choose_tracker(struct pms_selection *selection, struct 
     return NULL;
 }
 
+static bool starts_on(const struct pms_opened *opened, enum pms_sampler_duty duty)
+{
+    return duty == PMS_ALWAYS || duty == (opened->starts_busy ? PMS_WHILE_BUSY : PMS_WHILE_CALM);
+}
+
 static struct pms_error *fit_to_target(struct pms_selection *selection,
                                        const struct pms_target *target,
                                        const struct pms_opened *opened, bool delayed)
@@ -165,7 +170,7 @@ static struct pms_error *fit_to_target(struct pms_selection *selection,
             attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
         attr->disabled = sampler->leader == i;
         attr->enable_on_exec = attr->disabled && target->child &&
-                               pms_duty_starts_on(sampler->duty) &&
+                               starts_on(opened, sampler->duty) &&
                                (!delayed || i == opened->tracker);
         attr->inherit = opened->watched.threads.count && !target->no_inherit;
         if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
@@ -535,6 +540,8 @@ struct pms_error *pms_open_selection(struct pms_selection *selection,
     PMS_TRY(repeat_for_cgroups(selection, &opened->watched));
     PMS_TRY(choose_tracker(selection, opened, delayed));
     PMS_TRY(pms_confine_switches(selection, opened));
+    /* A stack at each switch would stall a busy server for as long as it takes to notice. */
+    opened->starts_busy = !target->child && pms_samples_switches(selection);
     PMS_TRY(fit_to_target(selection, target, opened, delayed));
     fit_to_kernel(selection);
     return open_everywhere(selection, opened);
@@ -554,7 +561,7 @@ static struct pms_error *switch_groups(void *caller)
         const struct pms_sampler *sampler = &switching->selection->samplers.items[event->sampler];
         if (sampler->leader != event->sampler ||
             (switching->sampler != PMS_NONE && event->sampler != switching->sampler) ||
-            (switching->on && !pms_duty_starts_on(event->duty)))
+            (switching->on && !starts_on(switching->opened, event->duty)))
             continue;
         int result = pms_perf_enable(event->fd, switching->on);
         if (result < 0 && switching->on)
@@ -569,6 +576,13 @@ struct pms_error *pms_opened_enable(const struct pms_opened *opened,
     struct switching switching = {opened, selection, sampler, on};
     PMS_TRY(switch_groups(&switching));
     return on ? pms_switch_latecomers(&opened->watched, switch_groups, &switching) : NULL;
+}
+
+void pms_opened_switch_duty(const struct pms_opened *opened, enum pms_sampler_duty duty, bool on)
+{
+    PMS_FOR_EACH (event, &opened->events)
+        if (event->duty == duty)
+            pms_perf_enable(event->fd, on);
 }
 
 struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,

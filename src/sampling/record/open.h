@@ -16,7 +16,8 @@ struct pms_opened {
     struct pms_watched watched;
     struct pms_rings rings;
     PMS_VECTOR(struct pms_opened_event) events;
-    size_t tracker; /* the sampler that also reports mappings, names and forks */
+    size_t tracker;   /* the sampler that also reports mappings, names and forks */
+    bool starts_busy; /* as if switches came fast, until they are known not to */
 };
 
 /*
@@ -31,6 +32,9 @@ PMS_MUST_USE struct pms_error *pms_open_selection(struct pms_selection *selectio
 PMS_MUST_USE struct pms_error *pms_opened_enable(const struct pms_opened *opened,
                                                  const struct pms_selection *selection,
                                                  size_t sampler, bool on);
+
+/* The kernel passes this on to the copies that threads have inherited, unlike a new period. */
+void pms_opened_switch_duty(const struct pms_opened *opened, enum pms_sampler_duty duty, bool on);
 
 struct pms_event_tally {
     uint64_t enabled, running; /* in nanoseconds */

@@ -29,9 +29,8 @@ static struct link_text link_of(const struct pms_blocked_call *call, int fd)
     return readlink(path, link.text, sizeof(link.text) - 1) > 0 ? link : (struct link_text){0};
 }
 
-static enum polled classify(const struct pms_blocked_call *call, int fd)
+static enum polled classify(struct link_text link)
 {
-    struct link_text link = link_of(call, fd);
     if (!*link.text || strstr(link.text, "[eventpol"))
         return UNTOLD;
     if (pms_starts_with(link.text, "socket:"))
@@ -44,12 +43,12 @@ static enum polled classify(const struct pms_blocked_call *call, int fd)
 
 bool pms_call_is_on_socket(const struct pms_blocked_call *call)
 {
-    return classify(call, (int)call->arguments[0]) == SOCKETS;
+    return classify(link_of(call, (int)call->arguments[0])) == SOCKETS;
 }
 
 static enum polled include(const struct pms_blocked_call *call, enum polled so_far, int fd)
 {
-    enum polled kind = so_far < SOCKETS && fd >= 0 ? classify(call, fd) : so_far;
+    enum polled kind = so_far < SOCKETS && fd >= 0 ? classify(link_of(call, fd)) : so_far;
     return PMS_MAX(kind, so_far);
 }
 
@@ -123,7 +122,7 @@ static bool awaits_only_its_timer(const struct pms_blocked_call *call, const int
         bool is_own_pipe = pms_starts_with(link.text, "pipe:") &&
                            pms_equal(link.text, link_of(call, fds[i] + 1).text);
         if (!is_eventfd && !is_own_pipe && !pms_equal(link.text, "anon_inode:[io_uring]") &&
-            classify(call, fds[i]) != TIMERS)
+            classify(link) != TIMERS)
             return false;
         is_loop |= is_eventfd;
     }
@@ -180,7 +179,7 @@ static enum polled in_process(const struct pms_blocked_call *call)
     if (!list_descriptors(call, fds, &count))
         return SOCKETS;
     for (size_t i = 0; i < count; i++)
-        if (fds[i] > STDERR_FILENO && classify(call, fds[i]) == SOCKETS)
+        if (fds[i] > STDERR_FILENO && classify(link_of(call, fds[i])) == SOCKETS)
             return SOCKETS;
     return FILES;
 }

@@ -10,6 +10,7 @@
 #include "sampling/record/side_band.h"
 #include "sampling/record/trace_attributes.h"
 #include "sampling/record/trace_buffers.h"
+#include "sampling/record/wait_samplers.h"
 #include "sampling/record/wait_watch.h"
 #include "sampling/unwinder/thread.h"
 
@@ -442,6 +443,8 @@ struct pms_error *pms_recorder_finish(struct pms_recorder *recorder)
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME],
                 recorder->waits.begin ?: recorder->first_time);
     pms_put_u64(&late.bytes[PMS_FEATURE_SAMPLE_TIME], recorder->waits.end ?: recorder->last_time);
+    if (recorder->waits.early_samples)
+        pms_put_u64(&late.bytes[PMS_FEATURE_EARLY_SAMPLES], recorder->waits.early_samples);
     pms_trace_put_index(&recorder->traces, &late.bytes[PMS_FEATURE_AUXTRACE]);
     if (!recorder->options.no_build_ids)
         pms_binaries_describe(&recorder->binaries, &late.bytes[PMS_FEATURE_BUILD_ID]);

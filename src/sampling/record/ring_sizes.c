@@ -17,6 +17,8 @@ enum {
     SAFER_FILLS_A_SECOND = 8,
     FEWEST_COPIES_IN_A_RING = 16,
     SMALLEST_COPY = 16 << 10,
+    EARLY_FILLS_A_SECOND = 80,
+    SMALLEST_EARLY_COPY = 8 << 10,
 };
 
 static bool unwinds(const struct pms_selection *selection)
@@ -63,6 +65,20 @@ static struct pms_error *estimate_ring(struct pms_machine *machine, uint64_t *si
     return NULL;
 }
 
+/* The rings are not sized for its spells, and a young thread's stack is seldom deep. */
+static struct pms_error *fit_early_clock(struct pms_selection *selection,
+                                         struct perf_event_attr *attr, uint64_t ring)
+{
+    struct pms_cpuset cpus;
+    PMS_TRY(pms_machine_online_cpus(selection->events.context->machine, &cpus));
+    uint64_t usual = PMS_MIN((uint64_t)BUSY_RING, ALL_UNWINDING_RINGS / 2 / cpus.count);
+    uint64_t rate = PMS_MIN(ring ?: usual, usual) * EARLY_FILLS_A_SECOND;
+    uint64_t copy = PMS_MAX(rate / attr->sample_freq >> 10 << 10, (uint64_t)SMALLEST_EARLY_COPY);
+    attr->sample_stack_user = (uint32_t)PMS_MIN(attr->sample_stack_user, copy);
+    attr->sample_freq = PMS_MIN(attr->sample_freq, PMS_MAX(rate / attr->sample_stack_user, 1));
+    return NULL;
+}
+
 /* Large or frequent samples get more room, and no later a wake-up, so that a slow write loses none.
  */
 struct pms_error *pms_rings_prepare(struct pms_selection *selection,
@@ -79,6 +95,8 @@ struct pms_error *pms_rings_prepare(struct pms_selection *selection,
         if (unwinds(selection) && !selection->sampling.graph_size)
             attr->sample_stack_user = (uint32_t)PMS_MIN(
                 attr->sample_stack_user, PMS_MAX(ring / FEWEST_COPIES_IN_A_RING, SMALLEST_COPY));
+        if (sampler->duty == PMS_WHILE_THREADS_ARE_BRIEF && attr->sample_stack_user)
+            PMS_TRY(fit_early_clock(selection, attr, ring));
     }
     return NULL;
 }

@@ -28,17 +28,19 @@ struct pms_sampling {
     bool thread_counts; /* each thread that was started leaves its counts when it ends */
     bool switches;      /* also record context switches */
     bool waits;         /* and the stacks of waits; needs `switches` and a clock */
+    bool early_clock;   /* and those of brief threads; needs `waits` and both frequencies */
     bool has_clock;     /* in place of the kernel's own for samples */
     int clock;
 };
 
 /* Each event that is on adds to the cost of every switch, so fewer are on while those come fast. */
-enum pms_sampler_duty { PMS_ALWAYS, PMS_WHILE_CALM, PMS_WHILE_BUSY, PMS_AT_TIMES_WHILE_BUSY };
-
-static inline bool pms_duty_starts_on(enum pms_sampler_duty duty)
-{
-    return duty == PMS_ALWAYS || duty == PMS_WHILE_CALM;
-}
+enum pms_sampler_duty {
+    PMS_ALWAYS,
+    PMS_WHILE_CALM,
+    PMS_WHILE_BUSY,
+    PMS_AT_TIMES_WHILE_BUSY,
+    PMS_WHILE_THREADS_ARE_BRIEF,
+};
 
 /* One event on one PMU, as it will be opened and as the recording describes it. */
 struct pms_sampler {
@@ -50,7 +52,7 @@ struct pms_sampler {
     size_t leader;          /* the index of its group's first member */
     struct pms_cpuset cpus; /* where its group can run; empty means anywhere */
     enum pms_sampler_duty duty;
-    bool serves_waits;       /* it samples switches or wake-ups for their stacks */
+    bool serves_waits;       /* its stacks explain wall time, but weigh nothing */
     uint64_t busy_frequency; /* if not 0, it is opened twice, and this one takes over under load */
     bool counts_only;        /* the kernel takes no samples of it */
     bool is_trace;           /* its samples come through an AUX area, as Arm SPE's do */

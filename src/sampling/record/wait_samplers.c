@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/clock.h"
 #include "kernel/permissions.h"
 #include "sampling/perfdata/looks.h"
 #include "sampling/symbols/optional.h"
@@ -18,18 +17,15 @@ static const struct wait_event {
         {"context-switches", "context-switches/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM},
         {"context-switches", "context-switches/" PMS_WAIT_EVENT_MARK ",period=31/", 31, PMS_ALWAYS},
 },
-  wake_events[] = {
-      {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM},
-      {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK ",period=19/", 19,
-       PMS_AT_TIMES_WHILE_BUSY},
-};
+  wake_events[] =
+      {
+          {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM},
+          {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK ",period=19/", 19,
+           PMS_AT_TIMES_WHILE_BUSY},
+},
+  early_clock = {"cpu-clock", "cpu-clock/" PMS_WAIT_EVENT_MARK "/", 0, PMS_WHILE_THREADS_ARE_BRIEF};
 
-/* The stacks of a switch and its wake-up cost about 15 us, so this rate costs a CPU about 3%. */
-enum { DENSE_SWITCHES_A_SECOND = 2000, LONGEST_BURST = 250, KEPT_STACK_BYTES = 8192 };
-#define CALM_DOWN_TIME (250 * PMS_MILLISECOND)
-/* While switches come fast, wake-ups are sampled for one of so many spells. */
-enum { SPELLS_IN_A_CYCLE = 8 };
-#define SPELL (90 * PMS_MILLISECOND)
+enum { KEPT_STACK_BYTES = 8192, EARLY_FREQUENCY = 10000 };
 
 static struct pms_error *add_sampler(struct pms_selection *selection,
                                      const struct wait_event *event, struct pms_sampling sampling)
@@ -87,6 +83,17 @@ static struct pms_error *add_wake_samplers(struct pms_selection *selection)
                                  ?: add_sampler(selection, &wake_events[1], sampling));
 }
 
+/* The kernel throttles an event that comes near its limit. */
+static struct pms_error *add_early_clock(struct pms_selection *selection)
+{
+    struct pms_sampling sampling = selection->sampling;
+    sampling.frequency = PMS_HIGHEST_FREQUENCY;
+    PMS_TRY(add_sampler(selection, &early_clock, sampling));
+    struct perf_event_attr *attr = &pms_vector_last(&selection->samplers)->attr.fields;
+    attr->sample_freq = PMS_MIN((attr->sample_freq + 1) / 2, (uint64_t)EARLY_FREQUENCY);
+    return NULL;
+}
+
 struct pms_error *pms_select_wait_events(struct pms_selection *selection)
 {
     /* The looks will be an event too. */
@@ -94,6 +101,8 @@ struct pms_error *pms_select_wait_events(struct pms_selection *selection)
         sampler->attr.fields.sample_type |= PERF_SAMPLE_IDENTIFIER;
     selection->sampling.fields |= PERF_SAMPLE_IDENTIFIER;
     selection->samplers.items[0].busy_frequency = selection->sampling.busy_frequency;
+    if (selection->sampling.early_clock)
+        PMS_TRY(add_early_clock(selection));
     if (!may_sample_switches())
         return pms_selection_note(
             selection, "waits are timed exactly, but their stacks are read from outside, 100 times "
@@ -102,6 +111,14 @@ struct pms_error *pms_select_wait_events(struct pms_selection *selection)
     for (size_t i = 0; i < PMS_LENGTH(switch_events); i++)
         PMS_TRY(add_sampler(selection, &switch_events[i], plain_sampling(&selection->sampling)));
     return add_wake_samplers(selection);
+}
+
+bool pms_samples_switches(const struct pms_selection *selection)
+{
+    PMS_FOR_EACH (sampler, &selection->samplers)
+        if (sampler->serves_waits && sampler->duty == PMS_ALWAYS)
+            return true;
+    return false;
 }
 
 struct pms_error *pms_confine_switches(struct pms_selection *selection,
@@ -148,49 +165,4 @@ struct pms_error *pms_select_look_event(struct pms_selection *selection)
     attr->sample_stack_user = first->sample_stack_user ?: KEPT_STACK_BYTES;
     PMS_TRY(pms_vector_push(&selection->samplers, look));
     return pms_vector_push(&pms_vector_last(&selection->samplers)->ids, last_id + 1);
-}
-
-struct pms_cpu_switches {
-    uint64_t latest;
-    double excess; /* over the dense rate, so that a burst is let through */
-};
-
-struct pms_error *pms_switch_rate_count(struct pms_switch_rate *rate, uint32_t cpu, uint64_t time)
-{
-    if (cpu >= rate->cpus.count)
-        PMS_TRY(pms_vector_resize(&rate->cpus, (size_t)cpu + 1));
-    struct pms_cpu_switches *switches = &rate->cpus.items[cpu];
-    uint64_t gap = time - PMS_MIN(switches->latest, time);
-    double excess = switches->excess + 1 - DENSE_SWITCHES_A_SECOND * (double)gap / PMS_SECOND;
-    rate->overflows |= excess > LONGEST_BURST;
-    *switches = (struct pms_cpu_switches){time, PMS_MIN(PMS_MAX(excess, 0), LONGEST_BURST)};
-    return NULL;
-}
-
-/* The kernel passes this on to the copies that threads have inherited, unlike a new period. */
-static void switch_duty(const struct pms_opened *opened, enum pms_sampler_duty duty, bool on)
-{
-    PMS_FOR_EACH (event, &opened->events)
-        if (event->duty == duty)
-            pms_perf_enable(event->fd, on);
-}
-
-void pms_switch_rate_review(struct pms_switch_rate *rate, const struct pms_opened *opened)
-{
-    uint64_t now = pms_now();
-    bool overflows = rate->overflows;
-    rate->overflows = false;
-    rate->last_excess = overflows ? now : rate->last_excess;
-    bool busy = overflows || (rate->busy && now - rate->last_excess < CALM_DOWN_TIME);
-    if (!rate->busy)
-        rate->busy_since = now;
-    bool in_spell = busy && (now - rate->busy_since) / SPELL % SPELLS_IN_A_CYCLE == 1;
-    if (in_spell != rate->in_spell)
-        switch_duty(opened, PMS_AT_TIMES_WHILE_BUSY, in_spell);
-    rate->in_spell = in_spell;
-    if (busy == rate->busy)
-        return;
-    rate->busy = busy;
-    switch_duty(opened, busy ? PMS_WHILE_BUSY : PMS_WHILE_CALM, true);
-    switch_duty(opened, busy ? PMS_WHILE_CALM : PMS_WHILE_BUSY, false);
 }

@@ -1,4 +1,4 @@
-/* The events that explain waits, and how densely they sample as the rate of switches changes. */
+/* The events that explain waits, and the running time of brief threads. */
 #pragma once
 
 #include "sampling/record/open.h"
@@ -16,17 +16,5 @@ PMS_MUST_USE struct pms_error *pms_confine_switches(struct pms_selection *select
 /* Once the others are open: describes the event of looks, which the kernel never hears of. */
 PMS_MUST_USE struct pms_error *pms_select_look_event(struct pms_selection *selection);
 
-/* A zeroed one is calm. */
-struct pms_switch_rate {
-    PMS_VECTOR(struct pms_cpu_switches) cpus;
-    bool busy, in_spell;
-    bool overflows;                   /* some CPU has switched too often since the last review */
-    uint64_t last_excess, busy_since; /* by pms_now() */
-};
-
-/* Takes the switches of each CPU in their order. */
-PMS_MUST_USE struct pms_error *pms_switch_rate_count(struct pms_switch_rate *rate, uint32_t cpu,
-                                                     uint64_t time);
-
-/* Changes to the sparse events, or back, if the switches counted since the last call ask for it. */
-void pms_switch_rate_review(struct pms_switch_rate *rate, const struct pms_opened *opened);
+/* Whether the kernel takes stacks as threads leave their CPUs. */
+bool pms_samples_switches(const struct pms_selection *selection);

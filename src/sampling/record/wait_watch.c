@@ -6,6 +6,7 @@
 #include "kernel/cgroup.h"
 #include "sampling/record/look.h"
 #include "sampling/record/side_band.h"
+#include "sampling/record/wait_samplers.h"
 #include "sampling/symbols/optional.h"
 
 /* A look costs about 30 us, so each reason has its allowance for one turn. */
@@ -55,10 +56,28 @@ static struct pms_error *follow(struct pms_wait_watch *watch, struct pms_followe
 
 static void review_rate(struct pms_wait_watch *watch)
 {
-    bool was_busy = watch->rate.busy;
-    pms_switch_rate_review(&watch->rate, watch->opened);
-    if (watch->takes_stacks && watch->rate.busy != was_busy)
-        watch->dense_since = was_busy ? pms_look_time(looks_of(watch)) : 0;
+    bool was_sparse = watch->rate.sparse;
+    pms_switch_rate_review(&watch->rate, watch->opened, watch->spells.on);
+    if (watch->takes_stacks && watch->rate.sparse != was_sparse)
+        watch->dense_since = was_sparse ? pms_look_time(looks_of(watch)) : 0;
+}
+
+static void review_spells(struct pms_wait_watch *watch, struct pms_text *out)
+{
+    if (watch->selection->sampling.early_clock &&
+        pms_early_spells_review(&watch->spells, watch->rate.sparse, watch->opened))
+        pms_look_mark(looks_of(watch), watch->spells.on ? PMS_LOOK_SPELL_BEGIN : PMS_LOOK_SPELL_END,
+                      pms_look_time(looks_of(watch)), out);
+}
+
+static void count_sample(struct pms_wait_watch *watch, uint64_t id)
+{
+    size_t duty = pms_map_get(&watch->stack_events, id);
+    bool is_early = duty == PMS_WHILE_THREADS_ARE_BRIEF;
+    watch->stacks += duty != PMS_NONE && !is_early;
+    watch->early_samples += is_early;
+    watch->spells.samples += duty == PMS_NONE;
+    watch->spells.extra_samples += is_early || (duty == PMS_WHILE_CALM && watch->rate.busy);
 }
 
 struct pms_error *pms_wait_watch_notice(struct pms_wait_watch *watch,
@@ -66,8 +85,7 @@ struct pms_error *pms_wait_watch_notice(struct pms_wait_watch *watch,
 {
     uint32_t type = record->type;
     if (type == PERF_RECORD_SAMPLE)
-        watch->stacks +=
-            pms_map_get(&watch->stack_events, *(const uint64_t *)(record + 1)) != PMS_NONE;
+        count_sample(watch, *(const uint64_t *)(record + 1));
     bool switches = type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
     bool executes = type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
     if (!switches && !executes && type != PERF_RECORD_FORK && type != PERF_RECORD_EXIT)
@@ -84,12 +102,17 @@ struct pms_error *pms_wait_watch_notice(struct pms_wait_watch *watch,
         news.tid = ((const int32_t *)(record + 1))[2];
         watch->last_birth = PMS_MAX(watch->last_birth, news.changed);
         watch->wakes.births += watch->begin != 0;
+        if (pms_threads_are_brief(&watch->spells))
+            pms_parents_see_birth(&watch->parents, ((const int32_t *)(record + 1))[3]);
+    } else if (type == PERF_RECORD_EXIT) {
+        watch->spells.exits++;
+        pms_parents_see_end(&watch->parents, news.tid);
     } else if (switches && record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
         news.blocked = !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
         watch->switches += watch->begin != 0;
         if (watch->begin)
             PMS_TRY(pms_switch_rate_count(&watch->rate, trailer->cpu, trailer->time));
-        if (watch->rate.overflows && !watch->rate.busy && !watch->end)
+        if (pms_switch_rate_is_urgent(&watch->rate) && !watch->end)
             review_rate(watch);
     }
     return follow(watch, news, executes || type == PERF_RECORD_FORK);
@@ -249,10 +272,12 @@ struct pms_error *pms_wait_watch_begin(struct pms_wait_watch *watch, bool has_ch
     const struct pms_watched *watched = &watch->opened->watched;
     PMS_FOR_EACH (sampler, &watch->selection->samplers)
         for (size_t i = 0; sampler->serves_waits && i < sampler->ids.count; i++)
-            PMS_TRY(pms_map_put(&watch->stack_events, sampler->ids.items[i], 0));
-    watch->takes_stacks = watch->stack_events.count;
+            PMS_TRY(pms_map_put(&watch->stack_events, sampler->ids.items[i], sampler->duty));
+    watch->takes_stacks = pms_samples_switches(watch->selection);
+    watch->spells = (struct pms_early_spells){&watch->selection->sampling};
+    pms_switch_rate_begin(&watch->rate, watch->opened);
     watch->begin = pms_look_time(looks_of(watch));
-    watch->dense_since = watch->takes_stacks ? watch->begin : 0;
+    watch->dense_since = watch->takes_stacks && !watch->rate.sparse ? watch->begin : 0;
     pms_look_mark(looks_of(watch), PMS_LOOK_BEGIN, watch->begin, out);
     if (has_child)
         return NULL;
@@ -269,6 +294,7 @@ struct pms_error *pms_wait_watch_look(struct pms_wait_watch *watch, struct pms_t
 {
     if (!watch->begin)
         return NULL;
+    review_spells(watch, out);
     review_rate(watch);
     uint64_t now = pms_look_time(looks_of(watch));
     PMS_TRY(
@@ -299,6 +325,7 @@ struct pms_error *pms_wait_watch_end(struct pms_wait_watch *watch, struct pms_te
 void pms_wait_watch_release(struct pms_wait_watch *watch)
 {
     pms_vector_release(&watch->rate.cpus);
+    pms_parents_release(&watch->parents);
     pms_vector_release(&watch->threads);
     pms_map_release(&watch->by_tid);
     pms_map_release(&watch->stack_events);

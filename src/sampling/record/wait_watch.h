@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "sampling/record/wait_samplers.h"
+#include "sampling/record/early_spells.h"
+#include "sampling/record/parents.h"
+#include "sampling/record/switch_rate.h"
 #include "sampling/record/wake_budget.h"
 
 /* Start with the first two members, once the event of looks is the selection's last. */
@@ -13,6 +15,8 @@ struct pms_wait_watch {
     struct pms_opened *opened;
     struct pms_switch_rate rate;
     struct pms_wake_budget wakes;
+    struct pms_early_spells spells;
+    struct pms_parents parents;
     PMS_VECTOR(struct pms_followed_thread) threads;
     struct pms_map by_tid;
     size_t ended, turn;
@@ -20,9 +24,10 @@ struct pms_wait_watch {
     uint64_t dense_since;           /* waits that began from here on have their stacks; or 0 */
     uint64_t last_birth;
     pid_t last_task_id;
-    struct pms_map stack_events; /* the ids of those that sample switches and wake-ups */
-    uint64_t stacks, switches;   /* their samples, and the times that a thread left its CPU */
-    bool kernel_hidden;          /* its functions have no names; set it before the beginning */
+    struct pms_map stack_events;    /* the duties of those that serve waits, by their ids */
+    uint64_t stacks, early_samples; /* their samples: of switches and wake-ups, and of the clock */
+    uint64_t switches;              /* the times that a thread left its CPU */
+    bool kernel_hidden;             /* its functions have no names; set it before the beginning */
     bool takes_stacks, was_refused;
 };
 

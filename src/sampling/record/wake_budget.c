@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 /* A copy's cost was measured with 2,400 tracepoints. A pool of threads may start on any machine. */
 enum { COPY_NS = 17000, FREE_BIRTHS = 100, ALLOWED_PERCENT = 2 };
@@ -14,23 +15,34 @@ static bool is_inherited_wake(const struct pms_sampler *sampler)
            sampler->attr.fields.inherit;
 }
 
-/*
- * The rings own the descriptors, so each becomes a duplicate of the first. That one stays open,
- * because closing a tracepoint's last event takes longer than a ring takes to fill.
- */
-static void close_wakes(const struct pms_selection *selection, struct pms_opened *opened)
+/* An event of the same tracepoint, on this thread and for none of its children. */
+static int open_placeholder(const struct pms_sampler *sampler)
 {
+    union pms_attr attr = sampler->attr;
+    attr.fields.inherit = attr.fields.enable_on_exec = 0;
+    return pms_perf_open(&attr, (struct pms_open_site){0, -1, -1}, -1);
+}
+
+/*
+ * The rings own the descriptors, so each becomes a duplicate of a placeholder. That also keeps the
+ * tracepoint in use, as closing its last event takes longer than a ring takes to fill.
+ */
+static bool close_wakes(const struct pms_selection *selection, struct pms_opened *opened)
+{
+    PMS_CLOSED int placeholder = -1;
     size_t kept = 0;
-    int first = -1;
     PMS_FOR_EACH (event, &opened->events) {
-        if (!is_inherited_wake(&selection->samplers.items[event->sampler]))
+        const struct pms_sampler *sampler = &selection->samplers.items[event->sampler];
+        if (!is_inherited_wake(sampler)) {
             opened->events.items[kept++] = *event;
-        else if (first < 0)
-            pms_perf_enable(first = event->fd, false);
-        else
-            dup3(first, event->fd, O_CLOEXEC);
+            continue;
+        }
+        if (placeholder < 0 && (placeholder = open_placeholder(sampler)) < 0)
+            return false;
+        dup3(placeholder, event->fd, O_CLOEXEC);
     }
     opened->events.count = kept;
+    return true;
 }
 
 struct pms_error *pms_wake_budget_review(struct pms_wake_budget *budget, uint64_t elapsed,
@@ -44,7 +56,8 @@ struct pms_error *pms_wake_budget_review(struct pms_wake_budget *budget, uint64_
     if (budget->births * copies * COPY_NS <= FREE_TIME + elapsed / 100 * ALLOWED_PERCENT)
         return NULL;
     budget->is_spent = true;
-    close_wakes(selection, opened);
+    if (!close_wakes(selection, opened))
+        return NULL;
     return pms_selection_note(selection, "threads started too fast to go on recording wake-ups, so "
                                          "the later waits name no waker");
 }

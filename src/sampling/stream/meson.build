@@ -4,6 +4,8 @@ analysis_sources += files(
   'changes.c',
   'decode.c',
   'deferred.c',
+  'early_life.c',
+  'early_stacks.c',
   'filter.c',
   'generated.c',
   'ledger.c',

@@ -14,9 +14,10 @@ enum { TURNS_BETWEEN_CLOCK_READS = 64, BYTES_FETCHED_AHEAD = 2048 };
 #define PROGRESS_DELAY (400 * PMS_MILLISECOND)
 #define PROGRESS_INTERVAL (100 * PMS_MILLISECOND)
 
-static bool wants_waits(const struct pms_stream_options *options)
+static bool follows_switches(const struct pms_stream *stream)
 {
-    return options->waits || options->weight != PMS_WEIGH_PERIOD;
+    return pms_wants_waits(&stream->options) ||
+           (stream->options.brief_threads && stream->source->header.early_samples);
 }
 
 static struct pms_error *start(struct pms_stream *stream)
@@ -40,11 +41,11 @@ static struct pms_error *start(struct pms_stream *stream)
     PMS_TRY(pms_locator_init(&stream->locator, options));
     PMS_TRY(pms_filter_parse(&stream->filter, &options->filter, header));
     PMS_TRY(pms_vector_resize(&stream->tables.totals, header->events.count));
-    bool hides = !wants_waits(options) && !options->all_events;
+    bool hides = !follows_switches(stream) && !options->all_events;
     PMS_FOR_EACH (event, &header->events)
         PMS_TRY(pms_vector_push(&stream->unusual, pms_event_packs_waits(event) ||
                                                       (hides && pms_event_serves_waits(event))));
-    if (!wants_waits(options))
+    if (!follows_switches(stream))
         return NULL;
     PMS_TRY(pms_waits_start(stream));
     pms_stream_set_call_chains(stream, options->call_chains);
@@ -70,7 +71,10 @@ static struct pms_error *open_fd(int fd, const char *name, const struct pms_stre
                                  struct pms_stream **out)
 {
     PMS_OWNED(pms_record_source_free) struct pms_record_source *source = NULL;
-    PMS_TRY(pms_perfdata_open(fd, name, options->switches || wants_waits(options), &source));
+    enum pms_switch_use switches = options->switches || pms_wants_waits(options) ? PMS_ALL_SWITCHES
+                                   : options->brief_threads ? PMS_SWITCHES_IF_THREADS_WERE_BRIEF
+                                                            : PMS_NO_SWITCHES;
+    PMS_TRY(pms_perfdata_open(fd, name, switches, &source));
     PMS_TRY(pms_spe_decode(source, options->spe));
     return pms_stream_open_source(PMS_TAKE(source), options, out);
 }

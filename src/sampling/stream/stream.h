@@ -52,7 +52,9 @@ struct pms_stream_options {
     /* Also yields a sample for each wait or piece of one, perhaps after later samples. */
     bool waits;
     enum pms_weight weight; /* any but PMS_WEIGH_PERIOD implies `waits` */
-    bool all_events;        /* without `waits`: also the samples that only serve to explain them */
+    /* Without `waits`: where the clock missed brief threads, periods are running time instead. */
+    bool brief_threads;
+    bool all_events; /* without `waits`: also the samples that only serve to explain them */
     enum pms_spe_use spe;
     bool no_demangle;
     bool names_as_perf; /* overloads share a name, and stripped functions have none */

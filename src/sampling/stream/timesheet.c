@@ -23,6 +23,7 @@ struct pms_thread_time {
     uint64_t ran, unsampled;
     uint64_t period; /* of its last sample */
     double unsampled_elapsed;
+    struct pms_early_life early;
     uint32_t sampled_stack, user_stack;
     uint8_t polled; /* the state of its last poll that was looked at; or 0 */
     bool has_left_stack, is_main, seen_awake;
@@ -50,10 +51,19 @@ static struct pms_error *find_thread(struct pms_timesheet *sheet, uint32_t numbe
         *thread = (struct pms_thread_time){
             .pid = pid,
             .since = thread->since,
+            .early = thread->early,
             .wait = {thread->since ?: sheet->begin, .thread = number, .cpu = -1, .place = nowhere},
             .sampled_stack = PMS_NO_STACK};
     thread->wait.comm = comm;
     return NULL;
+}
+
+/* NULL for a thread that has not been seen yet. */
+static struct pms_thread_time *find_known(const struct pms_timesheet *sheet, uint32_t number)
+{
+    return number < sheet->threads.count && sheet->threads.items[number].phase != UNSEEN
+               ? &sheet->threads.items[number]
+               : NULL;
 }
 
 static void start_stretch(const struct pms_timesheet *sheet, struct pms_thread_time *thread)
@@ -66,6 +76,8 @@ static void count_running(const struct pms_timesheet *sheet, struct pms_thread_t
 {
     thread->ran += sheet->now - thread->wait.start;
     thread->unsampled += sheet->now - thread->wait.start;
+    if (thread->early.left)
+        pms_early_life_run(&thread->early, &sheet->early_clock, thread->wait.start, sheet->now);
     thread->unsampled_elapsed += sheet->elapsed - thread->elapsed_at_start;
     start_stretch(sheet, thread);
 }
@@ -164,19 +176,69 @@ static struct pms_running_share take_running(struct pms_thread_time *thread, uin
                                       elapsed > 0 && elapsed < 0x1p63 ? (uint64_t)elapsed : 0};
 }
 
+static struct pms_time_piece take_piece(const struct pms_timesheet *sheet,
+                                        struct pms_thread_time *thread, uint64_t wall,
+                                        uint32_t stack)
+{
+    uint64_t start = sheet->now - PMS_MIN(thread->unsampled, sheet->now);
+    return (struct pms_time_piece){start,
+                                   wall,
+                                   take_running(thread, wall).elapsed,
+                                   thread->wait.thread,
+                                   thread->wait.comm,
+                                   thread->wait.cpu,
+                                   {stack, PMS_STATE_RUNNING}};
+}
+
 static struct pms_error *add_running(struct pms_timesheet *sheet, struct pms_thread_time *thread,
                                      uint64_t wall, uint32_t stack)
 {
-    struct pms_running_share share = take_running(thread, wall);
     sheet->ran_unseen += stack == PMS_NO_STACK ? wall : 0;
-    return pms_ledger_add(&sheet->ledger,
-                          (struct pms_time_piece){sheet->now - PMS_MIN(wall, sheet->now),
-                                                  wall,
-                                                  share.elapsed,
-                                                  thread->wait.thread,
-                                                  thread->wait.comm,
-                                                  thread->wait.cpu,
-                                                  {stack, PMS_STATE_RUNNING}});
+    return pms_ledger_add(&sheet->ledger, take_piece(sheet, thread, wall, stack));
+}
+
+static struct pms_error *add_sightings(struct pms_timesheet *sheet,
+                                       const struct pms_thread_time *thread,
+                                       struct pms_early_sightings sightings)
+{
+    PMS_FOR_EACH (sighting, &sightings)
+        PMS_TRY(pms_early_stacks_add(&sheet->early_stacks, thread->early.kin, *sighting,
+                                     &sheet->ledger));
+    return NULL;
+}
+
+static struct pms_error *borrow_stacks(struct pms_timesheet *sheet, struct pms_thread_time *thread,
+                                       uint64_t wall)
+{
+    return wall ? pms_early_stacks_lend(&sheet->early_stacks, thread->early.kin,
+                                        take_piece(sheet, thread, wall, PMS_NO_STACK), sheet->now,
+                                        &sheet->ledger)
+                : NULL;
+}
+
+/* Takes the early time away from the thread's own samples, where its kin's stacks say more. */
+static struct pms_error *review_early_time(struct pms_timesheet *sheet,
+                                           struct pms_thread_time *thread, bool is_over)
+{
+    struct pms_early_life *early = &thread->early;
+    if (is_over)
+        PMS_TRY(add_sightings(sheet, thread,
+                              pms_early_life_end(early, &sheet->early_clock, sheet->now)));
+    uint64_t wall = early->unsampled;
+    early->unsampled = 0;
+    return wall && pms_early_stacks_abound(&sheet->early_stacks, early->kin, sheet->now)
+               ? borrow_stacks(sheet, thread, wall)
+               : NULL;
+}
+
+/* What ran before an exec and is left over goes with the new program's first stack. */
+static void begin_early_life(const struct pms_timesheet *sheet, struct pms_thread_time *thread,
+                             const struct pms_task_event *event)
+{
+    if (!sheet->early_clock.period && !sheet->is_per_cpu)
+        return;
+    thread->early = pms_early_life_begin(event);
+    thread->early.unsampled = PMS_MIN(thread->unsampled, thread->early.left);
 }
 
 /* Sets aside what one sample cannot stand for: the kernel's time, or a pause of the machine. */
@@ -201,8 +263,11 @@ static struct pms_error *end_thread(struct pms_timesheet *sheet, struct pms_thre
     else
         return NULL;
     set_phase(sheet, thread, ENDED);
+    PMS_TRY(review_early_time(sheet, thread, true));
     PMS_TRY(add_excess(sheet, thread, sheet->period, 0));
-    PMS_TRY(add_running(sheet, thread, thread->unsampled, thread->sampled_stack));
+    PMS_TRY(thread->early.left && thread->sampled_stack == PMS_NO_STACK
+                ? borrow_stacks(sheet, thread, thread->unsampled)
+                : add_running(sheet, thread, thread->unsampled, thread->sampled_stack));
     uint64_t ran = thread->ran;
     thread->ran = 0;
     sheet->ran += ran;
@@ -215,6 +280,22 @@ static struct pms_error *take_over(struct pms_timesheet *sheet, int32_t pid)
     PMS_FOR_EACH (thread, &sheet->threads)
         if (thread->pid == pid && thread->phase == ON_CPU)
             PMS_TRY(end_thread(sheet, thread));
+    return NULL;
+}
+
+static struct pms_error *execute(struct pms_timesheet *sheet, struct pms_thread_time *thread,
+                                 const struct pms_task_event *event)
+{
+    if (thread->phase == ENDED)
+        PMS_TRY(take_over(sheet, event->pid));
+    if (thread->phase == ENDED || thread->phase == UNSEEN)
+        start_stretch(sheet, thread);
+    PMS_TRY(see_running(sheet, thread));
+    PMS_TRY(review_early_time(sheet, thread, true));
+    begin_early_life(sheet, thread, event);
+    thread->wait.comm = event->comm;
+    thread->sampled_stack = PMS_NO_STACK;
+    thread->polled = 0;
     return NULL;
 }
 
@@ -241,21 +322,18 @@ struct pms_error *pms_timesheet_event(struct pms_timesheet *sheet,
     struct pms_thread_time *thread;
     if (event->tid <= 0 || !event->time || event->kind == PMS_TASK_NAMED)
         return NULL;
-    PMS_TRY(find_thread(sheet, event->thread, event->comm, event->pid, &thread));
+    /* What came before an exec keeps the old name. */
+    const struct pms_thread_time *known = find_known(sheet, event->thread);
+    uint32_t comm = known && event->kind == PMS_TASK_EXECUTED ? known->wait.comm : event->comm;
+    PMS_TRY(find_thread(sheet, event->thread, comm, event->pid, &thread));
     bool switches = event->kind == PMS_TASK_SWITCHED_IN || event->kind == PMS_TASK_SWITCHED_OUT;
     if (sheet->some_switches && thread->phase == UNSEEN && !switches) {
         thread->since = sheet->now;
+        begin_early_life(sheet, thread, event);
         return NULL;
     }
-    if (event->kind == PMS_TASK_EXECUTED) {
-        if (thread->phase == ENDED)
-            PMS_TRY(take_over(sheet, event->pid));
-        if (thread->phase == ENDED || thread->phase == UNSEEN)
-            start_stretch(sheet, thread);
-        thread->sampled_stack = PMS_NO_STACK;
-        thread->polled = 0;
-        return see_running(sheet, thread);
-    }
+    if (event->kind == PMS_TASK_EXECUTED)
+        return execute(sheet, thread, event);
     if (thread->phase == ENDED)
         return NULL;
     if (event->kind == PMS_TASK_STARTED) {
@@ -264,6 +342,7 @@ struct pms_error *pms_timesheet_event(struct pms_timesheet *sheet,
         thread->wait.place = (struct pms_wait_place){sheet->stand_ins.unborn, PMS_STATE_RUNNABLE};
         thread->wait.is_fixed = true;
         thread->born = sheet->now;
+        begin_early_life(sheet, thread, event);
     } else if (event->kind == PMS_TASK_SWITCHED_IN) {
         PMS_TRY(thread->phase == ON_CPU ? end_gap(sheet, thread) : end_wait(sheet, thread));
         set_phase(sheet, thread, ON_CPU);
@@ -291,9 +370,25 @@ struct pms_error *pms_timesheet_sample(struct pms_timesheet *sheet, const struct
     sheet->period = sheet->period && sample->period ? sample->period : sheet->period;
     uint64_t period = sheet->period ? PMS_MAX(sheet->period, thread->period) : 0;
     thread->period = sheet->period;
+    if (sheet->is_per_cpu)
+        PMS_TRY(
+            add_sightings(sheet, thread,
+                          pms_early_life_sample(&thread->early, sheet->period, sheet->now, stack)));
+    PMS_TRY(review_early_time(sheet, thread, !thread->early.left));
     PMS_TRY(add_excess(sheet, thread, period, period / 2));
     *share = take_running(thread, thread->unsampled);
     return NULL;
+}
+
+struct pms_error *pms_timesheet_early_sample(struct pms_timesheet *sheet,
+                                             const struct pms_sample *sample, uint32_t stack)
+{
+    struct pms_thread_time *thread = find_known(sheet, sample->thread);
+    if (!thread || thread->phase != ON_CPU)
+        return NULL;
+    count_running(sheet, thread);
+    return add_sightings(
+        sheet, thread, pms_early_life_tick(&thread->early, &sheet->early_clock, sheet->now, stack));
 }
 
 struct pms_error *pms_timesheet_leaving(struct pms_timesheet *sheet,
@@ -334,8 +429,7 @@ struct pms_error *pms_timesheet_look(struct pms_timesheet *sheet, const struct p
 /* NULL unless the thread is blocked, as far as is known. */
 static struct pms_thread_time *find_blocked(const struct pms_timesheet *sheet, uint32_t number)
 {
-    struct pms_thread_time *thread =
-        number < sheet->threads.count ? &sheet->threads.items[number] : NULL;
+    struct pms_thread_time *thread = find_known(sheet, number);
     return thread && thread->phase == OFF_CPU && thread->wait.place.state != PMS_STATE_RUNNABLE &&
                    !thread->woken
                ? thread
@@ -368,12 +462,14 @@ struct pms_error *pms_timesheet_finish(struct pms_timesheet *sheet)
 {
     PMS_FOR_EACH (thread, &sheet->threads)
         PMS_TRY(end_thread(sheet, thread));
+    PMS_TRY(pms_early_stacks_finish(&sheet->early_stacks, &sheet->ledger));
     return pms_ledger_finish(&sheet->ledger, sheet->now - sheet->begin);
 }
 
 void pms_timesheet_release(struct pms_timesheet *sheet)
 {
     pms_ledger_release(&sheet->ledger);
+    pms_early_stacks_release(&sheet->early_stacks);
     pms_vector_release(&sheet->threads);
     pms_map_release(&sheet->seen_states);
 }

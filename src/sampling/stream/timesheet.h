@@ -1,22 +1,24 @@
 /* Follows each thread on and off the CPUs, and cuts its life into pieces for the ledger. */
 #pragma once
 
-#include "sampling/stream/ledger.h"
-#include "sampling/stream/task_event.h"
+#include "sampling/stream/early_life.h"
 
 /* Stacks of one frame, for time that has no real one. */
 struct pms_stand_ins {
     uint32_t unborn, lost, kernel, none;
 };
 
-/* Start with the first five members. */
+/* Start with the first seven members. */
 struct pms_timesheet {
     struct pms_stand_ins stand_ins;
     bool only_running;  /* the waits come from elsewhere */
     bool some_switches; /* those of one cgroup, while births and ends come from the whole machine */
     bool is_blind;      /* the clock takes no samples in the kernel */
     uint64_t period;    /* of the clock; 0 where the samples are of cycles */
+    bool is_per_cpu;    /* the clock runs on from thread to thread, and so is fair to brief ones */
+    struct pms_early_clock early_clock;
     struct pms_ledger ledger;
+    struct pms_early_stacks early_stacks;
     PMS_VECTOR(struct pms_thread_time) threads;
     struct pms_map seen_states; /* by thread and stack, as last seen from outside */
     uint64_t begin, now;
@@ -40,6 +42,10 @@ struct pms_running_share {
 PMS_MUST_USE struct pms_error *pms_timesheet_sample(struct pms_timesheet *sheet,
                                                     const struct pms_sample *sample, uint32_t stack,
                                                     struct pms_running_share *share);
+
+PMS_MUST_USE struct pms_error *pms_timesheet_early_sample(struct pms_timesheet *sheet,
+                                                          const struct pms_sample *sample,
+                                                          uint32_t stack);
 
 /* The thread is about to leave its CPU. `user_stack` is its place if it is only preempted. */
 PMS_MUST_USE struct pms_error *pms_timesheet_leaving(struct pms_timesheet *sheet,

@@ -17,6 +17,8 @@ static enum pms_event_role special_role(const struct pms_recorded_event *event)
         return PMS_ROLE_PERF_WAIT;
     if (is_software(attr, PERF_COUNT_SW_DUMMY) && pms_equal(event->name, PMS_LOOK_EVENT))
         return PMS_ROLE_LOOK;
+    if (pms_event_is_clock(attr) && strstr(event->name, "/" PMS_WAIT_EVENT_MARK "/"))
+        return PMS_ROLE_EARLY;
     if (is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
         (traces && pms_starts_with(event->name, "sched:sched_switch")))
         return PMS_ROLE_SWITCH;
@@ -44,7 +46,7 @@ enum pms_event_role pms_event_role(const struct pms_perfdata_header *header, siz
 {
     const struct pms_recorded_event *event = &header->events.items[index];
     bool clock = pms_event_is_clock(&event->attr);
-    if (!clock && !is_cycles(event))
+    if ((!clock && !is_cycles(event)) || pms_event_serves_waits(event))
         return special_role(event);
     PMS_FOR_EACH (other, &header->events) {
         bool earlier = other < event;

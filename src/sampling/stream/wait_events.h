@@ -7,6 +7,7 @@
 enum pms_event_role {
     PMS_ROLE_NONE,
     PMS_ROLE_TIMED,  /* its samples stand for the running time */
+    PMS_ROLE_EARLY,  /* a faster clock that runs in spells, for the stacks of brief threads */
     PMS_ROLE_SWITCH, /* a stack as a thread leaves its CPU */
     PMS_ROLE_WAKE,
     PMS_ROLE_LOOK,

@@ -58,7 +58,10 @@ static struct pms_error *add_stand_ins(struct pms_stream *stream, struct pms_wai
     PMS_TRY(add_stand_in(stream, PMS_NO_STACK_NAME, false, &stand_ins->none));
     PMS_TRY(add_stand_in(stream, "[new thread]", false, &stand_ins->unborn));
     PMS_TRY(add_stand_in(stream, "[lost records]", false, &stand_ins->lost));
-    return add_stand_in(stream, "[kernel]", true, &stand_ins->kernel);
+    PMS_TRY(add_stand_in(stream, "[kernel]", true, &stand_ins->kernel));
+    waits->sheet.early_clock.unseen_stack =
+        waits->sheet.is_blind ? stand_ins->kernel : PMS_NO_STACK;
+    return NULL;
 }
 
 static uint64_t nominal_period(const struct perf_event_attr *attr)
@@ -82,11 +85,14 @@ static struct pms_error *assign_roles(struct pms_waits *waits,
         waits->paused |= role == PMS_ROLE_LOOK;
         waits->sheet.ledger.has_switch_stacks |= role == PMS_ROLE_SWITCH;
         waits->from_perf |= role == PMS_ROLE_PERF_WAIT;
+        if (role == PMS_ROLE_EARLY)
+            waits->sheet.early_clock.period = nominal_period(attr);
         if (role != PMS_ROLE_TIMED)
             continue;
         waits->timed_event = (uint32_t)i;
         waits->sheet.is_blind = attr->exclude_kernel;
         waits->sheet.period = pms_event_is_clock(attr) ? nominal_period(attr) : 0;
+        waits->sheet.is_per_cpu = waits->sheet.period && !attr->inherit && !attr->exclude_kernel;
     }
     waits->paused &= waits->switches;
     waits->sheet.only_running = waits->sheet.ledger.has_sums = waits->from_perf;
@@ -259,6 +265,11 @@ static struct pms_error *use_look(struct pms_stream *stream)
         return NULL;
     pms_timesheet_advance(&waits->sheet, sample->time);
     waits->paused = look.kind == PMS_LOOK_END;
+    struct pms_early_clock *early = &waits->sheet.early_clock;
+    if (look.kind == PMS_LOOK_SPELL_BEGIN && early->period)
+        *early = (struct pms_early_clock){early->period, waits->sheet.now, 0, early->unseen_stack};
+    if (look.kind == PMS_LOOK_SPELL_END)
+        early->spell_end = waits->sheet.now;
     if (look.kind == PMS_LOOK_AWAKE)
         pms_timesheet_awake(&waits->sheet, sample->thread);
     if (look.kind < PMS_LOOK_THREAD || look.kind > PMS_LOOK_POLLS_TIMERS)
@@ -313,6 +324,13 @@ static struct pms_error *use_timed(struct pms_stream *stream, struct pms_running
     return pms_timesheet_sample(&stream->waits->sheet, &stream->sample, stack, share);
 }
 
+static struct pms_error *use_early(struct pms_stream *stream)
+{
+    uint32_t stack;
+    PMS_TRY(pms_stream_stack_id(stream, &stack));
+    return pms_timesheet_early_sample(&stream->waits->sheet, &stream->sample, stack);
+}
+
 static struct pms_error *use_sample(struct pms_stream *stream, struct pms_running_share *share)
 {
     struct pms_waits *waits = stream->waits;
@@ -328,6 +346,8 @@ static struct pms_error *use_sample(struct pms_stream *stream, struct pms_runnin
         return use_timed(stream, share);
     if (!waits->switches)
         return NULL;
+    if (role == PMS_ROLE_EARLY)
+        return use_early(stream);
     return role == PMS_ROLE_SWITCH ? use_switch(stream) : use_wake(stream);
 }
 
@@ -347,6 +367,9 @@ static struct pms_error *present(struct pms_stream *stream, struct pms_running_s
         sample->event = sample->idle ? IDLE_EVENT : WORKING_EVENT;
         sample->period = options->weight == PMS_WEIGH_WALL ? share.wall : share.elapsed;
         *wanted = sample->period;
+    } else if (!pms_wants_waits(options) && sample->event == stream->waits->timed_event) {
+        sample->period = share.wall;
+        *wanted = share.wall && sample->state == PMS_STATE_RUNNING;
     }
     return *wanted ? pms_stream_admit(stream, wanted) : NULL;
 }
@@ -487,18 +510,38 @@ static struct pms_error *note_share(struct pms_stream *stream, struct pms_string
 static struct pms_error *note_unseen_running(struct pms_stream *stream, struct pms_strings *notes)
 {
     const struct pms_timesheet *sheet = &stream->waits->sheet;
-    double share = (double)sheet->ran_unseen / (double)PMS_MAX(sheet->ran, 1);
-    if (share < NOTABLE_UNSEEN_SHARE || sheet->ran_unseen < NOTABLE_UNSEEN_TIME)
+    uint64_t unseen = sheet->ran_unseen + sheet->early_stacks.unplaced;
+    double share = (double)unseen / (double)PMS_MAX(sheet->ran, 1);
+    if (share < NOTABLE_UNSEEN_SHARE || unseen < NOTABLE_UNSEEN_TIME)
         return NULL;
     const struct pms_recorded_event *timed =
         &stream->source->header.events.items[stream->waits->timed_event];
-    bool is_slow = nominal_period(&timed->attr) > FAST_PERIOD;
+    uint64_t period =
+        sheet->early_clock.spell_begin ? sheet->early_clock.period : nominal_period(&timed->attr);
+    bool is_slow = period > FAST_PERIOD;
     return pms_vector_push(notes, PMS_NEED(pms_arena_printf(
                                       &stream->arena,
                                       "%.0f%% of the running time has no stack, as threads ended "
                                       "before their first sample or the machine paused%s%s",
                                       100 * PMS_MIN(share, 1.0), is_slow ? "\n" : "",
                                       is_slow ? pms_remedy(PMS_REMEDY_SAMPLE_FASTER) : "")));
+}
+
+static struct pms_error *note_lent_running(struct pms_stream *stream, struct pms_strings *notes)
+{
+    const struct pms_timesheet *sheet = &stream->waits->sheet;
+    double share = (double)sheet->early_stacks.lent / (double)PMS_MAX(sheet->ran, 1);
+    if (share < NOTABLE_SHARE)
+        return NULL;
+    const char *lent = PMS_NEED(pms_arena_printf(&stream->arena,
+                                                 "%.0f%% of the running time is that of brief "
+                                                 "threads, and has the stacks of a sample of them",
+                                                 100 * PMS_MIN(share, 1.0)));
+    if (sheet->early_clock.period)
+        lent =
+            PMS_NEED(pms_arena_printf(&stream->arena, "%s, taken every %.2g ms of their lives",
+                                      lent, (double)sheet->early_clock.period / PMS_MILLISECOND));
+    return pms_vector_push(notes, lent);
 }
 
 static bool runs_go(const struct pms_stream_tables *tables)
@@ -513,7 +556,9 @@ struct pms_error *pms_waits_notes(struct pms_stream *stream, struct pms_strings 
 {
     const struct pms_waits *waits = stream->waits;
     const struct pms_ledger *ledger = &waits->sheet.ledger;
-    if (stream->options.weight == PMS_WEIGH_LATENCY)
+    PMS_TRY(note_lent_running(stream, notes));
+    PMS_TRY(note_unseen_running(stream, notes));
+    if (stream->options.weight == PMS_WEIGH_LATENCY || !pms_wants_waits(&stream->options))
         return NULL;
     PMS_TRY(note_share(stream, notes, ledger->estimated,
                        "has the stack of another wait of a like length; each thread's totals are "
@@ -524,7 +569,6 @@ struct pms_error *pms_waits_notes(struct pms_stream *stream, struct pms_strings 
                            : "has no stack; recording as root takes one at each switch"));
     PMS_TRY(note_share(stream, notes, waits->sheet.lost,
                        "lies where records were lost, and may have been running time"));
-    PMS_TRY(note_unseen_running(stream, notes));
     if (runs_go(&stream->tables))
         PMS_TRY(pms_vector_push(
             notes, "Go's goroutines wait for timers, channels and mutexes without a thread, so "

@@ -3,6 +3,11 @@
 
 #include "sampling/stream/stream.h"
 
+static inline bool pms_wants_waits(const struct pms_stream_options *options)
+{
+    return options->waits || options->weight != PMS_WEIGH_PERIOD;
+}
+
 struct pms_waits;
 
 /* Sets the stream's `waits`, which is to be freed after a failure too. */

@@ -287,6 +287,14 @@ static bool in_thread_start(const struct pms_frame_rules *rules, uint64_t back)
            pms_ends_thread_start(rules->architecture, code);
 }
 
+static bool follows_clone(const struct pms_frame_rules *rules, uint64_t offset)
+{
+    enum { CALL_SIZE = 2 };
+    unsigned char code[PMS_CODE_GLIMPSE];
+    return read_code(rules, offset - CALL_SIZE, code, sizeof(code)) &&
+           pms_is_clone_call(rules->architecture, code);
+}
+
 static struct pms_error *infer(struct pms_frame_rules *rules, uint64_t offset, uint64_t address,
                                bool in_call, struct pms_frame_rule *rule)
 {
@@ -307,6 +315,7 @@ static struct pms_error *infer(struct pms_frame_rules *rules, uint64_t offset, u
         if (!linked)
             PMS_TRY(infer_from_prologue(rules, offset, address, in_call, rule));
     }
+    rule->after_clone = !in_call && follows_clone(rules, offset);
     return NULL;
 }
 

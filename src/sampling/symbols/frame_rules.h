@@ -24,6 +24,7 @@ struct pms_frame_rule {
     struct pms_recipe frame_address;
     bool inferred; /* from the instructions, for want of a table */
     bool outermost;
+    bool after_clone;     /* it is outermost for the new thread, to which the call returns 0 */
     bool has_expressions; /* among `saved` */
     bool signal;          /* the caller was interrupted, so its address is not that of a return */
     uint32_t locals; /* on x86-64, the bytes between the stack and frame pointers, plus one; or 0 */

@@ -96,6 +96,14 @@ bool pms_ends_thread_start(enum pms_architecture architecture, const unsigned ch
            memmem(tested, (size_t)(code + PMS_CODE_GLIMPSE - tested), "\x31\xed", 2);
 }
 
+/* Its result is tested, for a failure and then for the new thread, which clears the frame pointer.
+ */
+bool pms_is_clone_call(enum pms_architecture architecture, const unsigned char *code)
+{
+    return architecture == PMS_ARCH_X86_64 && IS(code, "\x0f\x05\x48\x85\xc0\x7c") &&
+           IS(code + 7, "\x74\x01\xc3\x31\xed");
+}
+
 /* The number of rt_sigreturn is loaded, and the kernel is called. */
 bool pms_is_signal_return(enum pms_architecture architecture, const unsigned char *code)
 {

@@ -17,5 +17,8 @@ bool pms_is_program_start(enum pms_architecture architecture, const unsigned cha
 /* Whether these are the last bytes up to the call with which a new thread begins, after clone. */
 bool pms_ends_thread_start(enum pms_architecture architecture, const unsigned char *code);
 
+/* Whether clone's system call starts here, after which the new thread takes another way. */
+bool pms_is_clone_call(enum pms_architecture architecture, const unsigned char *code);
+
 /* Whether the system call that ends a signal handler starts here. */
 bool pms_is_signal_return(enum pms_architecture architecture, const unsigned char *code);

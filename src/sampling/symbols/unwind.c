@@ -386,7 +386,9 @@ static inline struct pms_error *add_frame(const struct thread *thread, struct pm
             chain->slots[chain->count] = 0;
         chain->addresses[chain->count++] = *rule && (*rule)->signal ? thread->pc : address;
     }
-    chain->whole = *rule && (*rule)->outermost;
+    uint64_t result;
+    chain->whole = *rule && ((*rule)->outermost || ((*rule)->after_clone &&
+                                                    read_register(thread, 0, &result) && !result));
     return NULL;
 }
 

@@ -88,7 +88,8 @@ static struct pms_error *add_to_cells(struct pms_profile_page *page,
                                       const struct pms_sample *sample, bool sampled,
                                       uint64_t length)
 {
-    struct pms_step_cell cell = {sample->time / PMS_TICK_NS, sample->period, sample->wall_ns, 1};
+    struct pms_step_cell cell = {sample->time / PMS_TICK_NS, sample->period, sample->wall_ns,
+                                 sampled};
     struct pms_path_digest digest;
     uint32_t row, node;
     PMS_TRY(pms_paths_expect(&page->paths, sample, &digest));
@@ -97,7 +98,7 @@ static struct pms_error *add_to_cells(struct pms_profile_page *page,
     page->cut +=
         sampled && sample->depth && sample->frame_ips[sample->depth - 1] == PMS_TRUNCATED_ADDRESS;
     page->unnamed += sampled && digest.unnamed;
-    if (sampled && !digest.unnamed && !page->options.no_source)
+    if (sample->state == PMS_STATE_RUNNING && !digest.unnamed && !page->options.no_source)
         PMS_TRY(pms_cells_add(&page->addresses, row, sample->location, cell));
     PMS_TRY(pms_paths_add(&page->paths, sample, digest, &node));
     return sampled ? pms_cells_add(&page->stacks, row, node, cell)

@@ -1,0 +1,24 @@
+/*
+ * A thread that hands its CPU to its child lets the kernel swap their events, and loses its own
+ * when the child ends. One that keeps starting brief threads is then never sampled. Nothing is
+ * swapped with a thread that has an event which children do not inherit, so such threads are given
+ * one.
+ */
+#pragma once
+
+#include "base/common.h"
+
+/* A parent's id chooses its place. Zeroed, it is empty. */
+struct pms_parents {
+    struct pms_parent {
+        int32_t tid;
+        uint32_t births;
+        int fd; /* from the birth at which it is set apart; may be negative */
+    } places[251];
+};
+
+/* Call it for each birth while threads are brief. */
+void pms_parents_see_birth(struct pms_parents *parents, int32_t parent);
+void pms_parents_see_end(struct pms_parents *parents, int32_t tid);
+
+void pms_parents_release(struct pms_parents *parents);
