@@ -1,8 +1,7 @@
 /*
  * A thread that hands its CPU to its child lets the kernel swap their events, and loses its own
- * when the child ends. One that keeps starting brief threads is then never sampled. Nothing is
- * swapped with a thread that has an event which children do not inherit, so such threads are given
- * one.
+ * when the child ends. One that keeps starting brief threads would never be sampled, so it gets an
+ * anchor.
  */
 #pragma once
 
@@ -13,7 +12,7 @@ struct pms_parents {
     struct pms_parent {
         int32_t tid;
         uint32_t births;
-        int fd; /* from the birth at which it is set apart; may be negative */
+        int anchor; /* once it has had enough births; may be negative */
     } places[251];
 };
 
