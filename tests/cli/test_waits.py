@@ -245,6 +245,14 @@ def test_fast_switches_in_an_attach_still_have_wakers_and_names(sampler, tracepo
     assert blocked_state(wall(sampler)["await_answer"]) == "io"
 
 
+def test_an_attach_samples_a_thread_that_never_leaves_its_cpu(sampler, privileged, waiting):
+    with running(waiting, "requests", "1", "400000000") as process:
+        sampler("record", "--off-cpu", "-N", "-p", process.pid, "sleep", 0.5)
+    times = wall(sampler)
+    assert times["parse_request"]["running"] > 10 * times["[no stack]"]["running"]
+    assert 1e6 in clock_periods(sampler)
+
+
 def test_fast_switches_leave_a_chosen_frequency_alone(sampler, privileged, waiting):
     record(sampler, "-F", 1000, "taskset", "-c", min(os.sched_getaffinity(0)), waiting, "switches",
            10000, 1)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sampling/record/open.h"
+#include "sampling/record/opened.h"
 
 /* Start with the first member. */
 struct pms_early_spells {

@@ -15,6 +15,7 @@ analysis_sources += files(
   'memory_events.c',
   'moved_code.c',
   'open.c',
+  'opened.c',
   'parents.c',
   'polled.c',
   'recorder.c',

@@ -5,14 +5,11 @@
 
 #include "kernel/attach.h"
 #include "kernel/opener.h"
-#include "kernel/switching.h"
 #include "kernel/trial_group.h"
 #include "sampling/perfdata/layout.h"
 #include "sampling/record/recorder.h"
 #include "sampling/record/trace_attributes.h"
 #include "sampling/record/wait_samplers.h"
-
-enum { LARGEST_GROUP_READ = 16384 };
 
 /* Returns an errno. */
 static int probe(struct perf_event_attr wanted)
@@ -102,16 +99,6 @@ static struct pms_error *repeat_for_cgroups(struct pms_selection *selection,
     return NULL;
 }
 
-/* The first event; or where that gives way to its twin at times, a steady one of waits. */
-static size_t find_steady_sampler(const struct pms_selection *selection)
-{
-    PMS_FOR_EACH (sampler, &selection->samplers)
-        if (selection->samplers.items[0].busy_frequency && sampler->serves_waits &&
-            sampler->duty == PMS_ALWAYS)
-            return (size_t)(sampler - selection->samplers.items);
-    return 0;
-}
-
 /*
  * Mappings must be reported from every CPU, from every thread and from the very start. Where no
  * event can do that, one that counts nothing is added.
@@ -121,7 +108,10 @@ static struct pms_error *choose_tracker(struct pms_selection *selection, struct 
 {
     struct pms_cpuset online;
     PMS_TRY(pms_machine_online_cpus(selection->events.context->machine, &online));
-    opened->tracker = find_steady_sampler(selection);
+    /* The first event will not do where it gives way to its twin at times. */
+    size_t steady = pms_steady_switch_sampler(selection);
+    opened->tracker =
+        selection->samplers.items[0].busy_frequency && steady != PMS_NONE ? steady : 0;
     const struct pms_sampler *first = &selection->samplers.items[opened->tracker];
     bool traces = pms_selection_trace(selection);
     if (delayed || traces || !opened->watched.threads.count || first->cpus.count != online.count ||
@@ -154,11 +144,6 @@ static struct pms_error *choose_tracker(struct pms_selection *selection, struct 
     return NULL;
 }
 
-static bool starts_on(const struct pms_opened *opened, enum pms_sampler_duty duty)
-{
-    return duty == PMS_ALWAYS || duty == (opened->starts_busy ? PMS_WHILE_BUSY : PMS_WHILE_CALM);
-}
-
 static struct pms_error *fit_to_target(struct pms_selection *selection,
                                        const struct pms_target *target,
                                        const struct pms_opened *opened, bool delayed)
@@ -170,7 +155,7 @@ static struct pms_error *fit_to_target(struct pms_selection *selection,
             attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
         attr->disabled = sampler->leader == i;
         attr->enable_on_exec = attr->disabled && target->child &&
-                               starts_on(opened, sampler->duty) &&
+                               pms_opened_starts_on(opened, sampler->duty) &&
                                (!delayed || i == opened->tracker);
         attr->inherit = opened->watched.threads.count && !target->no_inherit;
         if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
@@ -197,6 +182,8 @@ struct opening {
     struct pms_opener opener;
     PMS_VECTOR(struct tentative) events;
     struct pms_indexes first_of_thread;
+    size_t
+        carrier; /* the sampler that others ride along with, which is opened first; or PMS_NONE */
 };
 
 /* Newer kernels refuse their own call chains to a user, even where only user space is sampled. */
@@ -334,7 +321,8 @@ static struct pms_error *add_event(struct opening *opening, struct tentative ope
 }
 
 /* The recording has the two as one event, since each sample says what its period was. */
-static struct pms_error *open_slower_twin(struct opening *opening, struct pms_open_site site)
+static struct pms_error *open_slower_twin(struct opening *opening, struct pms_open_site site,
+                                          int leader)
 {
     struct tentative twin = *pms_vector_last(&opening->events);
     const struct pms_sampler *sampler = &opening->selection->samplers.items[twin.sampler];
@@ -342,12 +330,24 @@ static struct pms_error *open_slower_twin(struct opening *opening, struct pms_op
     attr.fields.sample_freq = PMS_MIN(attr.fields.sample_freq, sampler->busy_frequency);
     attr.fields.enable_on_exec = 0;
     PMS_TRY(pms_vector_reserve(&opening->events, 1));
-    twin.fd = open_attr(opening, sampler, &attr, site, -1);
+    twin.fd = open_attr(opening, sampler, &attr, site, leader);
     if (twin.fd < 0)
-        return twin.fd == -ESRCH ? NULL : explain(opening, sampler, site, -1, -twin.fd);
+        return twin.fd == -ESRCH ? NULL : explain(opening, sampler, site, leader, -twin.fd);
     pms_vector_last(&opening->events)->duty = PMS_WHILE_CALM;
     twin.duty = PMS_WHILE_BUSY;
     return add_event(opening, twin);
+}
+
+/* Each group of a thread adds to the cost of its switches and wake-ups, even while it is off. */
+static int find_carrier(const struct opening *opening, size_t sampler, size_t thread, int cpu)
+{
+    if (!opening->selection->samplers.items[sampler].rides_along)
+        return -1;
+    for (size_t i = opening->first_of_thread.items[thread];
+         i < opening->events.count && opening->events.items[i].sampler == opening->carrier; i++)
+        if (opening->events.items[i].cpu == cpu)
+            return opening->events.items[i].fd;
+    return -1;
 }
 
 static struct pms_error *open_group(struct opening *opening, size_t first, size_t thread,
@@ -355,7 +355,7 @@ static struct pms_error *open_group(struct opening *opening, size_t first, size_
 {
     size_t end = first + pms_selection_group_size(opening->selection, first);
     PMS_TRY(pms_vector_reserve(&opening->events, end - first));
-    int leader = -1;
+    int carrier = find_carrier(opening, first, thread, site.cpu), leader = carrier;
     for (size_t i = first; i < end; i++) {
         struct pms_sampler *sampler = &opening->selection->samplers.items[i];
         int fd = open_most_precise(opening, sampler, site, leader);
@@ -367,7 +367,7 @@ static struct pms_error *open_group(struct opening *opening, size_t first, size_
         leader = i == first ? fd : leader;
     }
     return opening->selection->samplers.items[first].busy_frequency
-               ? open_slower_twin(opening, site)
+               ? open_slower_twin(opening, site, carrier)
                : NULL;
 }
 
@@ -449,24 +449,32 @@ static struct pms_error *mark_user_only(struct pms_selection *selection)
     return pms_selection_note(selection, pms_user_only_note);
 }
 
+static struct pms_error *open_sampler(struct opening *opening, size_t index, size_t thread)
+{
+    const struct pms_watched *watched = &opening->opened->watched;
+    const struct pms_sampler *sampler = &opening->selection->samplers.items[index];
+    pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
+    if (!sampler->ids.count)
+        PMS_TRY(fit_group(opening, index, task));
+    for (size_t at = 0; sampler->leader == index && at < sampler->cpus.count; at++)
+        PMS_TRY(
+            open_group(opening, index, thread,
+                       (struct pms_open_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
+    return NULL;
+}
+
 /* Where whole CPUs are watched there are no threads, and this is called once. */
 static struct pms_error *open_thread(void *caller, size_t thread)
 {
     struct opening *opening = caller;
-    const struct pms_watched *watched = &opening->opened->watched;
-    pid_t task = watched->threads.count ? watched->threads.items[thread].id : -1;
     if (thread >= opening->first_of_thread.count)
         PMS_TRY(pms_vector_resize(&opening->first_of_thread, thread + 1));
     opening->first_of_thread.items[thread] = opening->events.count;
-    for (size_t i = 0; i < opening->selection->samplers.count; i++) {
-        const struct pms_sampler *sampler = &opening->selection->samplers.items[i];
-        if (!sampler->ids.count)
-            PMS_TRY(fit_group(opening, i, task));
-        for (size_t at = 0; sampler->leader == i && at < sampler->cpus.count; at++)
-            PMS_TRY(open_group(
-                opening, i, thread,
-                (struct pms_open_site){task, sampler->cpus.items[at], sampler->cgroup_fd}));
-    }
+    if (opening->carrier != PMS_NONE)
+        PMS_TRY(open_sampler(opening, opening->carrier, thread));
+    for (size_t i = 0; i < opening->selection->samplers.count; i++)
+        if (i != opening->carrier)
+            PMS_TRY(open_sampler(opening, i, thread));
     return NULL;
 }
 
@@ -495,8 +503,11 @@ static struct pms_error *keep_events(struct opening *opening)
         PMS_TRY(pms_rings_add(&opening->opened->rings, event->cpu, fd));
         PMS_TRY(
             pms_vector_push(&opening->selection->samplers.items[event->sampler].ids, event->id));
+        const struct pms_sampler *sampler = &opening->selection->samplers.items[event->sampler];
+        bool stirs = opening->carrier != PMS_NONE && sampler->rides_along &&
+                     sampler->serves_waits && event->duty == PMS_WHILE_CALM;
         PMS_TRY(pms_vector_push(&opening->opened->events,
-                                (struct pms_opened_event){fd, event->sampler, event->duty}));
+                                (struct pms_opened_event){fd, event->sampler, event->duty, stirs}));
     }
     return NULL;
 }
@@ -514,6 +525,7 @@ static struct pms_error *open_everywhere(struct pms_selection *selection, struct
     PMS_SCOPED(release_opening)
     struct opening opening = {selection, opened, {.context = selection->events.context}};
     struct pms_watched *watched = &opened->watched;
+    opening.carrier = watched->threads.count ? pms_steady_switch_sampler(selection) : PMS_NONE;
     struct pms_attach_calls calls = {open_thread, close_thread, &opening};
     PMS_FOR_EACH (sampler, &selection->samplers)
         calls.has_breakpoints |= sampler->attr.fields.type == PERF_TYPE_BREAKPOINT;
@@ -541,73 +553,8 @@ struct pms_error *pms_open_selection(struct pms_selection *selection,
     PMS_TRY(choose_tracker(selection, opened, delayed));
     PMS_TRY(pms_confine_switches(selection, opened));
     /* A stack at each switch would stall a busy server for as long as it takes to notice. */
-    opened->starts_busy = !target->child && pms_samples_switches(selection);
+    opened->starts_busy = !target->child && pms_steady_switch_sampler(selection) != PMS_NONE;
     PMS_TRY(fit_to_target(selection, target, opened, delayed));
     fit_to_kernel(selection);
     return open_everywhere(selection, opened);
-}
-
-struct switching {
-    const struct pms_opened *opened;
-    const struct pms_selection *selection;
-    size_t sampler;
-    bool on;
-};
-
-static struct pms_error *switch_groups(void *caller)
-{
-    const struct switching *switching = caller;
-    PMS_FOR_EACH (event, &switching->opened->events) {
-        const struct pms_sampler *sampler = &switching->selection->samplers.items[event->sampler];
-        if (sampler->leader != event->sampler ||
-            (switching->sampler != PMS_NONE && event->sampler != switching->sampler) ||
-            (switching->on && !starts_on(switching->opened, event->duty)))
-            continue;
-        int result = pms_perf_enable(event->fd, switching->on);
-        if (result < 0 && switching->on)
-            return pms_error_system(-result, "cannot start %s", sampler->name);
-    }
-    return NULL;
-}
-
-struct pms_error *pms_opened_enable(const struct pms_opened *opened,
-                                    const struct pms_selection *selection, size_t sampler, bool on)
-{
-    struct switching switching = {opened, selection, sampler, on};
-    PMS_TRY(switch_groups(&switching));
-    return on ? pms_switch_latecomers(&opened->watched, switch_groups, &switching) : NULL;
-}
-
-void pms_opened_switch_duty(const struct pms_opened *opened, enum pms_sampler_duty duty, bool on)
-{
-    PMS_FOR_EACH (event, &opened->events)
-        if (event->duty == duty)
-            pms_perf_enable(event->fd, on);
-}
-
-struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,
-                                        const struct pms_selection *selection, size_t index)
-{
-    const struct pms_sampler *sampler = &selection->samplers.items[index];
-    uint64_t format = sampler->attr.fields.read_format,
-             words[LARGEST_GROUP_READ / sizeof(uint64_t)];
-    /* The count, both times, the id, the losses; or the size, both times, and three words each. */
-    size_t lost_at = format & PERF_FORMAT_GROUP ? 5 + 3 * (index - sampler->leader) : 4;
-    struct pms_event_tally tally = {0};
-    PMS_FOR_EACH (event, &opened->events) {
-        ssize_t size = event->sampler == index ? read(event->fd, words, sizeof(words)) : 0;
-        if (size <= 0)
-            continue;
-        tally.enabled += words[1];
-        tally.running += words[2];
-        tally.lost += format & PMS_FORMAT_LOST ? words[lost_at] : 0;
-    }
-    return tally;
-}
-
-void pms_opened_release(struct pms_opened *opened)
-{
-    pms_rings_release(&opened->rings);
-    pms_vector_release(&opened->events);
-    pms_watched_release(&opened->watched);
 }

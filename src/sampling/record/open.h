@@ -1,24 +1,7 @@
 /* Opens a selection's events on a target. */
 #pragma once
 
-#include "kernel/rings.h"
-#include "kernel/target.h"
-#include "sampling/record/selection.h"
-
-struct pms_opened_event {
-    int fd; /* belongs to the rings */
-    size_t sampler;
-    enum pms_sampler_duty duty;
-};
-
-/* A zeroed one can be released. */
-struct pms_opened {
-    struct pms_watched watched;
-    struct pms_rings rings;
-    PMS_VECTOR(struct pms_opened_event) events;
-    size_t tracker;   /* the sampler that also reports mappings, names and forks */
-    bool starts_busy; /* as if switches came fast, until they are known not to */
-};
+#include "sampling/record/opened.h"
 
 /*
  * Fits the samplers to the target and the kernel, and opens them disabled. With a child and no
@@ -27,22 +10,3 @@ struct pms_opened {
 PMS_MUST_USE struct pms_error *pms_open_selection(struct pms_selection *selection,
                                                   const struct pms_target *target, bool delayed,
                                                   struct pms_opened *opened);
-
-/* Starts or stops the group of one sampler, or with PMS_NONE every group. */
-PMS_MUST_USE struct pms_error *pms_opened_enable(const struct pms_opened *opened,
-                                                 const struct pms_selection *selection,
-                                                 size_t sampler, bool on);
-
-/* The kernel passes this on to the copies that threads have inherited, unlike a new period. */
-void pms_opened_switch_duty(const struct pms_opened *opened, enum pms_sampler_duty duty, bool on);
-
-struct pms_event_tally {
-    uint64_t enabled, running; /* in nanoseconds */
-    uint64_t lost;             /* 0 if the kernel is too old to say */
-};
-
-/* One sampler's, summed over its threads and CPUs. */
-struct pms_event_tally pms_opened_tally(const struct pms_opened *opened,
-                                        const struct pms_selection *selection, size_t index);
-
-void pms_opened_release(struct pms_opened *opened);

@@ -53,6 +53,7 @@ struct pms_sampler {
     struct pms_cpuset cpus; /* where its group can run; empty means anywhere */
     enum pms_sampler_duty duty;
     bool serves_waits;       /* its stacks explain wall time, but weigh nothing */
+    bool rides_along;        /* on a thread, it joins the group of the steady sampler of switches */
     uint64_t busy_frequency; /* if not 0, it is opened twice, and this one takes over under load */
     bool counts_only;        /* the kernel takes no samples of it */
     bool is_trace;           /* its samples come through an AUX area, as Arm SPE's do */

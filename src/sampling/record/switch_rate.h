@@ -1,7 +1,7 @@
 /* How densely the events that explain waits sample, as the rate of switches changes. */
 #pragma once
 
-#include "sampling/record/open.h"
+#include "sampling/record/opened.h"
 
 /* Above the first, a stack at each switch costs too much. Above the second, the rings overflow. */
 enum pms_switch_pace { PMS_BUSY_PACE, PMS_FLOODING_PACE, PMS_SWITCH_PACES };

@@ -7,23 +7,28 @@
 #include "sampling/symbols/optional.h"
 #include "sampling/symbols/unwind.h"
 
-/* The periods are primes, so that few cycles of waits keep in step with them. */
-static const struct wait_event {
+struct wait_event {
     const char *event, *name;
     uint64_t period;
     enum pms_sampler_duty duty;
-} switch_events[] =
-    {
-        {"context-switches", "context-switches/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM},
-        {"context-switches", "context-switches/" PMS_WAIT_EVENT_MARK ",period=31/", 31, PMS_ALWAYS},
-},
-  wake_events[] =
-      {
-          {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM},
-          {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK ",period=19/", 19,
-           PMS_AT_TIMES_WHILE_BUSY},
-},
-  early_clock = {"cpu-clock", "cpu-clock/" PMS_WAIT_EVENT_MARK "/", 0, PMS_WHILE_THREADS_ARE_BRIEF};
+    bool rides_along;
+};
+
+/* The periods are primes, so that few cycles of waits keep in step with them. */
+static const struct wait_event switch_events[] = {
+    {"context-switches", "context-switches/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM, true},
+    {"context-switches", "context-switches/" PMS_WAIT_EVENT_MARK ",period=31/", 31, PMS_ALWAYS},
+};
+
+/* Only where the first leads a group does an older kernel show it the wake-ups by interrupts. */
+static const struct wait_event wake_events[] = {
+    {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK "/", 1, PMS_WHILE_CALM},
+    {"sched:sched_waking", "sched:sched_waking/" PMS_WAIT_EVENT_MARK ",period=19/", 19,
+     PMS_AT_TIMES_WHILE_BUSY, true},
+};
+
+static const struct wait_event early_clock = {"cpu-clock", "cpu-clock/" PMS_WAIT_EVENT_MARK "/", 0,
+                                              PMS_WHILE_THREADS_ARE_BRIEF};
 
 enum { KEPT_STACK_BYTES = 8192, EARLY_FREQUENCY = 10000 };
 
@@ -36,7 +41,7 @@ static struct pms_error *add_sampler(struct pms_selection *selection,
         &selection->samplers,
         (struct pms_sampler){event->name, pms_vector_last(&selection->events.events)->encodings,
                              .leader = index, .cgroup_fd = -1, .duty = event->duty,
-                             .serves_waits = true}));
+                             .serves_waits = true, .rides_along = event->rides_along}));
     const struct pms_sampling chosen = selection->sampling;
     selection->sampling = sampling;
     selection->sampling.period = event->period;
@@ -101,6 +106,7 @@ struct pms_error *pms_select_wait_events(struct pms_selection *selection)
         sampler->attr.fields.sample_type |= PERF_SAMPLE_IDENTIFIER;
     selection->sampling.fields |= PERF_SAMPLE_IDENTIFIER;
     selection->samplers.items[0].busy_frequency = selection->sampling.busy_frequency;
+    selection->samplers.items[0].rides_along = selection->sampling.busy_frequency;
     if (selection->sampling.early_clock)
         PMS_TRY(add_early_clock(selection));
     if (!may_sample_switches())
@@ -113,12 +119,12 @@ struct pms_error *pms_select_wait_events(struct pms_selection *selection)
     return add_wake_samplers(selection);
 }
 
-bool pms_samples_switches(const struct pms_selection *selection)
+size_t pms_steady_switch_sampler(const struct pms_selection *selection)
 {
     PMS_FOR_EACH (sampler, &selection->samplers)
         if (sampler->serves_waits && sampler->duty == PMS_ALWAYS)
-            return true;
-    return false;
+            return (size_t)(sampler - selection->samplers.items);
+    return PMS_NONE;
 }
 
 struct pms_error *pms_confine_switches(struct pms_selection *selection,

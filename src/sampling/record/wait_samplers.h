@@ -1,7 +1,7 @@
 /* The events that explain waits, and the running time of brief threads. */
 #pragma once
 
-#include "sampling/record/open.h"
+#include "sampling/record/opened.h"
 
 /* Adds the events that this user may open to a selection that is built. */
 PMS_MUST_USE struct pms_error *pms_select_wait_events(struct pms_selection *selection);
@@ -16,5 +16,5 @@ PMS_MUST_USE struct pms_error *pms_confine_switches(struct pms_selection *select
 /* Once the others are open: describes the event of looks, which the kernel never hears of. */
 PMS_MUST_USE struct pms_error *pms_select_look_event(struct pms_selection *selection);
 
-/* Whether the kernel takes stacks as threads leave their CPUs. */
-bool pms_samples_switches(const struct pms_selection *selection);
+/* The one that is always on; or PMS_NONE where the kernel gives no stack at a switch. */
+size_t pms_steady_switch_sampler(const struct pms_selection *selection);

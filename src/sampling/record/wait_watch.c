@@ -273,7 +273,7 @@ struct pms_error *pms_wait_watch_begin(struct pms_wait_watch *watch, bool has_ch
     PMS_FOR_EACH (sampler, &watch->selection->samplers)
         for (size_t i = 0; sampler->serves_waits && i < sampler->ids.count; i++)
             PMS_TRY(pms_map_put(&watch->stack_events, sampler->ids.items[i], sampler->duty));
-    watch->takes_stacks = pms_samples_switches(watch->selection);
+    watch->takes_stacks = pms_steady_switch_sampler(watch->selection) != PMS_NONE;
     watch->spells = (struct pms_early_spells){&watch->selection->sampling};
     pms_switch_rate_begin(&watch->rate, watch->opened);
     watch->begin = pms_look_time(looks_of(watch));

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sampling/record/open.h"
+#include "sampling/record/opened.h"
 
 /* Start with a zeroed one, and count the threads that start. */
 struct pms_wake_budget {
