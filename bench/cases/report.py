@@ -73,10 +73,9 @@ def compare_views(bench: Bench, label: str, name: str, suffix: str, workload: Se
                   Command([bench.pmuscope, "diff", chains, chains]),
                   bench.each_perf("diff", chains, chains))
     versus(bench, f"script with call chains, {label}", chains, ["script"])
-    for tool in ("pprof", "firefox"):
-        bench.compare(f"export to {tool}, {label}, {size_of(bench, chains)} samples",
-                      Command([bench.pmuscope, "export", "--to", tool, "-i", chains,
-                               "-o", bench.work / "exported.gz"]), {}, reading(chains))
+    bench.compare(f"export to pprof, {label}, {size_of(bench, chains)} samples",
+                  Command([bench.pmuscope, "export", "--to", "pprof", "-i", chains,
+                           "-o", bench.work / "exported.gz"]), {}, reading(chains))
 
 
 def compare_programs(bench: Bench, small: bool) -> None:

@@ -1,10 +1,11 @@
-"""What `record --off-cpu` costs a program that switches often, and `profile` beyond the run."""
+"""What `record --off-cpu` costs a program that often switches or starts a thread, and what
+`profile` takes beyond the run."""
 import json
 import os
 import statistics
 import subprocess
 import time
-from typing import Sequence
+from typing import Callable, Sequence
 
 from cases.unwind import median_with_bounds
 from harness import Bench, Cost, Word
@@ -28,25 +29,43 @@ def own_seconds(bench: Bench, argv: Sequence[Word], steps: Sequence[str]) -> flo
                                               text=True, stderr=subprocess.DEVNULL), steps)
 
 
+def recorder(bench: Bench) -> list[str]:
+    return [str(bench.pmuscope), "record", "--off-cpu", "-q", "-N", "-o", "waits.data"]
+
+
 def recorded_seconds(bench: Bench, workload: Sequence[Word], attaches: bool) -> float:
-    recorder = [str(bench.pmuscope), "record", "--off-cpu", "-q", "-N", "-o", "waits.data"]
     if not attaches:
-        return own_seconds(bench, [*recorder, "--", *workload], ["take_turns"])
+        return own_seconds(bench, [*recorder(bench), "--", *workload], ["take_turns"])
     with subprocess.Popen([str(word) for word in workload], stdout=subprocess.PIPE,
                           text=True) as program:
         time.sleep(THREADS_START_SECONDS)
-        subprocess.run([*recorder, "-p", str(program.pid)], cwd=bench.work, check=True)
+        subprocess.run([*recorder(bench), "-p", str(program.pid)], cwd=bench.work, check=True)
         return seconds_in(program.communicate()[0], ["take_turns"])
+
+
+def compare(bench: Bench, title: str, time_pair: Callable[[], tuple[float, float]]) -> None:
+    """A pair has the seconds of a recorded run, and of one alone."""
+    pairs = [time_pair() for _ in range(3 if bench.quick else 9)]
+    change = median_with_bounds([recorded / alone for recorded, alone in pairs])
+    bench.show(f"{title} ({change})", Cost(statistics.median(pair[0] for pair in pairs)), {},
+               Cost(statistics.median(pair[1] for pair in pairs)))
 
 
 def slowdown(bench: Bench, rate: int, cpus: int, attaches: bool) -> None:
     workload = switching(bench, 1 if bench.quick else 3, rate, cpus)
-    pairs = [(recorded_seconds(bench, workload, attaches),
-              own_seconds(bench, workload, ["take_turns"])) for _ in range(3 if bench.quick else 9)]
-    change = median_with_bounds([recorded / alone for recorded, alone in pairs])
-    bench.show(f"record --off-cpu{' -p' * attaches} at {rate:,} switches a second, {cpus} CPU(s) "
-               f"({change})", Cost(statistics.median(pair[0] for pair in pairs)), {},
-               Cost(statistics.median(pair[1] for pair in pairs)))
+    compare(bench,
+            f"record --off-cpu{' -p' * attaches} at {rate:,} switches a second, {cpus} CPU(s)",
+            lambda: (recorded_seconds(bench, workload, attaches),
+                     own_seconds(bench, workload, ["take_turns"])))
+
+
+def brief_threads(bench: Bench, microseconds: int) -> None:
+    """One thread follows another, so the cost of each start adds to the time of the run."""
+    count = (500_000 if bench.quick else 2_000_000) // microseconds
+    workload = [bench.work / "waiting", "requests", count, microseconds]
+    compare(bench, f"record --off-cpu of a thread for each {microseconds:,} us", lambda: (
+        own_seconds(bench, [*recorder(bench), "--", *workload], ["serve_requests"]),
+        own_seconds(bench, workload, ["serve_requests"])))
 
 
 def beyond_the_run(bench: Bench) -> float:
@@ -64,6 +83,8 @@ def run(bench: Bench) -> None:
     for rate, cpus, attaches in [(2_000, 1, False), (10_000, 1, False), (10_000, 2, False),
                                  (10_000, 2, True), (10_000, 1, True)]:
         slowdown(bench, rate, cpus, attaches)
+    for microseconds in (400, 4_000):
+        brief_threads(bench, microseconds)
     bench.show("profile, beyond the run", Cost(beyond_the_run(bench)), {})
     for name in ("waits.data", "waits.data.old", "profile.html"):
         (bench.work / name).unlink(missing_ok=True)

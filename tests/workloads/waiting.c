@@ -281,9 +281,17 @@ static void *nap(void *unused)
     return unused;
 }
 
+STEP serve_requests(void)
+{
+    for (long turn = 0; turn < turns; turn++)
+        run_threads(serve_request, 1);
+}
+
 int main(int count, char **arguments)
 {
     const char *way = count > 1 ? arguments[1] : "";
+    turns = count == 4 ? strtol(arguments[2], NULL, 10) : 0;
+    turn_length = count == 4 ? strtol(arguments[3], NULL, 10) : 0;
     sink = pipe(there);
     if (strcmp(way, "server") == 0) {
         run_threads(serve, 3);
@@ -301,13 +309,13 @@ int main(int count, char **arguments)
     } else if (strcmp(way, "phases") == 0) {
         TIMED(work_alone);
         run_threads(share_work, 2);
-    } else if (count == 4 && strcmp(way, "switches") != 0) {
-        turn_length = strtol(arguments[3], NULL, 10);
-        for (long left = strtol(arguments[2], NULL, 10); left > 0; left--)
-            run_threads(strcmp(way, "naps") == 0 ? nap : serve_request, 1);
-    } else if (count == 4) {
-        turns = strtol(arguments[2], NULL, 10) / 2;
-        turn_length = strtol(arguments[3], NULL, 10);
+    } else if (strcmp(way, "requests") == 0) {
+        TIMED(serve_requests);
+    } else if (strcmp(way, "naps") == 0) {
+        while (turns--)
+            run_threads(nap, 1);
+    } else if (strcmp(way, "switches") == 0) {
+        turns /= 2;
         TIMED(take_turns);
         for (int i = 0; i < 6; i++)
             TIMED(ask_backend);

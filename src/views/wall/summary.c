@@ -73,6 +73,16 @@ static struct pms_error *find_function(struct pms_wall_summary *summary,
     return NULL;
 }
 
+struct pms_error *pms_wall_add_inlined(struct pms_wall_summary *summary, uint32_t location,
+                                       struct pms_wall_function *functions, size_t *count)
+{
+    struct pms_inlined_pair pair;
+    PMS_TRY(pms_own_inlined_find(&summary->own_inlined, location, &pair));
+    for (size_t i = 0; i < PMS_LENGTH(pair.names) && pair.names[i]; i++)
+        functions[(*count)++] = (struct pms_wall_function){.inlined = pair.names[i]};
+    return NULL;
+}
+
 /* The function that waits, and its caller, may have been inlined into the frames on the stack. */
 static struct pms_error *prefer_inlined(struct pms_wall_summary *summary,
                                         struct pms_call_stack stack, struct pms_own_frames own,
@@ -81,10 +91,7 @@ static struct pms_error *prefer_inlined(struct pms_wall_summary *summary,
     struct pms_wall_function found[4] = {0};
     size_t count = 0;
     for (uint32_t depth = 0; !own.generated && depth < stack.depth && count < 2; depth++) {
-        struct pms_inlined_pair pair;
-        PMS_TRY(pms_own_inlined_find(&summary->own_inlined, stack.frames[depth], &pair));
-        for (size_t i = 0; i < PMS_LENGTH(pair.names) && pair.names[i]; i++)
-            found[count++].inlined = pair.names[i];
+        PMS_TRY(pms_wall_add_inlined(summary, stack.frames[depth], found, &count));
         if (own.found && (depth == own.innermost || depth == own.caller))
             found[count++] = depth == own.innermost ? key->function : key->caller;
     }

@@ -75,6 +75,12 @@ PMS_MUST_USE struct pms_error *pms_wall_summary_add(struct pms_wall_summary *sum
                                                     const struct pms_sample *sample);
 void pms_wall_summary_finish(struct pms_wall_summary *summary);
 
+/* Appends up to two of the program's own functions that were inlined at a return address. */
+PMS_MUST_USE struct pms_error *pms_wall_add_inlined(struct pms_wall_summary *summary,
+                                                    uint32_t location,
+                                                    struct pms_wall_function *functions,
+                                                    size_t *count);
+
 /* summary_print.c. Each part ends with an empty line, or is left out where it would be empty. */
 PMS_MUST_USE struct pms_error *pms_wall_print_states(const struct pms_wall_summary *summary,
                                                      struct pms_sink *sink);

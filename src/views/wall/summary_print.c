@@ -217,16 +217,13 @@ static struct pms_error *fill_waker(struct pms_table *table, const void *owner, 
     uint32_t depth = own.innermost - (own.innermost && !own.generated);
     struct pms_text *draft = pms_cell_draft(table);
     for (size_t shown = 0; shown < FRAMES_OF_A_WAKER && depth < stack.depth;) {
-        struct pms_inlined_pair pair = {0};
+        struct pms_wall_function here[3];
+        size_t count = 0;
         if (!own.generated)
-            PMS_TRY(pms_own_inlined_find(&summary->own_inlined, stack.frames[depth], &pair));
-        const struct pms_wall_function here[] = {{.inlined = pair.names[0]},
-                                                 {.inlined = pair.names[1]},
-                                                 function_of(summary, stack.frames[depth])};
+            PMS_TRY(pms_wall_add_inlined(summary, stack.frames[depth], here, &count));
+        here[count++] = function_of(summary, stack.frames[depth]);
         depth = !own.generated ? depth + 1 : shown ? stack.depth : own.caller;
-        for (size_t i = 0; i < PMS_LENGTH(here) && shown < FRAMES_OF_A_WAKER; i++) {
-            if (i < PMS_LENGTH(pair.names) && !here[i].inlined)
-                continue;
+        for (size_t i = 0; i < count && shown < FRAMES_OF_A_WAKER; i++) {
             pms_text_add(draft, shown++ ? " < " : "");
             add_short_function(draft, summary, here[i]);
         }
