@@ -6,7 +6,7 @@
 #define BRIEF_LIFE (20 * PMS_MILLISECOND)
 #define LEAST_DEMAND (8 * BRIEF_LIFE)
 #define MOST_DEMAND PMS_SECOND
-/* A sample costs about 10 us, so this costs about 1% of the running time, or of one idle CPU. */
+/* A sample costs up to 20 us, so spells cost up to 2% of the running time, or of an idle CPU. */
 #define TIME_THAT_EARNS_A_SAMPLE PMS_MILLISECOND
 enum { MOST_UNEARNED_SAMPLES = 1000, FEWEST_SAMPLES_OF_A_SPELL = 250 };
 /* Switching takes a call for each CPU and each thread that was attached to. */
