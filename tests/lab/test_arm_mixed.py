@@ -97,3 +97,10 @@ class TestDirectReads:
         result = self.measure(guest, f"{SMALL}/inst_retired,name=small/", prefix)
         assert result.value("small") == approx(1500 * 30_000, rel=0.02)
         assert 9 - int(guest.run(f"cat {self.MIGRATIONS}").stdout) == reads
+
+
+def test_the_tiny_programs_of_a_script_have_stacks(anyone):
+    anyone.run("pmuscope record --off-cpu sh -c 'for _ in $(seq 200); do /bin/true; done'")
+    rows = anyone.report("report --wall --no-children --sort sym,state")["events"][0]["rows"]
+    times = {row["sym"]: row["period"] for row in rows if row["state"] == "running"}
+    assert times.get("[no stack]", 0) < 0.2 * sum(times.values())

@@ -500,7 +500,7 @@ static struct pms_error *note_share(struct pms_stream *stream, struct pms_string
                                     uint64_t part, const char *rest)
 {
     uint64_t waited = stream->waits->sheet.ledger.waited;
-    if (!part || (double)part < NOTABLE_SHARE * (double)waited)
+    if (!part || (double)part < NOTABLE_SHARE * ((double)waited + (double)stream->waits->sheet.ran))
         return NULL;
     return pms_vector_push(notes, PMS_NEED(pms_arena_printf(
                                       &stream->arena, "%.0f%% of the waiting time %s",

@@ -304,6 +304,22 @@ TEST(a_far_stack_holds_from_its_reading_until_its_frame_is_called_anew)
     pms_far_stacks_release(&stacks);
 }
 
+TEST(a_frame_seen_on_the_way_down_gives_way_to_those_that_the_deep_chains_reach)
+{
+    enum { FRAME = COPY / 8 * 7, DEPTH = 16 * COPY };
+    struct pms_far_stacks stacks = {0};
+    const uint64_t outer = STACK + DEPTH + FRAME, inner = STACK + FRAME;
+    const struct pms_chain_outline passing = {1, 1, STACK + DEPTH, STACK + DEPTH + COPY, COPY};
+    assert_ok(pms_far_stacks_see(&stacks, &passing, &outer, 1));
+    for (uint64_t time = 2; time < 50; time++) {
+        const struct pms_chain_outline deep = {1, time, STACK, STACK + COPY, COPY, inner};
+        assert_ok(pms_far_stacks_see(&stacks, &deep, &inner, 1));
+    }
+    assert_int_equal(stacks.items[0].urgent.count, 1);
+    assert_int_equal(stacks.items[0].urgent.slots[0], inner);
+    pms_far_stacks_release(&stacks);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -313,6 +329,8 @@ int main(void)
         cmocka_unit_test(the_last_samples_of_an_exec_have_no_user_frames),
         cmocka_unit_test(the_top_of_a_new_stack_and_a_hole_that_is_met_are_filled),
         cmocka_unit_test(a_far_stack_holds_from_its_reading_until_its_frame_is_called_anew),
+        cmocka_unit_test(
+            a_frame_seen_on_the_way_down_gives_way_to_those_that_the_deep_chains_reach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
