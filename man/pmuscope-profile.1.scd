@@ -17,6 +17,9 @@ of waiting, the functions that run and wait the longest, and the hottest source
 line. Where the machine has a PMU, it adds the top-down verdict. Last, it writes
 the whole profile as one page, profile.html.
 
+With *-p*, the child processes that already run are included, unless *-i* is
+given.
+
 Its exit status is the command's.
 
 # OPTIONS

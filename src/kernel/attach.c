@@ -308,7 +308,8 @@ static struct pms_error *wait_for_children(struct attach *attach)
 {
     PMS_SCOPED(pms_vector_release) struct pms_processes children = {0};
     PMS_FOR_EACH (process, &attach->watched->processes)
-        PMS_TRY(pms_process_descendants(*process, &children));
+        if (!pms_watched_is_descendant(attach->watched, *process))
+            PMS_TRY(pms_process_descendants(*process, &children));
     PMS_FOR_EACH (child, &children)
         PMS_TRY(wait_until_run(attach, child->id, child->id));
     return NULL;

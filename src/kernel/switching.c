@@ -26,7 +26,8 @@ static struct pms_error *wait_for_family(const struct pms_watched *watched, uint
     PMS_SCOPED(pms_vector_release) struct pms_task_ids threads = {0};
     PMS_FOR_EACH (process, &watched->processes) {
         PMS_TRY(pms_vector_push(&family, (struct pms_process_place){*process}));
-        if (watched->restless || pms_last_task_id() != watched->last_task_id)
+        if ((watched->restless || pms_last_task_id() != watched->last_task_id) &&
+            !pms_watched_is_descendant(watched, *process))
             PMS_TRY(pms_process_descendants(*process, &family));
     }
     *id_sum = 0;

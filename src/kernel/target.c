@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/parse.h"
 #include "kernel/cgroup.h"
+#include "kernel/marks.h"
 
 static bool parse_id(const char *text, pid_t *id)
 {
@@ -71,6 +72,33 @@ static struct pms_error *add_listed(struct pms_watched *watched, struct pms_map 
     }
     if (!watched->threads.count)
         return pms_error_new(PMS_ERROR_NOT_FOUND, "%s %s has ended", noun, list);
+    return NULL;
+}
+
+/* The shell from which pmuscope runs may be among the named processes. */
+static bool may_watch(struct pms_process_place process)
+{
+    if (process.id == getpid() || process.parent == getpid())
+        return false;
+    PMS_CLOSED int anchor = pms_anchor_open(process.id);
+    return anchor >= 0;
+}
+
+struct pms_error *pms_watched_add_descendants(struct pms_watched *watched)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_processes found = {0};
+    PMS_SCOPED(pms_map_release) struct pms_map seen = {0};
+    PMS_FOR_EACH (thread, &watched->threads)
+        PMS_TRY(pms_map_put(&seen, (uint64_t)thread->id, 0));
+    PMS_FOR_EACH (process, &watched->processes)
+        PMS_TRY(pms_process_descendants(*process, &found));
+    PMS_FOR_EACH (process, &found) {
+        if (pms_map_get(&seen, (uint64_t)process->id) != PMS_NONE || !may_watch(*process))
+            continue;
+        PMS_TRY(pms_vector_push(&watched->processes, process->id));
+        PMS_TRY(pms_map_put(&watched->descendants, (uint64_t)process->id, 0));
+        PMS_TRY(add_process(watched, &seen, process->id));
+    }
     return NULL;
 }
 
@@ -197,6 +225,7 @@ void pms_watched_release(struct pms_watched *watched)
     pms_vector_release(&watched->cgroups);
     pms_vector_release(&watched->threads);
     pms_vector_release(&watched->processes);
+    pms_map_release(&watched->descendants);
     pms_vector_release(&watched->lone_threads);
     pms_arena_release(&watched->arena);
     *watched = (struct pms_watched){0};

@@ -3,6 +3,7 @@
 
 #include <pmuscope/session.h>
 
+#include "base/map.h"
 #include "hardware/context/context.h"
 #include "kernel/procfs.h"
 
@@ -23,10 +24,11 @@ struct pms_watched {
     bool cpus_chosen;
     bool whole_processes, names_threads;
     struct pms_task_ids processes, lone_threads; /* the running ones that the target names */
-    bool needs_attach;  /* those pass their events on, so pms_attach() must open them */
-    bool restless;      /* they started others during the attach */
-    pid_t last_task_id; /* on the whole machine, as the attach began */
-    const char *doubt;  /* a note, if the attach may have missed threads */
+    struct pms_map descendants; /* by id: those that were added to `processes` for their ancestor */
+    bool needs_attach;          /* those pass their events on, so pms_attach() must open them */
+    bool restless;              /* they started others during the attach */
+    pid_t last_task_id;         /* on the whole machine, as the attach began */
+    const char *doubt;          /* a note, if the attach may have missed threads */
     const char *cgroup_root;
     PMS_VECTOR(struct pms_cgroup) cgroups;
     struct pms_arena arena;
@@ -35,6 +37,15 @@ struct pms_watched {
 PMS_MUST_USE struct pms_error *pms_watched_find(struct pms_context *context,
                                                 const struct pms_target *target,
                                                 struct pms_watched *watched);
+
+/* Adds the running descendants of the named processes, as far as this user may watch them. */
+PMS_MUST_USE struct pms_error *pms_watched_add_descendants(struct pms_watched *watched);
+
+/* A search for descendants reads all of /proc, and that of its ancestor covers this process. */
+static inline bool pms_watched_is_descendant(const struct pms_watched *watched, pid_t process)
+{
+    return pms_map_get(&watched->descendants, (uint64_t)process) != PMS_NONE;
+}
 
 PMS_MUST_USE struct pms_error *pms_watched_add_thread(struct pms_watched *watched, pid_t process,
                                                       pid_t id);

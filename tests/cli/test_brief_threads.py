@@ -2,6 +2,7 @@
 import collections
 import dataclasses
 import random
+import re
 import struct
 
 import pytest
@@ -53,7 +54,7 @@ class Server(Timeline):
         self.now += 10
 
     def turn(self, task, misc=0):
-        self.add(record(SWITCH, struct.pack("<ii", *task) + words(self.time(), 0, 1), misc))
+        self.add(record(SWITCH, struct.pack("<ii", *task) + words(self.time(), task[1] % 2, 1), misc))
 
     def work(self, task, steps):
         age = 0
@@ -64,7 +65,7 @@ class Server(Timeline):
                        EARLY: self.in_spell and age % TICK == 0}
                 for event in (event for event in (EARLY, CLOCK) if due[event] and function):
                     self.sample(event, ip=address(function), task=task, time=self.time(),
-                                period=self.events[event].period * US,
+                                cpu=task[1] % 2, period=self.events[event].period * US,
                                 chain=[CONTEXT_USER, address(function), address("main")])
 
     def start(self, pid=None):
@@ -78,9 +79,11 @@ class Server(Timeline):
         self.exit(task, self.time())
         self.now += 10
 
-    def serve(self, count, *steps, pid=PID):
+    def serve(self, count, *steps, pid=PID, name=None):
         for _ in range(count):
             task = self.start(pid)
+            if name:
+                self.comm(f"{name}-{task[1]}", task, self.time())
             self.work(task, steps)
             self.finish(task)
 
@@ -161,7 +164,71 @@ def test_a_change_of_work_shows(running_times):
     server = Server()
     server.serve_in_spells(20, ("compute", 950))
     server.serve_in_spells(20, ("link", 950))
-    assert running_times(server) == pytest.approx({"compute": 1.9e6, "link": 1.9e6}, rel=0.1)
+    assert running_times(server) == pytest.approx({"compute": 1.9e6, "link": 1.9e6}, rel=0.03)
+    assert set(running_times(server, options=["--wall", "--time", "3.1,"])) == {"link"}
+
+
+def test_borrowed_time_keeps_its_cpu(running_times):
+    server = Server()
+    server.serve_in_spells(2, ("compute", 450))
+    assert running_times(server, "cpu") == pytest.approx({"0": 45_000, "1": 45_000})
+
+
+def test_threads_borrow_by_their_names_without_the_numbers(running_times):
+    server = Server()
+    for turn in range(300):
+        if turn in (100, 130):
+            server.mark(SPELL_END if server.in_spell else SPELL_BEGIN)
+        server.serve(1, ("compute", 450), name="request")
+        server.serve(1, ("link", 450), name="cleaner")
+    assert {(key.partition("-")[0], key.partition("/")[2])
+            for key in running_times(server, "comm,sym")} == {("request", "compute"),
+                                                              ("cleaner", "link")}
+
+
+def test_an_old_thread_that_runs_little_keeps_its_own_samples(running_times):
+    server = Server()
+    logger = server.start(PID)
+    for _ in range(4):
+        server.turn(logger, OUT)
+        server.serve_in_spells(2, ("compute", 450))
+        server.turn(logger)
+        server.work(logger, [("link", 1000)])
+    assert running_times(server, options=["--wall", "--tid", logger[1]]) == {"link": 4000}
+
+
+def test_threads_with_one_sample_each_are_said_to_be_rough(pmuscope, running_times):
+    server = Server()
+    server.serve_in_spells(4, ("compute", 150))
+    assert running_times(server) == {"compute": 60_000}
+    assert "some of their functions may be missing" in pmuscope("report").stderr
+
+
+def test_diff_knows_how_few_threads_were_sampled(pmuscope, running_times):
+    for path, linking in ("before.data", 8), ("after.data", 12):
+        server = Server()
+        server.mark(SPELL_BEGIN)
+        for turn in range(20):
+            server.serve(1, ("link" if turn < linking else "compute", 450))
+        server.mark(SPELL_END)
+        server.serve(2000, ("compute", 450))
+        running_times(server)
+        server.write(path)
+    rows = pmuscope("diff", "--symfs", "root", "before.data", "after.data").stdout
+    assert "link" in rows and not re.search("(worse|better).*link", rows)
+
+
+def test_an_absurd_time_is_cut_into_few_pieces(running_times):
+    server = Server()
+    server.events[CLOCK].period = 1 << 50
+    server.mark(SPELL_BEGIN)
+    for length in [450] * 40 + [10**12]:
+        task = server.start()
+        server.now += length
+        server.comm("app", task, server.time(), execs=True)
+        server.work(task, [("compute", 450)])
+        server.finish(task)
+    assert sum(running_times(server).values()) == pytest.approx(10**12)
 
 
 def test_threads_borrow_only_within_their_process(running_times):
@@ -201,7 +268,7 @@ def test_a_long_thread_keeps_its_own_stacks_after_its_early_time(running_times):
     server = Server()
     server.serve_in_spells(1, ("compute", 450))
     server.serve(1, ("link", 100_000))
-    assert running_times(server) == {"compute": 45_000 + 20_000, "link": 80_000}
+    assert running_times(server) == {"compute": 45_000 + 2000, "link": 98_000}
 
 
 @pytest.mark.parametrize("seed", range(6))

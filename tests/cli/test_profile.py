@@ -45,6 +45,17 @@ def test_a_running_process_gets_files_of_the_users_choice(sampler, workload):
     assert sorted(path.name for path in Path().glob("*.*")) == ["mine.data", "mine.html"]
 
 
+@pytest.mark.parametrize("options, included", [([], True), (["-i"], False)])
+def test_a_running_server_includes_the_children_that_it_has(sampler, workload, options, included):
+    with running("timeout", "--foreground", "10", workload("waiting.c"), "stuck") as process:
+        process.stdout.readline()
+        done = sampler("profile", *options, "-p", process.pid, "sleep", 0.3)
+        process.terminate()
+        process.wait()
+    assert ("ask_backend" in done.stdout) == included
+    assert ("also recording 1 child process;" in done.stderr) == included
+
+
 def test_runtimes_are_told_to_name_their_code_unless_that_is_refused(sampler, monkeypatch):
     monkeypatch.setenv("NODE_OPTIONS", "--mine")
     monkeypatch.setenv("DOTNET_PerfMapEnabled", "3")

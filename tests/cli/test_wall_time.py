@@ -147,6 +147,20 @@ def test_young_threads_of_one_name_share_their_stacks(pmuscope, planted, age, pl
     assert times(pmuscope)["nanosleep", "sleep"] == placed
 
 
+def test_young_threads_borrow_from_all_the_waits_of_a_spell(pmuscope, planted):
+    planted.begin(0, 0)
+    for thread in range(1, 401):
+        birth = thread * 20
+        planted.begin(thread, birth)
+        planted.wait(thread, birth, birth + 5, "nanosleep" if thread % 100 < 10 else None)
+        planted.wait(thread, birth + 5, birth + 13, "epoll_wait" if thread % 100 < 10 else None)
+        planted.end(thread, birth + 13)
+    planted.write()
+    assert times(pmuscope) == pytest.approx(
+        {("nanosleep", "sleep"): 2000, ("epoll_wait", "network"): 3200, ("[no stack]", "running"): 8013},
+        rel=0.03)
+
+
 def test_a_kernel_without_names_does_not_hide_the_state(pmuscope, planted):
     planted.begin(0, 0)
     kernel = [0xffffffff81000000 + 64 * frame for frame in range(12)]

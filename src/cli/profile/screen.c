@@ -1,10 +1,13 @@
 #include "cli/profile/screen.h"
 
+#include "base/clock.h"
 #include "render/terminal.h"
 #include "sampling/stream/runtimes.h"
 #include "views/annotate/annotation.h"
 
 enum { FUNCTIONS_SHOWN = 5, WAKERS_SHOWN = 1, FUNCTIONS_TRIED = 3, FEWEST_SAMPLES_OF_A_LINE = 3 };
+#define LEAST_SHARE_OF_A_LINE 0.01
+#define RUNNING_TIME_TO_EXPECT_A_LINE (100 * PMS_MILLISECOND)
 
 struct pms_error *profile_screen_read(struct profile_screen *screen, struct pms_stream *stream,
                                       const struct pms_profile_page_options *page)
@@ -41,14 +44,14 @@ static struct pms_error *find_hottest(const struct profile_screen *screen,
     const struct pms_stream_tables *tables = pms_stream_tables(stream);
     PMS_SCOPED(pms_vector_release) struct pms_hit_functions functions = {0};
     PMS_TRY(pms_hits_functions(screen->hits, &functions));
-    uint64_t most = FEWEST_SAMPLES_OF_A_LINE - 1;
+    uint64_t most = 0;
     size_t tried = 0;
     const struct pms_wall_table *running = &screen->summary->running;
     bool scripted =
         running->rows.count &&
         pms_dso_is_generated(&tables->dsos.items[running->rows.items[0].key.function.dso]);
     PMS_FOR_EACH (each, &functions) {
-        if (each->samples <= most || tried == FUNCTIONS_TRIED)
+        if (each->samples < FEWEST_SAMPLES_OF_A_LINE || tried == FUNCTIONS_TRIED)
             break;
         const struct pms_dso *dso =
             &tables->dsos.items[tables->functions.items[each->function].dso];
@@ -59,9 +62,11 @@ static struct pms_error *find_hottest(const struct profile_screen *screen,
         PMS_TRY(pms_annotation_new(stream, screen->hits, each->function,
                                    &(struct pms_annotation_options){.no_assembly = true},
                                    &annotation));
-        if (!annotation->lines.count || annotation->lines.items[0].samples <= most)
+        if (!annotation->lines.count ||
+            annotation->lines.items[0].samples < FEWEST_SAMPLES_OF_A_LINE ||
+            annotation->lines.items[0].tallies[0].period <= most)
             continue;
-        most = annotation->lines.items[0].samples;
+        most = annotation->lines.items[0].tallies[0].period;
         pms_annotation_free(*hottest);
         *hottest = PMS_TAKE(annotation);
     }
@@ -73,18 +78,23 @@ static struct pms_error *print_hottest_line(const struct profile_screen *screen,
 {
     PMS_OWNED(pms_annotation_free) struct pms_annotation *hottest = NULL;
     PMS_TRY(find_hottest(screen, &hottest));
-    if (!hottest)
+    const struct pms_annotated_line *line = hottest ? &hottest->lines.items[0] : NULL;
+    double share =
+        line ? (double)line->tallies[0].period / (double)pms_hits_total(screen->hits, 0).period : 0;
+    if (share < LEAST_SHARE_OF_A_LINE) {
+        if (screen->summary->by_state[PMS_STATE_RUNNING] >= RUNNING_TIME_TO_EXPECT_A_LINE)
+            pms_sink_paragraph(sink,
+                               line ? "No line of source stands out."
+                                    : "The code that runs the most has no source lines to show.",
+                               0);
         return NULL;
-    const struct pms_annotated_line *line = &hottest->lines.items[0];
+    }
     PMS_SCOPED(pms_text_release) struct pms_text text = {0};
     pms_text_printf(&text, "Hottest line: %s:%u in ", basename(line->file), line->line);
     if (line->inlined)
         pms_text_printf(&text, "%s, inlined into ", line->inlined);
     pms_text_printf(&text, "%s, with ", hottest->name);
-    pms_text_fixed(&text,
-                   100.0 * (double)line->tallies[0].period /
-                       (double)pms_hits_total(screen->hits, 0).period,
-                   1);
+    pms_text_fixed(&text, 100 * share, 1);
     pms_text_add(&text, "% of the running time.");
     PMS_TRY(pms_text_check(&text));
     pms_sink_paragraph(sink, pms_text_string(&text), 0);

@@ -1,5 +1,6 @@
 #include "cli/profile/verdict.h"
 
+#include "counting/session/session.h"
 #include "sampling/symbols/optional.h"
 
 static struct pms_error *start(struct profile_verdict *verdict, struct pms_context *context,
@@ -7,7 +8,8 @@ static struct pms_error *start(struct profile_verdict *verdict, struct pms_conte
 {
     PMS_TRY(pms_request_new(context, &verdict->request));
     PMS_TRY(pms_request_add_topdown(verdict->request, 0, &verdict->topdown));
-    PMS_TRY(pms_session_open(verdict->request, target, &verdict->session));
+    const struct pms_session_options options = {.with_descendants = !target->no_inherit};
+    PMS_TRY(pms_session_open_with(verdict->request, target, &options, &verdict->session));
     return pms_session_start(verdict->session);
 }
 

@@ -5,16 +5,17 @@
 #include "kernel/target.h"
 
 struct pms_session_options {
-    bool split_pmus;     /* a row for each PMU instance or core type */
-    bool no_scale;       /* values are what the counters read, not estimates */
-    bool by_pass;        /* open one pass of the plan at a time, starting with the first */
-    bool with_total;     /* metrics of split counts also get rows for the scope "all" */
-    bool aligns_times;   /* counts of whole CPUs are scaled to exactly the elapsed time */
-    bool visits_cpus;    /* the calling thread may move to a CPU that has many counters */
-    bool hide_idle;      /* threads that did not run get no row */
-    bool keep_failed;    /* open the session even if none of its events can be counted */
-    bool start_by_hand;  /* the target's child does not start the counters by its exec */
-    bool read_by_caller; /* the caller reads the counters itself, and times the core types too */
+    bool split_pmus;       /* a row for each PMU instance or core type */
+    bool no_scale;         /* values are what the counters read, not estimates */
+    bool by_pass;          /* open one pass of the plan at a time, starting with the first */
+    bool with_total;       /* metrics of split counts also get rows for the scope "all" */
+    bool aligns_times;     /* counts of whole CPUs are scaled to exactly the elapsed time */
+    bool visits_cpus;      /* the calling thread may move to a CPU that has many counters */
+    bool hide_idle;        /* threads that did not run get no row */
+    bool keep_failed;      /* open the session even if none of its events can be counted */
+    bool start_by_hand;    /* the target's child does not start the counters by its exec */
+    bool read_by_caller;   /* the caller reads the counters itself, and times the core types too */
+    bool with_descendants; /* of the target's processes, that already run */
     const char *child_label; /* for its row when counts are split by thread, or NULL */
     /* The cgroup of each event in turn, "" for none. A single name serves every event. */
     struct pms_strings event_cgroups;

@@ -543,11 +543,28 @@ static struct pms_error *open_everywhere(struct pms_selection *selection, struct
     return opening.opener.user_only ? mark_user_only(selection) : NULL;
 }
 
+/* The first process of a server often does nothing but wait for those that do the work. */
+static struct pms_error *include_descendants(struct pms_selection *selection,
+                                             struct pms_watched *watched)
+{
+    PMS_TRY(pms_watched_add_descendants(watched));
+    size_t count = watched->descendants.count;
+    return count
+               ? pms_selection_note(
+                     selection,
+                     pms_arena_printf(&selection->arena,
+                                      "also recording %zu child process%s; -i leaves children out",
+                                      count, count == 1 ? "" : "es"))
+               : NULL;
+}
+
 struct pms_error *pms_open_selection(struct pms_selection *selection,
                                      const struct pms_target *target, bool delayed,
                                      struct pms_opened *opened)
 {
     PMS_TRY(pms_watched_find(selection->events.context, target, &opened->watched));
+    if (selection->sampling.waits && !target->no_inherit)
+        PMS_TRY(include_descendants(selection, &opened->watched));
     PMS_TRY(restrict_to_cpus(selection, opened->watched.cpus));
     PMS_TRY(repeat_for_cgroups(selection, &opened->watched));
     PMS_TRY(choose_tracker(selection, opened, delayed));

@@ -1,5 +1,7 @@
 #include "sampling/record/parents.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 #include "kernel/marks.h"
 
@@ -31,6 +33,9 @@ void pms_parents_see_birth(struct pms_parents *parents, int32_t tid)
     *parent = (struct pms_parent){tid, parent->tid == tid ? parent->births + 1 : 1};
     if (is_anchored(parent))
         parent->anchor = pms_anchor_open(tid);
+    /* Its end may have been reported already. */
+    if (parent->anchor == -ESRCH)
+        parent->births = 0;
 }
 
 void pms_parents_see_end(struct pms_parents *parents, int32_t tid)

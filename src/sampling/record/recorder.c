@@ -148,7 +148,8 @@ static struct pms_error *describe_with_new_children(struct pms_recorder *recorde
 {
     PMS_TRY(describe_process(recorder, pid));
     pid_t before = recorder->last_id_before_open, last = pms_last_task_id();
-    if (last == before || recorder->options.target->no_inherit)
+    if (last == before || recorder->options.target->no_inherit ||
+        pms_watched_is_descendant(&recorder->opened.watched, pid))
         return NULL;
     PMS_SCOPED(pms_vector_release) struct pms_processes children = {0};
     PMS_TRY(pms_process_descendants(pid, &children));
@@ -379,7 +380,8 @@ static struct pms_error *review_events(struct pms_recorder *recorder)
     for (size_t i = 0; i < selection->samplers.count; i++) {
         const struct pms_sampler *sampler = &selection->samplers.items[i];
         struct pms_event_tally tally = pms_opened_tally(&recorder->opened, selection, i);
-        lost += tally.lost;
+        /* The early clock's samples are a sample anyway. A full ring has told of its own losses. */
+        lost += sampler->duty == PMS_WHILE_THREADS_ARE_BRIEF ? 0 : tally.lost;
         if (tally.enabled && !tally.running && !sampler->counts_only &&
             sampler->encoding->pmu->kind == PMS_PMU_CORE &&
             sampler->cpus.count == recorder->opened.watched.cpus.count)

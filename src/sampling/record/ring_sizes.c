@@ -74,7 +74,8 @@ static struct pms_error *fit_early_clock(struct pms_selection *selection,
     uint64_t usual = PMS_MIN((uint64_t)BUSY_RING, ALL_UNWINDING_RINGS / 2 / cpus.count);
     uint64_t rate = PMS_MIN(ring ?: usual, usual) * EARLY_FILLS_A_SECOND;
     uint64_t copy = PMS_MAX(rate / attr->sample_freq >> 10 << 10, (uint64_t)SMALLEST_EARLY_COPY);
-    attr->sample_stack_user = (uint32_t)PMS_MIN(attr->sample_stack_user, copy);
+    if (!selection->sampling.graph_size)
+        attr->sample_stack_user = (uint32_t)PMS_MIN(attr->sample_stack_user, copy);
     attr->sample_freq = PMS_MIN(attr->sample_freq, PMS_MAX(rate / attr->sample_stack_user, 1));
     return NULL;
 }

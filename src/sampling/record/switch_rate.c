@@ -55,11 +55,15 @@ void pms_switch_rate_review(struct pms_switch_rate *rate, const struct pms_opene
     bool samples_wakes = sparse && (now - rate->sparse_since) / TURN % TURNS_IN_A_CYCLE == 1;
     if (samples_wakes != rate->samples_wakes)
         pms_opened_switch_duty(opened, PMS_AT_TIMES_WHILE_BUSY, samples_wakes);
-    if (sparse != rate->sparse) {
+    /* A thread that was being started may have missed the last change. */
+    bool switches = sparse != rate->sparse || (rate->just_changed && rate->saw_birth);
+    rate->just_changed = sparse != rate->sparse;
+    rate->saw_birth = false;
+    if (switches) {
         pms_opened_switch_duty(opened, sparse ? PMS_WHILE_BUSY : PMS_WHILE_CALM, true);
         pms_opened_switch_duty(opened, sparse ? PMS_WHILE_CALM : PMS_WHILE_BUSY, false);
     }
-    if (sparse != rate->sparse || (samples_wakes && !rate->samples_wakes))
+    if (switches || (samples_wakes && !rate->samples_wakes))
         pms_opened_stir_groups(opened, !sparse);
     rate->sparse = sparse;
     rate->samples_wakes = samples_wakes;

@@ -14,7 +14,8 @@ struct pms_switch_rate {
     bool on_trial; /* it is only taken to be busy, so a shorter burst will do to confirm that */
     bool busy;
     bool sparse; /* the events for a busy time are on, in place of those for a calm one */
-    bool samples_wakes;
+    bool samples_wakes, just_changed;
+    bool saw_birth; /* since the last review; the caller sets it */
     uint64_t sparse_since;
 };
 
@@ -33,7 +34,7 @@ static inline bool pms_switch_rate_is_urgent(const struct pms_switch_rate *rate)
 
 /*
  * Changes to the sparse events, or back, if the switches ask for it. A brief thread ends before
- * those take a stack, so `in_spell` asks for the dense ones at any cost.
+ * those take a stack, so `in_spell` asks for the dense ones unless they would flood.
  */
 void pms_switch_rate_review(struct pms_switch_rate *rate, const struct pms_opened *opened,
                             bool in_spell);

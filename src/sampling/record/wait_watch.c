@@ -64,8 +64,7 @@ static void review_rate(struct pms_wait_watch *watch)
 
 static void review_spells(struct pms_wait_watch *watch, struct pms_text *out)
 {
-    if (watch->selection->sampling.early_clock &&
-        pms_early_spells_review(&watch->spells, watch->rate.sparse, watch->opened))
+    if (pms_early_spells_review(&watch->spells, watch->rate.sparse, watch->opened))
         pms_look_mark(looks_of(watch), watch->spells.on ? PMS_LOOK_SPELL_BEGIN : PMS_LOOK_SPELL_END,
                       pms_look_time(looks_of(watch)), out);
 }
@@ -101,6 +100,7 @@ struct pms_error *pms_wait_watch_notice(struct pms_wait_watch *watch,
         news.pid = ((const int32_t *)(record + 1))[0];
         news.tid = ((const int32_t *)(record + 1))[2];
         watch->last_birth = PMS_MAX(watch->last_birth, news.changed);
+        watch->rate.saw_birth = true;
         watch->wakes.births += watch->begin != 0;
         if (pms_threads_are_brief(&watch->spells))
             pms_parents_see_birth(&watch->parents, ((const int32_t *)(record + 1))[3]);
@@ -274,7 +274,7 @@ struct pms_error *pms_wait_watch_begin(struct pms_wait_watch *watch, bool has_ch
         for (size_t i = 0; sampler->serves_waits && i < sampler->ids.count; i++)
             PMS_TRY(pms_map_put(&watch->stack_events, sampler->ids.items[i], sampler->duty));
     watch->takes_stacks = pms_steady_switch_sampler(watch->selection) != PMS_NONE;
-    watch->spells = (struct pms_early_spells){&watch->selection->sampling};
+    watch->spells = pms_early_spells_for(watch->selection);
     pms_switch_rate_begin(&watch->rate, watch->opened);
     watch->begin = pms_look_time(looks_of(watch));
     watch->dense_since = watch->takes_stacks && !watch->rate.sparse ? watch->begin : 0;

@@ -1,15 +1,12 @@
 #include "sampling/stream/early_life.h"
 
-#include "base/clock.h"
-
-#define EARLY_TIME (20 * PMS_MILLISECOND)
-
-struct pms_early_life pms_early_life_begin(const struct pms_task_event *event)
+void pms_early_life_join(struct pms_early_life *life, const struct pms_task_event *event,
+                         uint32_t kind, const struct pms_early_stacks *stacks)
 {
     uint32_t process = event->tid == event->pid ? 0 : (uint32_t)event->pid;
-    return (struct pms_early_life){(uint64_t)process << 33 | (uint64_t)event->comm << 1 |
-                                       (event->kind == PMS_TASK_EXECUTED),
-                                   EARLY_TIME};
+    life->kin = (uint64_t)process << 33 | (uint64_t)kind << 1 | life->follows_exec;
+    uint64_t early_time = pms_early_stacks_limits(stacks, life->kin).running;
+    life->left = early_time - PMS_MIN(life->ran, early_time);
 }
 
 void pms_early_life_run(struct pms_early_life *life, const struct pms_early_clock *clock,
@@ -17,6 +14,7 @@ void pms_early_life_run(struct pms_early_life *life, const struct pms_early_cloc
 {
     uint64_t early = PMS_MIN(to - from, life->left);
     life->left -= early;
+    life->ran += early;
     life->unsampled += early;
     uint64_t begin = PMS_MAX(from, clock->spell_begin);
     uint64_t end = PMS_MIN(from + early, clock->spell_end ?: to);
@@ -27,7 +25,7 @@ void pms_early_life_run(struct pms_early_life *life, const struct pms_early_cloc
 static bool is_watched_from_birth(const struct pms_early_life *life,
                                   const struct pms_early_clock *clock)
 {
-    return !life->has_lent && life->watched + clock->period / 2 > EARLY_TIME - life->left;
+    return !life->has_lent && life->watched + clock->period / 2 > life->ran;
 }
 
 static void add(struct pms_early_sightings *found, struct pms_early_life *life,

@@ -13,15 +13,16 @@ struct pms_early_clock {
 
 /* A zeroed one is over. */
 struct pms_early_life {
-    uint64_t kin;
-    uint64_t left;      /* of the early time */
+    uint64_t kin, begun;
+    uint64_t ran, left; /* of the early time */
     uint64_t unsampled; /* early time that nothing stands for yet */
     uint64_t watched;   /* early time within spells, since the last tick that is known */
-    bool has_lent;
+    bool follows_exec, has_lent;
 };
 
-/* What makes threads akin: their process, or for processes their name; and a program's start. */
-struct pms_early_life pms_early_life_begin(const struct pms_task_event *birth_or_exec);
+/* Threads are akin by their process and the kind of their name; processes by that and any exec. */
+void pms_early_life_join(struct pms_early_life *life, const struct pms_task_event *event,
+                         uint32_t kind, const struct pms_early_stacks *stacks);
 
 void pms_early_life_run(struct pms_early_life *life, const struct pms_early_clock *clock,
                         uint64_t from, uint64_t to);

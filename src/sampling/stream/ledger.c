@@ -1,5 +1,7 @@
 #include "sampling/stream/ledger.h"
 
+#include "sampling/stream/stack_pool.h"
+
 enum {
     /* Waits are alike if their lengths have the same highest bit, from 1 us up. */
     SHORTEST_BIN_BITS = 10,
@@ -12,14 +14,17 @@ enum {
     FEWEST_HELPERS = 3,
 };
 
-/* Waits of one thread, or of its kin, that are alike. The last with a stack stands for those
- * without. */
+/*
+ * Waits of one thread that are alike: the last with a stack stands for those without. Or those of
+ * its kin, whose stacks come in spells, and so are drawn from a pool.
+ */
 struct alike {
     struct pms_wait_place place;
     uint64_t sightings;
     bool stacks_differ, states_differ;
     uint32_t comm, kin;
-    uint64_t owed, owed_since; /* the time of those that came before it could lend a stack */
+    uint64_t owed, owed_since;   /* the time of those that came before it could lend a stack */
+    struct pms_stack_pool *pool; /* of a kin */
 };
 
 struct pms_likenesses {
@@ -72,6 +77,8 @@ static struct pms_error *find_kin(struct pms_ledger *ledger, uint32_t kin, unsig
     if (!*likenesses)
         *likenesses = PMS_NEED(calloc(1, sizeof(**likenesses)));
     *alike = &(*likenesses)->bins[bin];
+    if (!(*alike)->pool)
+        (*alike)->pool = PMS_NEED(calloc(1, sizeof(*(*alike)->pool)));
     return NULL;
 }
 
@@ -98,13 +105,30 @@ static bool can_lend(const struct pms_ledger *ledger, const struct alike *alike,
 static struct pms_error *borrow(struct pms_ledger *ledger, struct pms_time_piece piece,
                                 const struct alike *lender)
 {
-    bool lends = can_lend(ledger, lender, piece.bin);
-    if (lends)
-        piece.place = lender->place;
+    piece.borrows = can_lend(ledger, lender, piece.bin);
+    if (piece.borrows)
+        piece.place = lender->pool ? pms_stack_pool_draw(lender->pool) : lender->place;
     else if (lender->sightings >= FEWEST_AGREEING_LOOKS && !lender->states_differ)
         piece.place.state = lender->place.state;
-    *(lends ? &ledger->estimated : &ledger->unplaced) += piece.length;
     return piece.length ? enter(ledger, piece) : NULL;
+}
+
+static struct pms_error *borrow_from_kin(void *context, struct pms_time_piece debt)
+{
+    struct pms_ledger *ledger = context;
+    return borrow(ledger, debt, &ledger->by_kin.items[debt.kin]->bins[debt.bin]);
+}
+
+/* A look is already as likely to find a wait as the wait is long. */
+static struct pms_error *show_kin(struct pms_ledger *ledger, const struct pms_time_piece *piece)
+{
+    struct alike *kin;
+    PMS_TRY(find_kin(ledger, piece->kin, piece->bin, &kin));
+    PMS_TRY(pms_stack_pool_add(kin->pool, piece->start + piece->length,
+                               ledger->has_switch_stacks ? piece->length : 1, piece->place,
+                               (struct pms_payee){borrow_from_kin, ledger}));
+    note_sighting(kin, piece->place);
+    return NULL;
 }
 
 static struct pms_time_piece take_debt(struct alike *debtor, uint32_t thread, unsigned bin)
@@ -127,19 +151,16 @@ struct pms_error *pms_ledger_add(struct pms_ledger *ledger, struct pms_time_piec
     if (piece.thread >= ledger->accounts.count)
         PMS_TRY(pms_vector_resize(&ledger->accounts, (size_t)piece.thread + 1));
     struct pms_account *account = &ledger->accounts.items[piece.thread];
-    ledger->waited += piece.length;
     if (piece.is_fixed)
         return enter(ledger, piece);
     if (!account->likenesses)
         account->likenesses = PMS_NEED(calloc(1, sizeof(*account->likenesses)));
     piece.bin = bin_of(&piece);
-    struct alike *alike = &account->likenesses->bins[piece.bin], *kin;
+    struct alike *alike = &account->likenesses->bins[piece.bin];
     if (piece.place.stack != PMS_NO_STACK) {
         note_sighting(alike, piece.place);
-        if (piece.kin) {
-            PMS_TRY(find_kin(ledger, piece.kin, piece.bin, &kin));
-            note_sighting(kin, piece.place);
-        }
+        if (piece.kin)
+            PMS_TRY(show_kin(ledger, &piece));
         if (can_lend(ledger, alike, piece.bin))
             PMS_TRY(borrow(ledger, take_debt(alike, piece.thread, piece.bin), alike));
         return enter(ledger, piece);
@@ -162,8 +183,9 @@ static struct pms_error *settle_debts(struct pms_ledger *ledger, uint32_t thread
         bool has_kin = debt.length && debt.kin;
         if (has_kin)
             PMS_TRY(find_kin(ledger, debt.kin, bin, &lender));
-        PMS_TRY(has_kin && !can_lend(ledger, lender, bin)
-                    ? pms_vector_push(&ledger->unsettled, debt)
+        /* Whether a thread that lived to the end is idle depends on these pieces. */
+        PMS_TRY(has_kin && !(ledger->is_ending && can_lend(ledger, lender, bin))
+                    ? pms_vector_push(&lender->pool->debts, debt)
                     : borrow(ledger, debt, lender));
     }
     return NULL;
@@ -212,8 +234,11 @@ struct pms_error *pms_ledger_close(struct pms_ledger *ledger, uint32_t thread, u
  */
 struct pms_error *pms_ledger_finish(struct pms_ledger *ledger, uint64_t span)
 {
-    PMS_FOR_EACH (debt, &ledger->unsettled)
-        PMS_TRY(borrow(ledger, *debt, &ledger->by_kin.items[debt->kin]->bins[debt->bin]));
+    PMS_FOR_EACH (kin, &ledger->by_kin)
+        for (size_t bin = 0; *kin && bin < BINS; bin++)
+            if ((*kin)->bins[bin].pool)
+                PMS_TRY(pms_stack_pool_finish((*kin)->bins[bin].pool,
+                                              (struct pms_payee){borrow_from_kin, ledger}));
     PMS_SCOPED(pms_map_release) struct pms_map pools = {0}; /* their sizes, by stack */
     size_t helpers = 0;
     PMS_FOR_EACH (account, &ledger->accounts) {
@@ -254,9 +279,14 @@ void pms_ledger_release(struct pms_ledger *ledger)
         pms_vector_release(&account->held);
     }
     pms_vector_release(&ledger->accounts);
-    PMS_FOR_EACH (likenesses, &ledger->by_kin)
-        free(*likenesses);
+    PMS_FOR_EACH (kin, &ledger->by_kin) {
+        for (size_t bin = 0; *kin && bin < BINS; bin++) {
+            PMS_FREED struct pms_stack_pool *pool = (*kin)->bins[bin].pool;
+            if (pool)
+                pms_stack_pool_release(pool);
+        }
+        free(*kin);
+    }
     pms_vector_release(&ledger->by_kin);
-    pms_vector_release(&ledger->unsettled);
     pms_vector_release(&ledger->ready);
 }

@@ -86,6 +86,7 @@ struct pms_sample {
      */
     enum pms_thread_state state;
     uint64_t wall_ns;
+    uint64_t grain; /* of running time with a borrowed stack: what one observation stands for */
     uint32_t parallelism; /* how many threads ran at once in a running sample's time; or 0 */
     bool idle;            /* a wait of a thread that never ran, which views set apart */
     const struct pms_waker *waker; /* of a lock, where that was recorded; or NULL */

@@ -126,7 +126,7 @@ static struct pms_error *end_wait(struct pms_timesheet *sheet, struct pms_thread
         wait.place =
             (struct pms_wait_place){sheet->stand_ins.none, PMS_STATE_RUNNABLE, .woken = true};
     if (thread->born && sheet->now - thread->born < YOUTH)
-        wait.kin = 1 + 2 * wait.comm + thread->is_main;
+        PMS_TRY(pms_name_kind(&sheet->kinds, wait.comm, thread->is_main, &wait.kin));
     start_stretch(sheet, thread);
     thread->seen_awake = false;
     thread->wait.place = nowhere;
@@ -210,9 +210,8 @@ static struct pms_error *add_sightings(struct pms_timesheet *sheet,
 static struct pms_error *borrow_stacks(struct pms_timesheet *sheet, struct pms_thread_time *thread,
                                        uint64_t wall)
 {
-    return wall ? pms_early_stacks_lend(&sheet->early_stacks, thread->early.kin,
-                                        take_piece(sheet, thread, wall, PMS_NO_STACK), sheet->now,
-                                        &sheet->ledger)
+    return wall ? pms_early_stacks_borrow(&sheet->early_stacks, thread->early.kin,
+                                          take_piece(sheet, thread, wall, PMS_NO_STACK))
                 : NULL;
 }
 
@@ -231,14 +230,42 @@ static struct pms_error *review_early_time(struct pms_timesheet *sheet,
                : NULL;
 }
 
+static struct pms_error *count_life(struct pms_timesheet *sheet, const struct pms_early_life *early)
+{
+    struct pms_life_span life = {sheet->now - early->begun, early->ran};
+    return early->begun ? pms_early_stacks_count_life(&sheet->early_stacks, early->kin, life)
+                        : NULL;
+}
+
+/* A server's logger runs as little as the threads for its requests, but is not one of them. */
+static void notice_old_age(const struct pms_timesheet *sheet, struct pms_early_life *early)
+{
+    if (early->left &&
+        sheet->now - early->begun > pms_early_stacks_limits(&sheet->early_stacks, early->kin).age)
+        *early = (struct pms_early_life){0};
+}
+
+static struct pms_error *join_kin(struct pms_timesheet *sheet, struct pms_early_life *early,
+                                  const struct pms_task_event *event)
+{
+    uint32_t kind;
+    PMS_TRY(pms_name_kind(&sheet->kinds, event->comm, event->tid == event->pid, &kind));
+    pms_early_life_join(early, event, kind, &sheet->early_stacks);
+    return NULL;
+}
+
 /* What ran before an exec and is left over goes with the new program's first stack. */
-static void begin_early_life(const struct pms_timesheet *sheet, struct pms_thread_time *thread,
-                             const struct pms_task_event *event)
+static struct pms_error *begin_early_life(struct pms_timesheet *sheet,
+                                          struct pms_thread_time *thread,
+                                          const struct pms_task_event *event)
 {
     if (!sheet->early_clock.period && !sheet->is_per_cpu)
-        return;
-    thread->early = pms_early_life_begin(event);
+        return NULL;
+    thread->early = (struct pms_early_life){.begun = sheet->now,
+                                            .follows_exec = event->kind == PMS_TASK_EXECUTED};
+    PMS_TRY(join_kin(sheet, &thread->early, event));
     thread->early.unsampled = PMS_MIN(thread->unsampled, thread->early.left);
+    return NULL;
 }
 
 /* Sets aside what one sample cannot stand for: the kernel's time, or a pause of the machine. */
@@ -292,11 +319,18 @@ static struct pms_error *execute(struct pms_timesheet *sheet, struct pms_thread_
         start_stretch(sheet, thread);
     PMS_TRY(see_running(sheet, thread));
     PMS_TRY(review_early_time(sheet, thread, true));
-    begin_early_life(sheet, thread, event);
+    PMS_TRY(count_life(sheet, &thread->early));
+    PMS_TRY(begin_early_life(sheet, thread, event));
     thread->wait.comm = event->comm;
     thread->sampled_stack = PMS_NO_STACK;
     thread->polled = 0;
     return NULL;
+}
+
+static struct pms_error *take_name(struct pms_timesheet *sheet, const struct pms_task_event *event)
+{
+    struct pms_thread_time *thread = find_known(sheet, event->thread);
+    return thread && thread->early.left ? join_kin(sheet, &thread->early, event) : NULL;
 }
 
 static struct pms_error *switch_out(struct pms_timesheet *sheet, struct pms_thread_time *thread,
@@ -320,8 +354,10 @@ struct pms_error *pms_timesheet_event(struct pms_timesheet *sheet,
                                       const struct pms_task_event *event)
 {
     struct pms_thread_time *thread;
-    if (event->tid <= 0 || !event->time || event->kind == PMS_TASK_NAMED)
+    if (event->tid <= 0 || !event->time)
         return NULL;
+    if (event->kind == PMS_TASK_NAMED)
+        return take_name(sheet, event);
     /* What came before an exec keeps the old name. */
     const struct pms_thread_time *known = find_known(sheet, event->thread);
     uint32_t comm = known && event->kind == PMS_TASK_EXECUTED ? known->wait.comm : event->comm;
@@ -329,8 +365,7 @@ struct pms_error *pms_timesheet_event(struct pms_timesheet *sheet,
     bool switches = event->kind == PMS_TASK_SWITCHED_IN || event->kind == PMS_TASK_SWITCHED_OUT;
     if (sheet->some_switches && thread->phase == UNSEEN && !switches) {
         thread->since = sheet->now;
-        begin_early_life(sheet, thread, event);
-        return NULL;
+        return begin_early_life(sheet, thread, event);
     }
     if (event->kind == PMS_TASK_EXECUTED)
         return execute(sheet, thread, event);
@@ -342,14 +377,17 @@ struct pms_error *pms_timesheet_event(struct pms_timesheet *sheet,
         thread->wait.place = (struct pms_wait_place){sheet->stand_ins.unborn, PMS_STATE_RUNNABLE};
         thread->wait.is_fixed = true;
         thread->born = sheet->now;
-        begin_early_life(sheet, thread, event);
+        PMS_TRY(begin_early_life(sheet, thread, event));
     } else if (event->kind == PMS_TASK_SWITCHED_IN) {
         PMS_TRY(thread->phase == ON_CPU ? end_gap(sheet, thread) : end_wait(sheet, thread));
         set_phase(sheet, thread, ON_CPU);
+        thread->wait.cpu = event->cpu;
+        notice_old_age(sheet, &thread->early);
     } else if (event->kind == PMS_TASK_SWITCHED_OUT) {
         return switch_out(sheet, thread, event);
     } else {
         PMS_TRY(see_running(sheet, thread));
+        PMS_TRY(count_life(sheet, &thread->early));
         return end_thread(sheet, thread);
     }
     return NULL;
@@ -366,6 +404,7 @@ struct pms_error *pms_timesheet_sample(struct pms_timesheet *sheet, const struct
         return NULL;
     PMS_TRY(see_running(sheet, thread));
     thread->sampled_stack = stack;
+    thread->wait.cpu = sample->cpu;
     /* The clock slows down under load, and this sample may be the first since it sped up again. */
     sheet->period = sheet->period && sample->period ? sample->period : sheet->period;
     uint64_t period = sheet->period ? PMS_MAX(sheet->period, thread->period) : 0;
@@ -460,6 +499,7 @@ void pms_timesheet_wake(struct pms_timesheet *sheet, uint32_t number, const stru
 
 struct pms_error *pms_timesheet_finish(struct pms_timesheet *sheet)
 {
+    sheet->ledger.is_ending = true;
     PMS_FOR_EACH (thread, &sheet->threads)
         PMS_TRY(end_thread(sheet, thread));
     PMS_TRY(pms_early_stacks_finish(&sheet->early_stacks, &sheet->ledger));
@@ -470,6 +510,7 @@ void pms_timesheet_release(struct pms_timesheet *sheet)
 {
     pms_ledger_release(&sheet->ledger);
     pms_early_stacks_release(&sheet->early_stacks);
+    pms_name_kinds_release(&sheet->kinds);
     pms_vector_release(&sheet->threads);
     pms_map_release(&sheet->seen_states);
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "sampling/stream/early_life.h"
+#include "sampling/stream/name_kinds.h"
 
 /* Stacks of one frame, for time that has no real one. */
 struct pms_stand_ins {
     uint32_t unborn, lost, kernel, none;
 };
 
-/* Start with the first seven members. */
+/* Start with the first eight members. */
 struct pms_timesheet {
     struct pms_stand_ins stand_ins;
     bool only_running;  /* the waits come from elsewhere */
@@ -17,6 +18,7 @@ struct pms_timesheet {
     uint64_t period;    /* of the clock; 0 where the samples are of cycles */
     bool is_per_cpu;    /* the clock runs on from thread to thread, and so is fair to brief ones */
     struct pms_early_clock early_clock;
+    struct pms_name_kinds kinds;
     struct pms_ledger ledger;
     struct pms_early_stacks early_stacks;
     PMS_VECTOR(struct pms_thread_time) threads;

@@ -23,6 +23,9 @@ struct pms_waits {
     bool paused; /* outside the span that the recorder marked */
     bool finished, missed_wakes;
     struct pms_timesheet sheet;
+    /* Nanoseconds that threads which are not idle waited: in all, with another's stack, with none.
+     */
+    uint64_t waited, estimated, unplaced;
     struct pms_function_signs signs;
     size_t woken_offset;
     /* Tracepoints go by the ids of the outermost namespace, and samples by the recorder's. */
@@ -121,6 +124,7 @@ struct pms_error *pms_waits_start(struct pms_stream *stream)
     enum pms_weight weight = stream->options.weight;
     struct pms_waits *waits = stream->waits = PMS_NEED(calloc(1, sizeof(*waits)));
     PMS_TRY(assign_roles(waits, header));
+    waits->sheet.kinds.comms = &stream->tables.comms;
     if (weight == PMS_WEIGH_WALL && !pms_stream_has_waits(stream))
         return pms_error_new(PMS_ERROR_INVALID, "%s does not say when its threads waited; %s",
                              stream->source->name, pms_remedy(PMS_REMEDY_RECORD_WAITS));
@@ -398,6 +402,18 @@ static struct pms_time_piece take_piece(struct pms_stream *stream, struct pms_ti
     return part;
 }
 
+/* Waits for a CPU need no stack to be understood. */
+static void count_wait(struct pms_waits *waits, const struct pms_time_piece *piece)
+{
+    if (piece->idle || piece->place.state == PMS_STATE_RUNNING)
+        return;
+    waits->waited += piece->length;
+    if (piece->place.state != PMS_STATE_RUNNABLE && piece->place.stack == PMS_NO_STACK)
+        waits->unplaced += piece->length;
+    else if (piece->borrows)
+        waits->estimated += piece->length;
+}
+
 static struct pms_error *present_piece(struct pms_stream *stream, struct pms_time_piece piece,
                                        bool *wanted)
 {
@@ -408,6 +424,7 @@ static struct pms_error *present_piece(struct pms_stream *stream, struct pms_tim
                                                                    : piece.place.stack);
     uint32_t dso = stream->tables.locations.items[stack.frames[0]].dso;
     waits->waker = piece.waker;
+    count_wait(waits, &piece);
     stream->sample = (struct pms_sample){
         waits->timed_event,
         stack.frames[0],
@@ -423,6 +440,7 @@ static struct pms_error *present_piece(struct pms_stream *stream, struct pms_tim
         .frames = stack.frames,
         .frame_ips = waits->no_addresses,
         .state = piece.place.state,
+        .grain = piece.grain,
         .idle = piece.idle,
         .waker = piece.has_waker && piece.place.state == PMS_STATE_LOCK ? &waits->waker : NULL,
     };
@@ -499,7 +517,7 @@ struct pms_error *pms_waits_next(struct pms_stream *stream, const struct pms_sam
 static struct pms_error *note_share(struct pms_stream *stream, struct pms_strings *notes,
                                     uint64_t part, const char *rest)
 {
-    uint64_t waited = stream->waits->sheet.ledger.waited;
+    uint64_t waited = stream->waits->waited;
     if (!part || (double)part < NOTABLE_SHARE * ((double)waited + (double)stream->waits->sheet.ran))
         return NULL;
     return pms_vector_push(notes, PMS_NEED(pms_arena_printf(
@@ -541,6 +559,12 @@ static struct pms_error *note_lent_running(struct pms_stream *stream, struct pms
         lent =
             PMS_NEED(pms_arena_printf(&stream->arena, "%s, taken every %.2g ms of their lives",
                                       lent, (double)sheet->early_clock.period / PMS_MILLISECOND));
+    if (sheet->early_clock.period &&
+        sheet->early_stacks.roughly_lent > sheet->early_stacks.lent / 2)
+        lent = PMS_NEED(pms_arena_printf(
+            &stream->arena,
+            "%s\nmost of them end after a sample or two, so some of their functions may be missing",
+            lent));
     return pms_vector_push(notes, lent);
 }
 
@@ -560,10 +584,10 @@ struct pms_error *pms_waits_notes(struct pms_stream *stream, struct pms_strings 
     PMS_TRY(note_unseen_running(stream, notes));
     if (stream->options.weight == PMS_WEIGH_LATENCY || !pms_wants_waits(&stream->options))
         return NULL;
-    PMS_TRY(note_share(stream, notes, ledger->estimated,
+    PMS_TRY(note_share(stream, notes, waits->estimated,
                        "has the stack of another wait of a like length; each thread's totals are "
                        "exact"));
-    PMS_TRY(note_share(stream, notes, ledger->unplaced,
+    PMS_TRY(note_share(stream, notes, waits->unplaced,
                        ledger->has_switch_stacks
                            ? "has no stack, as the switches came too fast to take one at each"
                            : "has no stack; recording as root takes one at each switch"));

@@ -188,7 +188,7 @@ struct pms_error *pms_costs_add(struct pms_costs *costs, const struct pms_sample
         PMS_TRY(pms_map_put(&costs->entry_of, key, entry));
     }
     uint64_t grain = sample->state == PMS_STATE_RUNNING
-                         ? period
+                         ? PMS_MAX(period, sample->grain)
                          : PMS_MIN(period, waits ? WAIT_GRAIN : QUEUE_GRAIN);
     pms_cost_add(&costs->entries.items[entry].cost,
                  (struct pms_cost){1, (double)period, (double)period * (double)grain});

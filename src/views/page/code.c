@@ -11,10 +11,12 @@ static struct pms_error *gather_hits(const struct pms_profile_page *page, struct
     PMS_FREED struct pms_sample_tally *sums =
         PMS_NEED(calloc(cells->series.count + 1, sizeof(*sums)));
     /* Running time with a borrowed stack has neither samples nor a period. */
-    PMS_FOR_EACH (cell, &cells->cells)
-        pms_sample_tally_add(
-            &sums[cell->series],
-            (struct pms_sample_tally){PMS_MAX(cell->samples, 1), cell->period ?: cell->wall_ns});
+    PMS_FOR_EACH (cell, &cells->cells) {
+        uint32_t event = page->rows.items[cells->series.items[cell->series].row].event;
+        uint64_t weight = event == page->timed_event ? cell->wall_ns : cell->period;
+        pms_sample_tally_add(&sums[cell->series],
+                             (struct pms_sample_tally){PMS_MAX(cell->samples, 1), weight});
+    }
     PMS_FOR_EACH (series, &cells->series)
         PMS_TRY(pms_hits_add_tally(hits, series->key, page->rows.items[series->row].event,
                                    sums[series - cells->series.items]));

@@ -17,6 +17,7 @@ struct pms_error *pms_profile_page_new(struct pms_stream *stream,
     page->stream = stream;
     page->options = *options;
     page->has_waits = pms_stream_has_waits(stream);
+    page->timed_event = UINT32_MAX;
     page->merge_at = CELLS_BEFORE_MERGING;
     PMS_TRY(pms_paths_start(&page->paths, stream, !options->no_inlines));
     pms_stream_set_call_chains(stream, true);
@@ -118,6 +119,8 @@ struct pms_error *pms_profile_page_add(struct pms_profile_page *page,
     bool sampled = sample->state == PMS_STATE_RUNNING && (sample->period || !sample->wall_ns);
     uint64_t length = sampled ? 0 : PMS_MIN(sample->wall_ns, UINT64_MAX - sample->time);
     page->added++;
+    if (!sampled && sample->state == PMS_STATE_RUNNING)
+        page->timed_event = sample->event;
     /* Where switches were recorded, a sample stands for running that is known to precede it. */
     uint64_t ran =
         sampled && page->has_waits && sample->wall_ns < sample->time / 2 ? sample->wall_ns : 0;

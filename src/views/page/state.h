@@ -31,6 +31,7 @@ struct pms_profile_page {
     uint64_t unnamed;               /* samples whose own address has no symbol */
     uint64_t cut;                   /* and those whose stack is marked as cut short */
     size_t merge_at;                /* the count of cells at which they are next merged */
+    uint32_t timed_event; /* if some of its running time came without a sample; or UINT32_MAX */
     bool has_waits, has_source, has_assembly, oversized;
 };
 
