@@ -289,6 +289,12 @@ def test_the_waits_of_brief_threads_have_stacks_while_switches_come_fast(sampler
     assert sum(wall(sampler)["take_nap"].values()) == pytest.approx(own["take_nap"], rel=0.15)
 
 
+def test_a_plain_recording_says_that_it_misses_brief_threads(sampler, waiting):
+    for count, microseconds, missed in (1000, 100, True), (10, 10_000, False):
+        done = sampler("record", "-e", "cpu-clock", "-N", waiting, "requests", count, microseconds)
+        assert ("of the CPU time has no samples" in done.stderr) == missed
+
+
 def test_long_threads_need_no_early_clock(sampler, server):
     assert "cpu-clock/off-cpu/" not in sampler("script", "-i", server[0], "-G", "-F",
                                                "event").stdout

@@ -26,6 +26,7 @@ analysis_sources += files(
   'tasks.c',
   'timesheet.c',
   'wait_events.c',
+  'wait_notes.c',
   'wait_places.c',
   'waits.c',
 )

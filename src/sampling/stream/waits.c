@@ -6,26 +6,21 @@
 #include "sampling/stream/state.h"
 #include "sampling/stream/timesheet.h"
 #include "sampling/stream/wait_events.h"
+#include "sampling/stream/wait_notes.h"
 #include "sampling/stream/wait_places.h"
 
 /* What every tracepoint's fields start with. */
 enum { TRACE_FLAGS = 2, TRACE_THREAD = 4, TRACE_IN_INTERRUPT = 0x08 | 0x10 | 0x40 };
 enum { WORKING_EVENT, IDLE_EVENT };
-#define NOTABLE_SHARE 0.01
-#define FAST_PERIOD (PMS_MILLISECOND / 10)
-#define NOTABLE_UNSEEN_SHARE 0.1
-#define NOTABLE_UNSEEN_TIME (20 * PMS_MILLISECOND)
 
 struct pms_waits {
     PMS_VECTOR(uint8_t) roles; /* by event */
     uint32_t timed_event;
-    bool switches, from_perf;
+    bool switches;
     bool paused; /* outside the span that the recorder marked */
-    bool finished, missed_wakes;
+    bool finished;
     struct pms_timesheet sheet;
-    /* Nanoseconds that threads which are not idle waited: in all, with another's stack, with none.
-     */
-    uint64_t waited, estimated, unplaced;
+    struct pms_wait_doubts doubts;
     struct pms_function_signs signs;
     size_t woken_offset;
     /* Tracepoints go by the ids of the outermost namespace, and samples by the recorder's. */
@@ -87,7 +82,7 @@ static struct pms_error *assign_roles(struct pms_waits *waits,
                                       attr->config == PERF_COUNT_SW_DUMMY;
         waits->paused |= role == PMS_ROLE_LOOK;
         waits->sheet.ledger.has_switch_stacks |= role == PMS_ROLE_SWITCH;
-        waits->from_perf |= role == PMS_ROLE_PERF_WAIT;
+        waits->doubts.from_perf |= role == PMS_ROLE_PERF_WAIT;
         if (role == PMS_ROLE_EARLY)
             waits->sheet.early_clock.period = nominal_period(attr);
         if (role != PMS_ROLE_TIMED)
@@ -98,7 +93,7 @@ static struct pms_error *assign_roles(struct pms_waits *waits,
         waits->sheet.is_per_cpu = waits->sheet.period && !attr->inherit && !attr->exclude_kernel;
     }
     waits->paused &= waits->switches;
-    waits->sheet.only_running = waits->sheet.ledger.has_sums = waits->from_perf;
+    waits->sheet.only_running = waits->sheet.ledger.has_sums = waits->doubts.from_perf;
     return NULL;
 }
 
@@ -245,7 +240,7 @@ static struct pms_error *use_wake(struct pms_stream *stream)
                                raw_word(sample, waits->woken_offset));
     if (woken == PMS_NONE)
         return NULL;
-    waits->missed_wakes |= sample->period != 1;
+    waits->doubts.missed_wakes |= sample->period != 1;
     struct pms_waker waker = {sample->tid, sample->comm};
     bool by_thread = !(((const unsigned char *)sample->raw)[TRACE_FLAGS] & TRACE_IN_INTERRUPT);
     if (by_thread)
@@ -402,18 +397,6 @@ static struct pms_time_piece take_piece(struct pms_stream *stream, struct pms_ti
     return part;
 }
 
-/* Waits for a CPU need no stack to be understood. */
-static void count_wait(struct pms_waits *waits, const struct pms_time_piece *piece)
-{
-    if (piece->idle || piece->place.state == PMS_STATE_RUNNING)
-        return;
-    waits->waited += piece->length;
-    if (piece->place.state != PMS_STATE_RUNNABLE && piece->place.stack == PMS_NO_STACK)
-        waits->unplaced += piece->length;
-    else if (piece->borrows)
-        waits->estimated += piece->length;
-}
-
 static struct pms_error *present_piece(struct pms_stream *stream, struct pms_time_piece piece,
                                        bool *wanted)
 {
@@ -424,7 +407,7 @@ static struct pms_error *present_piece(struct pms_stream *stream, struct pms_tim
                                                                    : piece.place.stack);
     uint32_t dso = stream->tables.locations.items[stack.frames[0]].dso;
     waits->waker = piece.waker;
-    count_wait(waits, &piece);
+    pms_wait_doubts_count(&waits->doubts, &piece);
     stream->sample = (struct pms_sample){
         waits->timed_event,
         stack.frames[0],
@@ -514,94 +497,13 @@ struct pms_error *pms_waits_next(struct pms_stream *stream, const struct pms_sam
     return NULL;
 }
 
-static struct pms_error *note_share(struct pms_stream *stream, struct pms_strings *notes,
-                                    uint64_t part, const char *rest)
-{
-    uint64_t waited = stream->waits->waited;
-    if (!part || (double)part < NOTABLE_SHARE * ((double)waited + (double)stream->waits->sheet.ran))
-        return NULL;
-    return pms_vector_push(notes, PMS_NEED(pms_arena_printf(
-                                      &stream->arena, "%.0f%% of the waiting time %s",
-                                      100.0 * (double)part / (double)PMS_MAX(waited, part), rest)));
-}
-
-static struct pms_error *note_unseen_running(struct pms_stream *stream, struct pms_strings *notes)
-{
-    const struct pms_timesheet *sheet = &stream->waits->sheet;
-    uint64_t unseen = sheet->ran_unseen + sheet->early_stacks.unplaced;
-    double share = (double)unseen / (double)PMS_MAX(sheet->ran, 1);
-    if (share < NOTABLE_UNSEEN_SHARE || unseen < NOTABLE_UNSEEN_TIME)
-        return NULL;
-    const struct pms_recorded_event *timed =
-        &stream->source->header.events.items[stream->waits->timed_event];
-    uint64_t period =
-        sheet->early_clock.spell_begin ? sheet->early_clock.period : nominal_period(&timed->attr);
-    bool is_slow = period > FAST_PERIOD;
-    return pms_vector_push(notes, PMS_NEED(pms_arena_printf(
-                                      &stream->arena,
-                                      "%.0f%% of the running time has no stack, as threads ended "
-                                      "before their first sample or the machine paused%s%s",
-                                      100 * PMS_MIN(share, 1.0), is_slow ? "\n" : "",
-                                      is_slow ? pms_remedy(PMS_REMEDY_SAMPLE_FASTER) : "")));
-}
-
-static struct pms_error *note_lent_running(struct pms_stream *stream, struct pms_strings *notes)
-{
-    const struct pms_timesheet *sheet = &stream->waits->sheet;
-    double share = (double)sheet->early_stacks.lent / (double)PMS_MAX(sheet->ran, 1);
-    if (share < NOTABLE_SHARE)
-        return NULL;
-    const char *lent = PMS_NEED(pms_arena_printf(&stream->arena,
-                                                 "%.0f%% of the running time is that of brief "
-                                                 "threads, and has the stacks of a sample of them",
-                                                 100 * PMS_MIN(share, 1.0)));
-    if (sheet->early_clock.period)
-        lent =
-            PMS_NEED(pms_arena_printf(&stream->arena, "%s, taken every %.2g ms of their lives",
-                                      lent, (double)sheet->early_clock.period / PMS_MILLISECOND));
-    if (sheet->early_clock.period &&
-        sheet->early_stacks.roughly_lent > sheet->early_stacks.lent / 2)
-        lent = PMS_NEED(pms_arena_printf(
-            &stream->arena,
-            "%s\nmost of them end after a sample or two, so some of their functions may be missing",
-            lent));
-    return pms_vector_push(notes, lent);
-}
-
-static bool runs_go(const struct pms_stream_tables *tables)
-{
-    PMS_FOR_EACH (function, &tables->functions)
-        if (function->name && pms_starts_with(function->name, "runtime.mstart"))
-            return true;
-    return false;
-}
-
 struct pms_error *pms_waits_notes(struct pms_stream *stream, struct pms_strings *notes)
 {
     const struct pms_waits *waits = stream->waits;
-    const struct pms_ledger *ledger = &waits->sheet.ledger;
-    PMS_TRY(note_lent_running(stream, notes));
-    PMS_TRY(note_unseen_running(stream, notes));
+    const struct pms_recorded_event *timed =
+        &stream->source->header.events.items[waits->timed_event];
+    PMS_TRY(pms_note_running(&waits->sheet, nominal_period(&timed->attr), &stream->arena, notes));
     if (stream->options.weight == PMS_WEIGH_LATENCY || !pms_wants_waits(&stream->options))
         return NULL;
-    PMS_TRY(note_share(stream, notes, waits->estimated,
-                       "has the stack of another wait of a like length; each thread's totals are "
-                       "exact"));
-    PMS_TRY(note_share(stream, notes, waits->unplaced,
-                       ledger->has_switch_stacks
-                           ? "has no stack, as the switches came too fast to take one at each"
-                           : "has no stack; recording as root takes one at each switch"));
-    PMS_TRY(note_share(stream, notes, waits->sheet.lost,
-                       "lies where records were lost, and may have been running time"));
-    if (runs_go(&stream->tables))
-        PMS_TRY(pms_vector_push(
-            notes, "Go's goroutines wait for timers, channels and mutexes without a thread, so "
-                   "those waits are missing here; Go's block and mutex profiles have them"));
-    if (waits->missed_wakes)
-        PMS_TRY(pms_vector_push(notes,
-                                "wake-ups came too fast to record each, so a waker ended more "
-                                "waiting than is shown for it"));
-    return waits->from_perf ? pms_vector_push(notes, "perf records no waits for a CPU, and its "
-                                                     "states are told from user stacks alone")
-                            : NULL;
+    return pms_note_waiting(&waits->sheet, &waits->doubts, &stream->tables, &stream->arena, notes);
 }
