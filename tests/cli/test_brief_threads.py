@@ -54,7 +54,8 @@ class Server(Timeline):
         self.now += 10
 
     def turn(self, task, misc=0):
-        self.add(record(SWITCH, struct.pack("<ii", *task) + words(self.time(), task[1] % 2, 1), misc))
+        cpu = task[1] % 2
+        self.add(record(SWITCH, struct.pack("<ii", *task) + words(self.time(), cpu, 1), misc))
 
     def work(self, task, steps):
         age = 0

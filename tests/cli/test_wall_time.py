@@ -157,8 +157,8 @@ def test_young_threads_borrow_from_all_the_waits_of_a_spell(pmuscope, planted):
         planted.end(thread, birth + 13)
     planted.write()
     assert times(pmuscope) == pytest.approx(
-        {("nanosleep", "sleep"): 2000, ("epoll_wait", "network"): 3200, ("[no stack]", "running"): 8013},
-        rel=0.03)
+        {("nanosleep", "sleep"): 2000, ("epoll_wait", "network"): 3200,
+         ("[no stack]", "running"): 8013}, rel=0.03)
 
 
 def test_a_kernel_without_names_does_not_hide_the_state(pmuscope, planted):
