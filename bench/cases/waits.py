@@ -62,7 +62,7 @@ def slowdown(bench: Bench, rate: int, cpus: int, attaches: bool) -> None:
 def brief_threads(bench: Bench, microseconds: int) -> None:
     """One thread follows another, so the cost of each start adds to the time of the run."""
     count = (500_000 if bench.quick else 2_000_000) // microseconds
-    workload = [bench.work / "waiting", "requests", count, microseconds]
+    workload: list[Word] = [bench.work / "waiting", "requests", count, microseconds]
     compare(bench, f"record --off-cpu of a thread for each {microseconds:,} us", lambda: (
         own_seconds(bench, [*recorder(bench), "--", *workload], ["serve_requests"]),
         own_seconds(bench, workload, ["serve_requests"])))

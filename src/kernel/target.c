@@ -75,16 +75,36 @@ static struct pms_error *add_listed(struct pms_watched *watched, struct pms_map 
     return NULL;
 }
 
-/* The shell from which pmuscope runs may be among the named processes. */
-static bool may_watch(struct pms_process_place process)
+/* A process's first thread may have ended before the others. Gives 0 or a negative errno. */
+static int try_watching(const struct pms_task_ids *threads)
 {
-    if (process.id == getpid() || process.parent == getpid())
-        return false;
-    PMS_CLOSED int anchor = pms_anchor_open(process.id);
-    return anchor >= 0;
+    int result = -ESRCH;
+    for (size_t i = 0; i < threads->count && result == -ESRCH; i++) {
+        PMS_CLOSED int anchor = pms_anchor_open(threads->items[i]);
+        result = PMS_MIN(anchor, 0);
+    }
+    return result;
 }
 
-struct pms_error *pms_watched_add_descendants(struct pms_watched *watched)
+static struct pms_error *add_descendant(struct pms_watched *watched, struct pms_map *seen,
+                                        pid_t process, size_t most_threads, size_t *left_out)
+{
+    PMS_SCOPED(pms_vector_release) struct pms_task_ids threads = {0};
+    PMS_TRY(pms_process_threads(process, &threads));
+    int refusal = try_watching(&threads);
+    if (refusal || watched->threads.count + threads.count > most_threads) {
+        *left_out += refusal != -ESRCH;
+        return NULL;
+    }
+    PMS_TRY(pms_vector_push(&watched->processes, process));
+    PMS_TRY(pms_map_put(&watched->descendants, (uint64_t)process, 0));
+    PMS_FOR_EACH (thread, &threads)
+        PMS_TRY(add_thread(watched, seen, process, *thread));
+    return NULL;
+}
+
+struct pms_error *pms_watched_add_descendants(struct pms_watched *watched, size_t most_threads,
+                                              size_t *left_out)
 {
     PMS_SCOPED(pms_vector_release) struct pms_processes found = {0};
     PMS_SCOPED(pms_map_release) struct pms_map seen = {0};
@@ -92,13 +112,15 @@ struct pms_error *pms_watched_add_descendants(struct pms_watched *watched)
         PMS_TRY(pms_map_put(&seen, (uint64_t)thread->id, 0));
     PMS_FOR_EACH (process, &watched->processes)
         PMS_TRY(pms_process_descendants(*process, &found));
-    PMS_FOR_EACH (process, &found) {
-        if (pms_map_get(&seen, (uint64_t)process->id) != PMS_NONE || !may_watch(*process))
-            continue;
-        PMS_TRY(pms_vector_push(&watched->processes, process->id));
-        PMS_TRY(pms_map_put(&watched->descendants, (uint64_t)process->id, 0));
-        PMS_TRY(add_process(watched, &seen, process->id));
-    }
+    /* Where our own shell is named, the rest of our pipeline would wait for us, and we for it. */
+    bool includes_us = false;
+    PMS_FOR_EACH (process, &found)
+        includes_us |= process->id == getpid();
+    *left_out = 0;
+    PMS_FOR_EACH (process, &found)
+        if (pms_map_get(&seen, (uint64_t)process->id) == PMS_NONE &&
+            !(includes_us && (getpgid(process->id) == getpgrp() || process->parent == getpid())))
+            PMS_TRY(add_descendant(watched, &seen, process->id, most_threads, left_out));
     return NULL;
 }
 

@@ -38,8 +38,10 @@ PMS_MUST_USE struct pms_error *pms_watched_find(struct pms_context *context,
                                                 const struct pms_target *target,
                                                 struct pms_watched *watched);
 
-/* Adds the running descendants of the named processes, as far as this user may watch them. */
-PMS_MUST_USE struct pms_error *pms_watched_add_descendants(struct pms_watched *watched);
+/* Adds the running descendants of the named processes, but for those that are refused or too many.
+ */
+PMS_MUST_USE struct pms_error *pms_watched_add_descendants(struct pms_watched *watched,
+                                                           size_t most_threads, size_t *left_out);
 
 /* A search for descendants reads all of /proc, and that of its ancestor covers this process. */
 static inline bool pms_watched_is_descendant(const struct pms_watched *watched, pid_t process)

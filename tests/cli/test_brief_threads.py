@@ -242,6 +242,24 @@ def test_threads_borrow_only_within_their_process(running_times):
                                                 f"{other[0]}/[no stack]": 45_000}
 
 
+def test_waits_are_borrowed_only_within_a_process(pmuscope):
+    server = Server()
+    server.events.append(Event("context-switches", CHAINED, config=3))
+    other = server.start()
+    server.turn(other, OUT)
+    for pid in PID, other[0]:
+        task = server.start(pid)
+        if pid == PID:
+            server.sample(3, ip=1, task=task, time=server.time(), chain=[CONTEXT_USER, 1])
+        server.turn(task, OUT)
+        server.now += 5000
+        server.turn(task)
+        server.finish(task)
+    server.write()
+    [row] = pmuscope.json("report", "--wall", "--tid", task[1], "-s", "sym")["events"][0]["rows"]
+    assert row["sym"] == "[no stack]"
+
+
 def test_each_program_of_a_script_has_its_own_stacks(running_times):
     server = Server()
     server.mark(SPELL_BEGIN)

@@ -56,6 +56,24 @@ def test_a_running_server_includes_the_children_that_it_has(sampler, workload, o
     assert ("also recording 1 child process;" in done.stderr) == included
 
 
+def test_the_shell_that_runs_profile_can_be_watched(sampler):
+    script = f"'{sampler.path}' profile -p $$ 2>&1 | cat >&2 & sleep 0.5"
+    done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, timeout=60)
+    assert "wrote profile.html" in done.stderr or "there is no process" in done.stderr
+
+
+def test_children_beyond_the_limit_on_descriptors_are_left_out(sampler):
+    script = "for _ in $(seq 100); do cat <&3 & done; echo; wait"
+    with subprocess.Popen(["sh", "-c", "exec 3<&0;" + script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as shell:
+        shell.stdout.readline()
+        limit = f"--nofile={128 + 64 * os.cpu_count()}"
+        done = subprocess.run(["prlimit", limit, sampler.path, "profile", "-p", str(shell.pid), "true"],
+                              capture_output=True, text=True, check=True)
+    included, left_out = map(int, re.findall(r"(\d+) child process", done.stderr))
+    assert included + left_out == 100
+
+
 def test_runtimes_are_told_to_name_their_code_unless_that_is_refused(sampler, monkeypatch):
     monkeypatch.setenv("NODE_OPTIONS", "--mine")
     monkeypatch.setenv("DOTNET_PerfMapEnabled", "3")

@@ -290,9 +290,16 @@ def test_the_waits_of_brief_threads_have_stacks_while_switches_come_fast(sampler
 
 
 def test_a_plain_recording_says_that_it_misses_brief_threads(sampler, waiting):
-    for count, microseconds, missed in (1000, 100, True), (10, 10_000, False):
+    for count, microseconds, missed in (1000, 100, True), (100, 5000, False):
         done = sampler("record", "-e", "cpu-clock", "-N", waiting, "requests", count, microseconds)
-        assert ("of the CPU time has no samples" in done.stderr) == missed
+        assert ("so the samples miss much of their work" in done.stderr) == missed
+
+
+def test_threads_that_are_not_followed_do_not_seem_to_wait(sampler, waiting):
+    with running(waiting, "naps", "100000", "1000") as process:
+        sampler("record", "--off-cpu", "-N", "-t", process.pid, "sleep", 0.2)
+    assert {row["tid"] for event in sampler.json("report", "--wall", "-s", "tid")["events"]
+            for row in event["rows"]} == {process.pid}
 
 
 def test_long_threads_need_no_early_clock(sampler, server):

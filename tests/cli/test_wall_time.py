@@ -161,6 +161,17 @@ def test_young_threads_borrow_from_all_the_waits_of_a_spell(pmuscope, planted):
          ("[no stack]", "running"): 8013}, rel=0.03)
 
 
+def test_a_new_thread_that_is_not_followed_has_no_time(pmuscope, planted):
+    planted.begin(0, 0)
+    planted.fork((PID, PID + 1), time=START + MS)
+    planted.fork((PID, PID + 2), time=START + MS)
+    planted.switch(2, 3, 0)
+    planted.end(2, 3)
+    planted.stack(CLOCK, 0, 10, "compute")
+    planted.write()
+    assert times(pmuscope) == {("compute", "running"): 10, ("[new thread]", "runnable"): 2}
+
+
 def test_a_kernel_without_names_does_not_hide_the_state(pmuscope, planted):
     planted.begin(0, 0)
     kernel = [0xffffffff81000000 + 64 * frame for frame in range(12)]

@@ -38,8 +38,9 @@ static struct pms_error *watch(struct pms_session *session, const struct pms_tar
                              "like only when whole CPUs are watched (%s)",
                              pms_remedy(PMS_REMEDY_WHOLE_CPUS));
     PMS_TRY(pms_watched_find(session->request->events.context, target, &session->watched));
-    return session->options.with_descendants ? pms_watched_add_descendants(&session->watched)
-                                             : NULL;
+    return session->options.with_descendants
+               ? pms_watched_add_descendants(&session->watched, SIZE_MAX, &(size_t){0})
+               : NULL;
 }
 
 static struct pms_error *open_views(struct pms_session *session)

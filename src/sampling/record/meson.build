@@ -3,6 +3,7 @@ analysis_sources += files(
   'background.c',
   'binaries.c',
   'binary_cache.c',
+  'churn.c',
   'collectors.c',
   'early_spells.c',
   'features.c',

@@ -1,6 +1,7 @@
 #include "sampling/record/open.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "kernel/attach.h"
@@ -547,14 +548,28 @@ static struct pms_error *open_everywhere(struct pms_selection *selection, struct
 static struct pms_error *include_descendants(struct pms_selection *selection,
                                              struct pms_watched *watched)
 {
-    PMS_TRY(pms_watched_add_descendants(watched));
+    enum { SPARE_DESCRIPTORS = 512, FURTHER_EVENTS = 4 /* the twin, the tracker and two marks */ };
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    size_t most = (limit.rlim_cur - PMS_MIN(limit.rlim_cur / 2, (rlim_t)SPARE_DESCRIPTORS)) /
+                  (watched->cpus.count * (selection->samplers.count + FURTHER_EVENTS));
+    size_t left_out;
+    PMS_TRY(pms_watched_add_descendants(watched, most, &left_out));
     size_t count = watched->descendants.count;
-    return count
+    if (count)
+        PMS_TRY(pms_selection_note(
+            selection,
+            pms_arena_printf(&selection->arena,
+                             "also recording %zu child process%s; -i leaves children out", count,
+                             count == 1 ? "" : "es")));
+    return left_out
                ? pms_selection_note(
                      selection,
-                     pms_arena_printf(&selection->arena,
-                                      "also recording %zu child process%s; -i leaves children out",
-                                      count, count == 1 ? "" : "es"))
+                     pms_arena_printf(
+                         &selection->arena,
+                         "%zu child process%s left out, for lack of permission or of descriptors\n"
+                         "run as root, raise 'ulimit -Hn', or record the whole machine with -a",
+                         left_out, left_out == 1 ? " is" : "es are"))
                : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "sampling/record/background.h"
+#include "sampling/record/churn.h"
 #include "sampling/record/collectors.h"
 #include "sampling/record/interpreted.h"
 #include "sampling/record/open.h"
@@ -21,8 +22,6 @@ enum {
     LONGEST_UNWINDING_WAIT_MS = 50,
     FEWEST_STACKS_TO_JUDGE = 100,
     NOTABLE_PERCENT_CUT = 5,
-    FEWEST_MISSED_TO_TELL = 100,
-    NOTABLE_PERCENT_MISSED = 15,
     LONG_TRACE = 1 << 20,
 };
 
@@ -377,30 +376,6 @@ static struct pms_error *write_last_losses(struct pms_recorder *recorder, uint64
     return end_round(recorder, true);
 }
 
-/* A thread's event starts with the thread, so what it runs after its last sample is never seen. */
-static struct pms_error *review_brief_threads(struct pms_recorder *recorder, uint64_t running)
-{
-    struct pms_selection *selection = recorder->selection;
-    const struct perf_event_attr *attr = &selection->samplers.items[0].attr.fields;
-    const struct pms_recorder_totals *totals = &recorder->totals;
-    bool follows_time = pms_event_is_clock(attr) || (attr->type == PERF_TYPE_HARDWARE &&
-                                                     attr->config == PERF_COUNT_HW_CPU_CYCLES);
-    if (selection->samplers.count > 1 || !attr->inherit || !attr->freq || !follows_time)
-        return NULL;
-    double due = (double)running * (double)attr->sample_freq / PMS_SECOND;
-    double missed = due - (double)(totals->samples + totals->lost + totals->dropped);
-    /* The ticks in the kernel give a user no samples either, and a thread misses half a tick. */
-    missed = PMS_MIN(missed, (double)recorder->exits / (attr->exclude_kernel ? 2 : 1));
-    if (missed < FEWEST_MISSED_TO_TELL || missed * 100 < due * NOTABLE_PERCENT_MISSED)
-        return NULL;
-    return pms_selection_note(
-        selection,
-        pms_arena_printf(&selection->arena,
-                         "about %.0f%% of the CPU time has no samples, as threads ended "
-                         "between two of them\n'pmuscope profile' and --off-cpu cover such threads",
-                         100 * missed / due));
-}
-
 /* An event can open and still never run, and then its lack of samples means nothing. */
 static struct pms_error *review_events(struct pms_recorder *recorder)
 {
@@ -411,7 +386,8 @@ static struct pms_error *review_events(struct pms_recorder *recorder)
         struct pms_event_tally tally = pms_opened_tally(&recorder->opened, selection, i);
         /* The early clock's samples are a sample anyway. A full ring has told of its own losses. */
         lost += sampler->duty == PMS_WHILE_THREADS_ARE_BRIEF ? 0 : tally.lost;
-        PMS_TRY(review_brief_threads(recorder, tally.running));
+        if (i == recorder->opened.tracker)
+            PMS_TRY(pms_review_churn(selection, &recorder->opened, recorder->exits, tally.running));
         if (tally.enabled && !tally.running && !sampler->counts_only &&
             sampler->encoding->pmu->kind == PMS_PMU_CORE &&
             sampler->cpus.count == recorder->opened.watched.cpus.count)

@@ -92,6 +92,9 @@ struct pms_error *pms_wait_watch_notice(struct pms_wait_watch *watch,
     /* Births are reported from the whole machine. A cgroup's own threads show by their switches. */
     if (watch->opened->watched.cgroups.count && (executes || type == PERF_RECORD_FORK))
         return NULL;
+    if (type == PERF_RECORD_FORK && watch->opened->watched.threads.count &&
+        !watch->selection->samplers.items[0].attr.fields.inherit)
+        return NULL;
     const struct pms_record_trailer *trailer =
         (const struct pms_record_trailer *)((const char *)record + record->size) - 1;
     struct pms_followed_thread news = {trailer->pid, trailer->tid, trailer->time,

@@ -31,10 +31,10 @@ struct pms_wait_watch {
     bool takes_stacks, was_refused;
 };
 
-/* How often pms_wait_watch_look() wants to be called. */
+/* How soon pms_wait_watch_look() wants to be called. Even looks could fall in step with a timer. */
 static inline int pms_wait_watch_interval_ms(const struct pms_wait_watch *watch)
 {
-    return watch->takes_stacks ? 25 : 10;
+    return watch->takes_stacks ? 25 : 5 + (int)(pms_hash_mix(pms_hash_mix(watch->turn)) % 11);
 }
 
 /* These three append samples to `out`, which must reach the file before any later records. */

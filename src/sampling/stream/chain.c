@@ -176,7 +176,7 @@ struct pms_error *pms_chain_build(struct pms_chain *chain, struct pms_locator *l
         PMS_TRY(add_branch_calls(&walk, sample));
     else if (extras->stack_size && sample->user_registers)
         PMS_TRY(add_unwound(&walk, attr, extras, sample));
-    else if (!pms_event_was_unwound(attr))
+    else if (!pms_event_was_unwound(attr) && !chain->is_incidental)
         judge_frame_pointers(&walk);
     sample->depth = walk.depth;
     sample->frames = chain->frames;

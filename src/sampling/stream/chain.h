@@ -10,6 +10,7 @@ struct pms_chain {
     uint32_t max_depth;
     /* For the notes: user chains from frame pointers, and those without a first caller. */
     uint64_t walked, broken;
+    bool is_incidental; /* the present sample's chain does not count for those */
     bool could_not_unwind;
     uint32_t frames[PMS_MAX_FRAMES];
     uint64_t ips[PMS_MAX_FRAMES];

@@ -1,10 +1,9 @@
 #include "sampling/stream/early_life.h"
 
-void pms_early_life_join(struct pms_early_life *life, const struct pms_task_event *event,
-                         uint32_t kind, const struct pms_early_stacks *stacks)
+void pms_early_life_join(struct pms_early_life *life, uint32_t kind,
+                         const struct pms_early_stacks *stacks)
 {
-    uint32_t process = event->tid == event->pid ? 0 : (uint32_t)event->pid;
-    life->kin = (uint64_t)process << 33 | (uint64_t)kind << 1 | life->follows_exec;
+    life->kin = (uint64_t)kind << 1 | life->follows_exec;
     uint64_t early_time = pms_early_stacks_limits(stacks, life->kin).running;
     life->left = early_time - PMS_MIN(life->ran, early_time);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sampling/stream/early_stacks.h"
-#include "sampling/stream/task_event.h"
 
 /* The early clock of a recording. */
 struct pms_early_clock {
@@ -20,9 +19,9 @@ struct pms_early_life {
     bool follows_exec, has_lent;
 };
 
-/* Threads are akin by their process and the kind of their name; processes by that and any exec. */
-void pms_early_life_join(struct pms_early_life *life, const struct pms_task_event *event,
-                         uint32_t kind, const struct pms_early_stacks *stacks);
+/* Threads are akin if they are of one kind, and either all or none of them have called exec. */
+void pms_early_life_join(struct pms_early_life *life, uint32_t kind,
+                         const struct pms_early_stacks *stacks);
 
 void pms_early_life_run(struct pms_early_life *life, const struct pms_early_clock *clock,
                         uint64_t from, uint64_t to);

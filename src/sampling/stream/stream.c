@@ -197,6 +197,9 @@ static __attribute__((noinline)) bool change_event(struct pms_stream *stream,
     stream->sample.period = attr->freq ? 1 : PMS_MAX(attr->sample_period, 1);
     stream->attr = attr;
     stream->decoded_event = event;
+    stream->chain.is_incidental =
+        attr->type == PERF_TYPE_TRACEPOINT &&
+        pms_event_serves_waits(&stream->source->header.events.items[event]);
     stream->is_unusual = stream->unusual.items[event];
     return true;
 }

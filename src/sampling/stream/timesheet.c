@@ -41,6 +41,13 @@ void pms_timesheet_advance(struct pms_timesheet *sheet, uint64_t time)
     sheet->now = time;
 }
 
+static void await_first_cpu(const struct pms_timesheet *sheet, struct pms_thread_time *thread)
+{
+    thread->phase = OFF_CPU;
+    thread->wait.place = (struct pms_wait_place){sheet->stand_ins.unborn, PMS_STATE_RUNNABLE};
+    thread->wait.is_fixed = true;
+}
+
 static struct pms_error *find_thread(struct pms_timesheet *sheet, uint32_t number, uint32_t comm,
                                      int32_t pid, struct pms_thread_time **found)
 {
@@ -51,9 +58,12 @@ static struct pms_error *find_thread(struct pms_timesheet *sheet, uint32_t numbe
         *thread = (struct pms_thread_time){
             .pid = pid,
             .since = thread->since,
+            .born = thread->born,
             .early = thread->early,
             .wait = {thread->since ?: sheet->begin, .thread = number, .cpu = -1, .place = nowhere},
             .sampled_stack = PMS_NO_STACK};
+    if (thread->phase == UNSEEN && thread->born && !sheet->some_switches)
+        await_first_cpu(sheet, thread);
     thread->wait.comm = comm;
     return NULL;
 }
@@ -126,7 +136,8 @@ static struct pms_error *end_wait(struct pms_timesheet *sheet, struct pms_thread
         wait.place =
             (struct pms_wait_place){sheet->stand_ins.none, PMS_STATE_RUNNABLE, .woken = true};
     if (thread->born && sheet->now - thread->born < YOUTH)
-        PMS_TRY(pms_name_kind(&sheet->kinds, wait.comm, thread->is_main, &wait.kin));
+        PMS_TRY(
+            pms_name_kind(&sheet->kinds, wait.comm, thread->is_main ? 0 : thread->pid, &wait.kin));
     start_stretch(sheet, thread);
     thread->seen_awake = false;
     thread->wait.place = nowhere;
@@ -249,8 +260,9 @@ static struct pms_error *join_kin(struct pms_timesheet *sheet, struct pms_early_
                                   const struct pms_task_event *event)
 {
     uint32_t kind;
-    PMS_TRY(pms_name_kind(&sheet->kinds, event->comm, event->tid == event->pid, &kind));
-    pms_early_life_join(early, event, kind, &sheet->early_stacks);
+    PMS_TRY(pms_name_kind(&sheet->kinds, event->comm, event->tid == event->pid ? 0 : event->pid,
+                          &kind));
+    pms_early_life_join(early, kind, &sheet->early_stacks);
     return NULL;
 }
 
@@ -329,8 +341,9 @@ static struct pms_error *execute(struct pms_timesheet *sheet, struct pms_thread_
 
 static struct pms_error *take_name(struct pms_timesheet *sheet, const struct pms_task_event *event)
 {
-    struct pms_thread_time *thread = find_known(sheet, event->thread);
-    return thread && thread->early.left ? join_kin(sheet, &thread->early, event) : NULL;
+    struct pms_early_life *early =
+        event->thread < sheet->threads.count ? &sheet->threads.items[event->thread].early : NULL;
+    return early && early->left ? join_kin(sheet, early, event) : NULL;
 }
 
 static struct pms_error *switch_out(struct pms_timesheet *sheet, struct pms_thread_time *thread,
@@ -363,19 +376,22 @@ struct pms_error *pms_timesheet_event(struct pms_timesheet *sheet,
     uint32_t comm = known && event->kind == PMS_TASK_EXECUTED ? known->wait.comm : event->comm;
     PMS_TRY(find_thread(sheet, event->thread, comm, event->pid, &thread));
     bool switches = event->kind == PMS_TASK_SWITCHED_IN || event->kind == PMS_TASK_SWITCHED_OUT;
-    if (sheet->some_switches && thread->phase == UNSEEN && !switches) {
+    /* Unless its events are inherited, a new thread may be one that the recording never follows. */
+    bool starts = event->kind == PMS_TASK_STARTED;
+    if (thread->phase == UNSEEN && !switches &&
+        (sheet->some_switches || (starts && !sheet->is_inherited))) {
         thread->since = sheet->now;
+        thread->born = starts ? sheet->now : thread->born;
         return begin_early_life(sheet, thread, event);
     }
     if (event->kind == PMS_TASK_EXECUTED)
         return execute(sheet, thread, event);
     if (thread->phase == ENDED)
         return NULL;
-    if (event->kind == PMS_TASK_STARTED) {
+    if (starts) {
         start_stretch(sheet, thread);
         set_phase(sheet, thread, OFF_CPU);
-        thread->wait.place = (struct pms_wait_place){sheet->stand_ins.unborn, PMS_STATE_RUNNABLE};
-        thread->wait.is_fixed = true;
+        await_first_cpu(sheet, thread);
         thread->born = sheet->now;
         PMS_TRY(begin_early_life(sheet, thread, event));
     } else if (event->kind == PMS_TASK_SWITCHED_IN) {

@@ -3,19 +3,21 @@
 
 #include "sampling/stream/early_life.h"
 #include "sampling/stream/name_kinds.h"
+#include "sampling/stream/task_event.h"
 
 /* Stacks of one frame, for time that has no real one. */
 struct pms_stand_ins {
     uint32_t unborn, lost, kernel, none;
 };
 
-/* Start with the first eight members. */
+/* Start with the first nine members. */
 struct pms_timesheet {
     struct pms_stand_ins stand_ins;
     bool only_running;  /* the waits come from elsewhere */
     bool some_switches; /* those of one cgroup, while births and ends come from the whole machine */
     bool is_blind;      /* the clock takes no samples in the kernel */
     uint64_t period;    /* of the clock; 0 where the samples are of cycles */
+    bool is_inherited;  /* the events pass to new threads */
     bool is_per_cpu;    /* the clock runs on from thread to thread, and so is fair to brief ones */
     struct pms_early_clock early_clock;
     struct pms_name_kinds kinds;

@@ -78,6 +78,7 @@ static struct pms_error *assign_roles(struct pms_waits *waits,
         enum pms_event_role role = pms_event_role(header, i);
         waits->roles.items[i] = role;
         waits->switches |= attr->context_switch;
+        waits->sheet.is_inherited |= attr->context_switch && attr->inherit;
         waits->sheet.some_switches |= attr->context_switch && !attr->task && !attr->comm &&
                                       attr->config == PERF_COUNT_SW_DUMMY;
         waits->paused |= role == PMS_ROLE_LOOK;
