@@ -221,12 +221,12 @@ def test_fast_switches_thin_the_stacks_and_keep_the_totals(sampler, privileged, 
         own = record(sampler, "taskset", "-c", min(os.sched_getaffinity(0)), waiting, "switches",
                      30000, 1)
         asking = sum(wall(sampler)["ask_backend"].values())
-        if asking > 0.95 * own["ask_backend"] and 1e7 in clock_periods(sampler):
+        if asking > 0.95 * own["ask_backend"] and 12.5e6 in clock_periods(sampler):
             break
     events = collections.Counter(sampler("script", "-G", "-F", "event").stdout.split())
     assert events["context-switches/off-cpu,period=31/:"] > 0
     assert events["context-switches/off-cpu/:"] < 20000
-    assert clock_periods(sampler) - {1e6} == {1e7}
+    assert clock_periods(sampler) - {1e6} == {12.5e6}
     [main] = sampling.counts(sampler, "pid")
     report = sampler.json("report", "--wall", "--tid", main, "--comms", "waiting")
     assert sum(report["states"].values()) == pytest.approx(sum(own.values()), rel=0.05, abs=30e6)
@@ -241,7 +241,7 @@ def test_fast_switches_in_an_attach_still_have_wakers_and_names(sampler, tracepo
     events = collections.Counter(sampler("script", "-G", "-F", "event").stdout.split())
     assert events["sched:sched_waking/off-cpu,period=19/:"] > 0
     assert events["context-switches/off-cpu/:"] < 100
-    assert clock_periods(sampler) - {1e6} == {1e7}
+    assert clock_periods(sampler) - {1e6} == {12.5e6}
     assert blocked_state(wall(sampler)["await_answer"]) == "io"
 
 

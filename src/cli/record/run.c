@@ -16,7 +16,7 @@
  * These leave most of what a program may be slowed by to its switches. A slower clock also makes
  * each switch cheaper, since its timer is less often the next that the CPU must be set for.
  */
-enum { WALL_FREQUENCY = 1000, BUSY_WALL_FREQUENCY = 100 };
+enum { WALL_FREQUENCY = 1000, BUSY_WALL_FREQUENCY = 80 };
 
 struct run {
     struct record_settings *settings;
