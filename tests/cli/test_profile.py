@@ -68,8 +68,8 @@ def test_children_beyond_the_limit_on_descriptors_are_left_out(sampler):
                           stdout=subprocess.PIPE) as shell:
         shell.stdout.readline()
         limit = f"--nofile={128 + 64 * os.cpu_count()}"
-        done = subprocess.run(["prlimit", limit, sampler.path, "profile", "-p", str(shell.pid), "true"],
-                              capture_output=True, text=True, check=True)
+        done = subprocess.run(["prlimit", limit, sampler.path, "profile", "-p", str(shell.pid),
+                               "true"], capture_output=True, text=True, check=True)
     included, left_out = map(int, re.findall(r"(\d+) child process", done.stderr))
     assert included + left_out == 100
 
