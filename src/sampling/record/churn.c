@@ -21,7 +21,7 @@ static struct pms_error *review_brevity(struct pms_selection *selection, uint64_
     return pms_selection_note(
         selection,
         pms_arena_printf(&selection->arena,
-                         "%" PRIu64 " threads ran for %.2g ms each on average, so the samples miss "
+                         "%" PRIu64 " threads ran for %.2f ms each on average, so the samples miss "
                          "much of their work\n'pmuscope profile' and --off-cpu cover such threads",
                          exits, each / PMS_MILLISECOND));
 }
@@ -39,7 +39,7 @@ static struct pms_error *review_cost(struct pms_selection *selection,
         selection,
         pms_arena_printf(
             &selection->arena,
-            "with %.0f threads attached, the kernel took about %.2g ms longer to end each new "
+            "with %.0f threads attached, the kernel took about %.2f ms longer to end each new "
             "one\nname fewer processes, or record with -a or -G, which cost none of that",
             threads, each / PMS_MILLISECOND));
 }

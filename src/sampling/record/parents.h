@@ -16,8 +16,8 @@ struct pms_parents {
     } places[251];
 };
 
-/* Call it for each birth while threads are brief. */
-void pms_parents_see_birth(struct pms_parents *parents, int32_t parent);
+/* Call it with the parent of each new thread, while threads are brief. */
+void pms_parents_see_birth(struct pms_parents *parents, int32_t tid);
 void pms_parents_see_end(struct pms_parents *parents, int32_t tid);
 
 void pms_parents_release(struct pms_parents *parents);
